@@ -1,0 +1,98 @@
+/* streamsan.h: lets a test talk to the checker. Nothing needs linking, and every call does nothing
+ * when the checker is absent. For C and C++. A stream is a cudaStream_t or a CUstream. */
+#ifndef STREAMSAN_H
+#define STREAMSAN_H
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Not for direct use. Entries are only ever added at the end. */
+struct streamsan_interface {
+    size_t size;
+    void (*expect_push)(void *stream, int per_thread);
+    void (*expect_pop)(void);
+    void (*ignore_begin)(void);
+    void (*ignore_end)(void);
+    size_t (*error_count)(void);
+    void (*pool_alloc)(const void *pointer, size_t size, void *stream, int per_thread);
+    void (*pool_free)(const void *pointer, size_t size, void *stream, int per_thread);
+};
+
+/* In code that is not position-independent the linker fixes a missing weak symbol at 0, so the
+ * address is read from the global offset table, which the dynamic linker fills in. */
+static inline const struct streamsan_interface *streamsan_interface_(void)
+{
+    const struct streamsan_interface *found;
+#if defined(__x86_64__)
+    __asm__(".weak streamsan_interface_v1\n\tmovq streamsan_interface_v1@GOTPCREL(%%rip), %0"
+            : "=r"(found));
+#elif defined(__aarch64__)
+    __asm__(".weak streamsan_interface_v1\n\tadrp %0, :got:streamsan_interface_v1\n\t"
+            "ldr %0, [%0, :got_lo12:streamsan_interface_v1]"
+            : "=r"(found));
+#else
+    found = NULL;
+#endif
+    return found;
+}
+
+/* Stream 0 means here what it means to the CUDA calls in the same file. */
+#if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
+#define STREAMSAN_PER_THREAD_ 1
+#else
+#define STREAMSAN_PER_THREAD_ 0
+#endif
+
+/* Until the matching pop, this thread may use only `stream`. Pairs nest. */
+static inline void streamsan_expect_push(void *stream)
+{
+    if (streamsan_interface_())
+        streamsan_interface_()->expect_push(stream, STREAMSAN_PER_THREAD_);
+}
+
+static inline void streamsan_expect_pop(void)
+{
+    if (streamsan_interface_())
+        streamsan_interface_()->expect_pop();
+}
+
+/* Until the matching end, this thread's calls raise no finding. They still order other work. */
+static inline void streamsan_ignore_begin(void)
+{
+    if (streamsan_interface_())
+        streamsan_interface_()->ignore_begin();
+}
+
+static inline void streamsan_ignore_end(void)
+{
+    if (streamsan_interface_())
+        streamsan_interface_()->ignore_end();
+}
+
+/* The errors in this process so far, repeats included. */
+static inline size_t streamsan_error_count(void)
+{
+    return streamsan_interface_() ? streamsan_interface_()->error_count() : 0;
+}
+
+/* For sub-allocators: the block's life starts, or ends, at this point in `stream`. */
+static inline void streamsan_pool_alloc(const void *pointer, size_t size, void *stream)
+{
+    if (streamsan_interface_())
+        streamsan_interface_()->pool_alloc(pointer, size, stream, STREAMSAN_PER_THREAD_);
+}
+
+static inline void streamsan_pool_free(const void *pointer, size_t size, void *stream)
+{
+    if (streamsan_interface_())
+        streamsan_interface_()->pool_free(pointer, size, stream, STREAMSAN_PER_THREAD_);
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,51 @@
+/* All that the engine may ask of the driver and of host memory. None of it synchronizes, breaks a
+ * capture or calls back into the engine. */
+#pragma once
+
+#include "src/model/operation.h"
+
+struct memory_info {
+    enum memory_kind kind;
+    uintptr_t base; /* the allocation, if the driver knows one */
+    size_t size;
+    bool synchronous; /* SYNC_MEMOPS: every blocking copy or memset waits */
+};
+
+enum access_mode { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC };
+
+/* Bytes that a kernel really touched: bit i of `mask` is address + i, and the same again for each
+ * of `repeats` 64-byte blocks in a row. `address` is a multiple of 64. */
+struct touched {
+    uintptr_t address;
+    uint64_t mask;
+    uint64_t repeats;
+    enum access_mode mode;
+};
+
+enum recording_status { RECORDING_PENDING, RECORDING_COMPLETE, RECORDING_UNCOVERED };
+
+struct backend {
+    /* For an address in no allocation that the engine knows: a symbol, or pageable memory. */
+    struct memory_info (*describe_memory)(uintptr_t address);
+
+    /* Fills in op->launch for the OP_KERNEL that this thread is making. Cheap after the call has
+     * succeeded; before, it may need system calls to guard against wild pointers. */
+    void (*describe_launch)(struct operation *op);
+
+    /* Only for a live stream. For the legacy stream the status is always CAPTURE_NONE. */
+    struct capture_state (*capture_state)(handle stream);
+
+    /* Copies host memory, or returns false if it is not mapped. Costs a system call. */
+    bool (*read_host)(void *destination, uintptr_t source, size_t size);
+
+    /* Returns host memory for reading in place. Only for memory that is known to be pinned. */
+    const void *(*pinned_bytes)(uintptr_t address);
+
+    /* --blame, else NULL: the last tick that `lane` is known to have finished, or 0. */
+    uint32_t (*progress)(uint32_t lane);
+
+    /* --exact, else NULL. Call it once the launch is known complete, and at exit. On
+     * RECORDING_COMPLETE the caller frees `*touched`, which is sorted by address. */
+    enum recording_status (*take_recording)(uint64_t recording, struct touched **touched,
+                                            size_t *count);
+};

@@ -1,0 +1,29 @@
+/* The one entry for operations: keeps the model, runs the ordering checks, reports. It owns all
+ * locking, and holds no lock between calls. */
+#pragma once
+
+#include "src/engine/backend.h"
+#include "src/options/options.h"
+
+/* Once, before any operation. Keeps both pointers. */
+void engine_start(const struct options *options, const struct backend *backend);
+
+/* Around the forwarding of every driver call, on the calling thread, failed calls too. */
+void engine_before(struct operation *op);
+void engine_after(struct operation *op);
+
+/* Around the program's host function, on the driver's thread; they ask nothing of the driver.
+ * A captured one runs at each launch of its graph, so `call` may be entered many times. */
+void engine_host_call_begin(struct host_call *call);
+void engine_host_call_end(struct host_call *call);
+
+/* Whether this thread is inside a host function. Calls that are too frequent to send as
+ * operations otherwise, such as cuCtxGetCurrent, are sent then. */
+bool engine_in_host_call(void);
+
+/* At exit, before the summary: reports what was held back. The engine stays usable. */
+void engine_finish(void);
+
+/* The three pthread_atfork steps. The child starts with an empty model. */
+void engine_before_fork(void);
+void engine_after_fork(bool in_child);

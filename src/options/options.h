@@ -1,0 +1,42 @@
+/* The options, for the library and the command alike. */
+#pragma once
+
+#include "src/checks/finding.h"
+#include "src/support/text.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum expect { EXPECT_AUTO, EXPECT_LEGACY, EXPECT_PER_THREAD, EXPECT_NON_DEFAULT, EXPECT_ANY };
+enum fail_on { FAIL_ON_ERROR, FAIL_ON_WARNING, FAIL_ON_NEVER };
+enum on_error { ON_ERROR_CONTINUE, ON_ERROR_EXIT, ON_ERROR_ABORT, ON_ERROR_TRAP };
+enum default_stream { DEFAULT_STREAM_AS_BUILT, DEFAULT_STREAM_LEGACY, DEFAULT_STREAM_PER_THREAD };
+
+struct options {
+    enum expect expect;
+    unsigned checks; /* bit 1 << kind */
+    enum fail_on fail_on;
+    int error_exitcode;
+    enum on_error on_error;
+    bool require_cuda;
+    bool quiet;
+    bool keep_status; /* a launcher judges the run, so each process keeps its own exit status */
+    const char *log_dir;
+    const char *suppressions;
+    const char *label; /* copied into the log: which test this process belongs to */
+    enum default_stream default_stream;
+    bool shake;
+    uint64_t shake_seed;
+    bool blame;
+    bool exact;
+};
+
+void options_set_defaults(struct options *options);
+
+/* Applies a STREAMSAN_OPTIONS value. On bad input, returns false and names the cause in `error`. */
+bool options_parse(struct options *options, const char *text, struct text *error);
+
+static inline bool options_check(const struct options *options, enum kind kind)
+{
+    return options->checks & (1U << kind);
+}

@@ -1,0 +1,38 @@
+/* Turns findings into text on standard error and records in the log. Safe from any thread.
+ * Reading symbols may enter the dynamic linker, so callers hold no lock of their own. */
+#pragma once
+
+#include "src/checks/finding.h"
+#include "src/options/options.h"
+
+/* Once, at the first CUDA call. Keeps `options`. `function_name` names the per-function counters
+ * (counters.h), or gives NULL for one to leave out. Returns false, with the cause in `error`, if
+ * the suppression file is bad. */
+bool report_start(const struct options *options, const char *(*function_name)(unsigned row),
+                  struct text *error);
+
+enum verdict { VERDICT_UNSEEN, VERDICT_REPORTED, VERDICT_SUPPRESSED };
+
+/* Counts a repeat without the cost of wording it. Reads only the kind, severity, rule, and each
+ * operation's site and kernel. VERDICT_UNSEEN: nothing was counted, so call report_submit. */
+enum verdict report_repeat(const struct finding *finding);
+
+/* Suppresses, folds or prints and logs the finding, then obeys --on-error. */
+enum verdict report_submit(const struct finding *finding);
+
+/* Whether a suppression covers the finding. Counts a hit for that rule; cheap on repeats. */
+bool report_is_suppressed(const struct finding *finding);
+
+/* Says something that is no finding, such as what went unchecked. The same words appear once. */
+void report_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Errors so far, repeats included. */
+uint64_t report_error_count(void);
+
+/* Writes the summary, once. Returns whether --fail-on fails this process. `abrupt`: called from
+ * _exit, perhaps in a signal handler, so it neither waits for a lock nor allocates. */
+bool report_finish(bool abrupt);
+
+/* The three pthread_atfork steps. The child starts with no findings and a log of its own. */
+void report_before_fork(void);
+void report_after_fork(bool in_child);
