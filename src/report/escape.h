@@ -1,0 +1,12 @@
+/* Text from the checked program stays text in every output. */
+#pragma once
+
+#include "src/support/text.h"
+
+/* For a terminal or XML: control characters (newline too), bytes that are not UTF-8 and
+ * characters that reorder or break lines become \xNN. The result is valid UTF-8. */
+void escape_text(struct text *out, const char *string);
+void escape_bytes(struct text *out, const char *bytes, size_t length);
+
+/* A quoted JSON string, or null. Bytes that are not UTF-8 become the text \xNN. */
+void escape_json(struct text *out, const char *string);
