@@ -29,12 +29,45 @@ struct options {
     uint64_t shake_seed;
     bool blame;
     bool exact;
+    const char *run; /* copied into the log: which launcher this process belongs to */
+
+    /* For the command only. */
+    const char *json, *junit, *sarif, *gen_suppressions, *source_root;
+    const char *legacy, *per_thread;
+    int repeat;
+    bool compare, print_suppressions, help, version;
+
+    uint64_t given;                /* bit 1 << option_id: set by the user, not by default */
+    struct option_string *strings; /* owns the strings that parsing made */
+};
+
+enum option_id {
+#define OPTION(field, type, scope, value_name, meaning) OPTION_##field,
+#include "src/options/options.def"
+#undef OPTION
+    OPTION_COUNT
 };
 
 void options_set_defaults(struct options *options);
 
 /* Applies a STREAMSAN_OPTIONS value. On bad input, returns false and names the cause in `error`. */
 bool options_parse(struct options *options, const char *text, struct text *error);
+
+/* Appends a STREAMSAN_OPTIONS value that gives the library the options that were given here. */
+void options_format(const struct options *options, struct text *out);
+
+/* Frees the strings that parsing made. */
+void options_free(struct options *options);
+
+static inline bool options_given(const struct options *options, enum option_id id)
+{
+    return options->given & (UINT64_C(1) << id);
+}
+
+static inline void options_mark_given(struct options *options, enum option_id id)
+{
+    options->given |= UINT64_C(1) << id;
+}
 
 static inline bool options_check(const struct options *options, enum kind kind)
 {
