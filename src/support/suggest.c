@@ -41,7 +41,8 @@ static size_t distance(const char *word, size_t length, const char *name, size_t
             size_t best = i + j;
             if (i && j) {
                 best = least(cost[i - 1][j], cost[i][j - 1]) + 1;
-                best = least(best, cost[i - 1][j - 1] + (fold(word[i - 1]) != fold(name[j - 1])));
+                size_t change = fold(word[i - 1]) != fold(name[j - 1]);
+                best = least(best, cost[i - 1][j - 1] + change);
             }
             if (i > 1 && j > 1 && fold(word[i - 1]) == fold(name[j - 2]) &&
                 fold(word[i - 2]) == fold(name[j - 1]))
