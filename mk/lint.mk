@@ -1,0 +1,10 @@
+# `make lint` checks every file; `make lint FILES="src/cli a.c"` only those files and folders.
+.PHONY: lint format
+
+LINT_FLAGS = $(OWN_CPPFLAGS) $(CPPFLAGS) -isystem $(CUDA_INCLUDE) $(LINT_CPPFLAGS)
+
+lint:
+	@CC='$(CC)' mk/lint.sh $(FILES) -- $(LINT_FLAGS)
+
+format:
+	@mk/lint.sh --format $(FILES)
