@@ -29,11 +29,12 @@ struct options {
     uint64_t shake_seed;
     bool blame;
     bool exact;
+    bool log_only;   /* the launcher shows the findings: print nothing while the log works */
     const char *run; /* copied into the log: which launcher this process belongs to */
 
     /* For the command only. */
     const char *json, *junit, *sarif, *gen_suppressions, *source_root;
-    const char *legacy, *per_thread;
+    const char *legacy, *per_thread, *test_dir, *workspace;
     int repeat;
     bool compare, print_suppressions, help, version;
 
