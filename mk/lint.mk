@@ -1,7 +1,10 @@
 # `make lint` checks every file; `make lint FILES="src/cli a.c"` only those files and folders.
+# `make lint-deps` gets the linters' pinned versions.
 .PHONY: lint format
 
 LINT_FLAGS = $(OWN_CPPFLAGS) $(CPPFLAGS) -isystem $(CUDA_INCLUDE) $(LINT_CPPFLAGS)
+
+lint format: export PATH := $(DEPS)/lint/bin:$(PATH)
 
 lint:
 	@CC='$(CC)' mk/lint.sh $(FILES) -- $(LINT_FLAGS)

@@ -28,7 +28,7 @@ UNKNOWN_TESTS := $(filter-out $(E2E_TESTS) $(UNIT_TESTS),$(CHOSEN_TESTS))
 needs_of = $(call test_programs,$(1)) \
     $(if $(filter $(1),$(E2E_TESTS)),all $(or $($(1)_NEEDS),test-build),$($(1)_NEEDS))
 
-test:
+test: test-deps
 	$(if $(UNKNOWN_TESTS),$(error no test named $(UNKNOWN_TESTS); there are: $(E2E_TESTS) $(UNIT_TESTS)))
-	@$(MAKE) --no-print-directory $(if $(ONLY),$(foreach name,$(CHOSEN_TESTS),$(call needs_of,$(name))),test-build)
+	+@$(SUBMAKE) $(if $(ONLY),$(foreach name,$(CHOSEN_TESTS),$(call needs_of,$(name))),test-build)
 	@tests/support/run-tests.sh $(call test_programs,$(CHOSEN_TESTS))
