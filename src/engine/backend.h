@@ -11,7 +11,9 @@ struct memory_info {
     bool synchronous; /* SYNC_MEMOPS: every blocking copy or memset waits */
 };
 
-enum access_mode { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC };
+/* Volatile, acquire, release and relaxed accesses count as atomic. A write conflicts with every
+ * mode, and ACCESS_ATOMIC with ACCESS_READ; no other pair does. */
+enum access_mode { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC, ACCESS_ATOMIC_READ };
 
 /* Bytes that a kernel really touched: bit i of `mask` is address + i, and the same again for each
  * of `repeats` 64-byte blocks in a row. `address` is a multiple of 64. */
@@ -20,6 +22,7 @@ struct touched {
     uint64_t mask;
     uint64_t repeats;
     enum access_mode mode;
+    handle node; /* in a graph launch, the kernel node's id; else 0 */
 };
 
 enum recording_status { RECORDING_PENDING, RECORDING_COMPLETE, RECORDING_UNCOVERED };
@@ -45,7 +48,8 @@ struct backend {
     uint32_t (*progress)(uint32_t lane);
 
     /* --exact, else NULL. Call it once the launch is known complete, and at exit. On
-     * RECORDING_COMPLETE the caller frees `*touched`, which is sorted by address. */
+     * RECORDING_COMPLETE the caller frees `*touched`, which is sorted by address. Any answer but
+     * RECORDING_PENDING ends the recording. It neither calls the driver nor reports. */
     enum recording_status (*take_recording)(uint64_t recording, struct touched **touched,
                                             size_t *count);
 };
