@@ -1,0 +1,43 @@
+/* Taking apart function names and paths. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+
+/* Part of a string. */
+struct span {
+    const char *start;
+    size_t length;
+};
+
+static inline struct span span_of(const char *string)
+{
+    return (struct span){string, strlen(string)};
+}
+
+static inline bool span_equals(struct span left, struct span right)
+{
+    return left.length == right.length && memcmp(left.start, right.start, left.length) == 0;
+}
+
+static inline bool starts_with(const char *string, const char *prefix)
+{
+    return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
+bool starts_with_any(const char *string, const char *const *prefixes, size_t count);
+bool contains_any(const char *string, const char *const *parts, size_t count);
+
+/* What follows the last slash. */
+const char *path_base(const char *path);
+
+/* Given "void ns::scale<int>(int*) const", these give "void ns::scale<int>", "ns::scale<int>"
+ * and "scale". */
+struct span function_without_parameters(const char *function);
+struct span function_qualified(const char *function);
+struct span function_identifier(const char *function);
+
+/* A CUDA function's name as programs write it: "__cudaLaunchKernel_ptsz" gives
+ * "cudaLaunchKernel", and "cuMemcpyHtoD_v2_ptds" gives "cuMemcpyHtoD". */
+struct span api_as_written(const char *symbol);
