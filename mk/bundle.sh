@@ -8,6 +8,7 @@ source=$1
 target=$2/lib/streamsan
 licenses=$2/share/doc/streamsan/licenses
 patchelf=$source/bin/patchelf
+declare -A copied
 
 json_string() {
     sed -n -E "s/^ *\"$1\": *\"([^\"]*)\".*/\1/p" "$2" | head -n 1
@@ -25,7 +26,8 @@ copy_license() {
 # that the checked program loads later. Indirect dependencies get a name of their own.
 copy_library() {
     local name=$1 copy=$target/$2 needed
-    [ ! -e "$copy" ] || return 0
+    [ -z "${copied[$name]:-}" ] || return 0
+    copied[$name]=yes
     install -m 755 "$source/lib/$name" "$copy"
     copy_license "lib/$name"
     "$patchelf" --set-soname "$2" "$copy"
@@ -37,7 +39,7 @@ copy_library() {
     done
 }
 
-rm -rf "$target" "$licenses"
+rm -rf "$licenses"
 mkdir -p "$target"
 for library in libjansson.so.4 libunwind.so.8 libdw.so.1; do
     copy_library "$library" "$library"

@@ -48,6 +48,10 @@ has_cuda_12_runtime() {
     compgen -G "$CUDA_LIB/libcudart.so.12" || compgen -G "$DEPS/cuda12/lib/libcudart.so.12"
 }
 
+has_sanitizer_api() {
+    [ -e "$SANITIZER_HOME/include/sanitizer.h" ] || [ -d "$DEPS/sanitizer/compute-sanitizer" ]
+}
+
 has_libfuzzer() {
     echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' |
         CC=${FUZZ_CC:-clang} build_source /dev/null -fsanitize=fuzzer,address,undefined

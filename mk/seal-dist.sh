@@ -7,8 +7,8 @@ tools=$1 stage=$2
 
 while IFS= read -r file; do
     "$tools/bin/readelf" -h "$file" >/dev/null 2>&1 || continue
-    # conda-forge's compiler adds its own folder to every search path.
-    search_path=$("$tools/bin/patchelf" --print-rpath "$file" | tr : '\n' | grep -F "\$ORIGIN" | paste -s -d :)
+    # conda-forge's compiler adds its own folder to every search path; none in .deps/ may stay.
+    search_path=$("$tools/bin/patchelf" --print-rpath "$file" | tr : '\n' | grep -v -F "$(dirname "$tools")" | paste -s -d :)
     "$tools/bin/patchelf" --remove-rpath "$file"
     [ -z "$search_path" ] || "$tools/bin/patchelf" --set-rpath "$search_path" "$file"
 

@@ -13,6 +13,8 @@ override CUDA_HOME := $(word 1,$(CUDA_FOUND))
 CUDA_INCLUDE ?= $(word 2,$(CUDA_FOUND))
 CUDA_LIB ?= $(word 3,$(CUDA_FOUND))
 NVCC ?= $(CUDA_HOME)/bin/nvcc
+SANITIZER_HOME ?= $(firstword $(wildcard $(addsuffix /compute-sanitizer,$(CUDA_HOME) $(DEPS)/sanitizer)) \
+    $(CUDA_HOME)/compute-sanitizer)
 
 # Libraries from conda-forge are copied to lib/streamsan, so that the outputs stay relocatable.
 DEPS_LIBRARIES := $(wildcard $(DEPS)/libraries)
