@@ -1,6 +1,6 @@
-# Plain `make` only says what is missing. `make deps`, test, demo, fuzz and dist also get it, and
+# Plain `make` only says what is missing. `make deps`, test, demo, bench, fuzz and dist also get it, and
 # then build in a second make, which sees the new tools. mk/deps.txt lists what each needs.
-.PHONY: deps test-deps lint-deps demo
+.PHONY: deps test-deps lint-deps demo bench
 
 DEPS_SCRIPT = DEPS='$(DEPS)' CC='$(CC)' CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(LDFLAGS)' \
     NVCC='$(NVCC)' CUDA_INCLUDE='$(CUDA_INCLUDE)' CUDA_LIB='$(CUDA_LIB)' \
@@ -18,9 +18,9 @@ test-deps:
 lint-deps:
 	@$(DEPS_SCRIPT) get lint
 
-demo:
+demo bench:
 	@$(DEPS_SCRIPT) get test
-	+@$(SUBMAKE) demo-run
+	+@$(SUBMAKE) $@-run
 
 DEPS_CHECKED := $(BUILD)/obj/deps.checked
 $(call objects,$(wildcard src/*/*.c interpose/*.c interpose/*/*.c)): | $(DEPS_CHECKED)

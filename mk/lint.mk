@@ -2,12 +2,13 @@
 # `make lint-deps` gets the linters' pinned versions.
 .PHONY: lint format
 
+# Other .mk files add flags to LINT_CPPFLAGS, and files whose headers are missing to LINT_UNBUILDABLE.
 LINT_FLAGS = $(OWN_CPPFLAGS) $(CPPFLAGS) -isystem $(CUDA_INCLUDE) $(LINT_CPPFLAGS)
 
 lint format: export PATH := $(DEPS)/lint/bin:$(PATH)
 
 lint:
-	@CC='$(CC)' mk/lint.sh $(FILES) -- $(LINT_FLAGS)
+	@CC='$(CC)' UNBUILDABLE='$(strip $(LINT_UNBUILDABLE))' mk/lint.sh $(FILES) -- $(LINT_FLAGS)
 
 format:
 	@mk/lint.sh --format $(FILES)

@@ -47,6 +47,10 @@ each "$sources" 100 clang-format --dry-run --Werror
 each '(\.sh|^\.ci/run)$' 100 shellcheck --external-sources
 each '\.py$' 100 ruff check --quiet
 each '\.py$' 100 ruff format --quiet --diff
+for file in ${UNBUILDABLE:-}; do
+    echo "lint: not compiling $file, whose headers are not installed"
+    paths+=(":(exclude)$file")
+done
 each '\.c$' 1 "${CC:-cc}" -std=gnu11 -O2 -Wall -Wextra -Wconversion -Werror "${flags[@]}" \
     -S -o /dev/null {}
 each '\.c$' 1 clang-tidy --quiet {} -- -std=gnu11 "${flags[@]}"

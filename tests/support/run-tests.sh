@@ -10,16 +10,14 @@ count() {
     cat "$@" | grep -a -c "^$outcome "
 }
 
-# Prints each skip, and each failure after what its test logged.
+# Prints each failure after what its test logged, then the skips by reason.
 show_details() {
-    awk '/^(PASS|SKIP|FAIL) / {
-             if ($1 == "FAIL") printf "%s", logged
-             sub(/ \([0-9]+ ticks, [0-9.]+ sec\)$/, "")
-             if ($1 != "PASS") print "  " $0
-             logged = ""
-             next
-         }
-         { logged = logged "  " $0 "\n" }' "$1"
+    awk '!/^(PASS|SKIP|FAIL) / { logged = logged "  " $0 "\n"; next }
+         { sub(/ \([0-9]+ ticks, [0-9.]+ sec\)$/, "") }
+         $1 == "FAIL" { print logged "  " $0 }
+         $1 == "SKIP" { sub(/^[^:]*: /, ""); skips[$0]++ }
+         { logged = "" }
+         END { for (reason in skips) print "  skipped " skips[reason] ": " reason }' "$1"
 }
 
 # Names what went wrong with a program as a whole, if its own result lines do not tell.

@@ -36,7 +36,7 @@ TEST runner_shows_skips_and_ends_with_totals(void)
 {
     struct run result = run_as_test_program("printf 'PASS a: \\nSKIP b: no GPU\\nPass: 1\\n'");
     ASSERT_EQ(0, result.status);
-    ASSERT_CONTAINS(result.out, "SKIP b: no GPU\n1 passed, 0 failed, 1 skipped\n");
+    ASSERT_CONTAINS(result.out, "skipped 1: no GPU\n1 passed, 0 failed, 1 skipped\n");
     PASS();
 }
 
