@@ -8,7 +8,7 @@ DEPS_SCRIPT = DEPS='$(DEPS)' CC='$(CC)' CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' LDFL
 SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(or $(JOBS),$(shell nproc)))
 
 deps:
-	@$(DEPS_SCRIPT) get make
+	@$(DEPS_SCRIPT) get $(or $(GOAL),make)
 
 # EXTRAS=no leaves out what only some tests need; those tests are then skipped.
 test-deps:

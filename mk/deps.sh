@@ -67,26 +67,32 @@ conda_client() {
     for client in "${MAMBA_EXE:-}" micromamba mamba "${CONDA_EXE:-}" conda; do
         command -v "$client" && return
     done
+    false
+}
+
+has_pip() {
+    python3 -m pip --version >/dev/null 2>&1
+}
+
+can_use_conda() {
+    conda_client >/dev/null || has_pip
 }
 
 get_rattler() {
     [ ! -d "$DEPS/rattler" ] || return 0
-    if ! python3 -m pip --version >/dev/null 2>&1; then
-        can_use_apt && apt_install python3-pip ca-certificates || return
-    fi
     say "no conda client found; installing py-rattler with pip into $DEPS/rattler"
     python3 -m pip install --quiet --no-cache-dir --retries 1 --timeout 20 \
         --target "$DEPS/rattler" 'py-rattler==0.28.*' >>"$log" 2>&1
 }
 
-# Makes the folder anew with its earlier packages and the given ones.
+# Adds packages to a folder, naming its earlier ones again so that the solver keeps them.
 conda_install() {
     local folder=$DEPS/$1 wanted client
     read -r -a wanted <<<"$(words "$2" "$(cat "$folder/.packages" 2>/dev/null)")"
     say "installing from conda-forge into $folder: ${wanted[*]}"
     local verb=create
     [ ! -d "$folder/conda-meta" ] || verb=install
-    if client=$(conda_client) && [ -n "$client" ]; then
+    if client=$(conda_client); then
         CONDA_PKGS_DIRS=$DEPS/cache MAMBA_ROOT_PREFIX=$DEPS/cache HOME=$(writable_home) \
             "$client" "$verb" --yes --quiet --prefix "$folder" --override-channels \
             --channel conda-forge "${wanted[@]}" >>"$log" 2>&1
@@ -108,32 +114,43 @@ install_missing() {
         apt_install "${wanted[@]}"
         find_missing
     fi
+    [ ${#names[@]} -gt 0 ] || return 0
+    if ! can_use_conda && can_use_apt; then apt_install python3-pip ca-certificates; fi
+    if ! can_use_conda; then
+        echo "found no micromamba, mamba, conda or pip" >>"$log"
+        return
+    fi
     # One folder at a time, since a new compiler changes what the later probes find.
-    local tried=' ' folder i
-    while folder=$(printf '%s\n' "${folders[@]}" | grep -v -x -F -f <(xargs -n 1 <<<"$tried") -e '' |
-        head -n 1) && [ -n "$folder" ]; do
-        tried+="$folder " wanted=()
+    local folder i
+    for folder in compilers cuda libraries programs cuda12 sanitizer dist lint; do
+        wanted=()
         for i in "${!folders[@]}"; do
             [ "${folders[i]}" != "$folder" ] || wanted+=("${packages[i]}")
         done
-        conda_install "$folder" "${wanted[*]}"
-        find_missing
+        if [ ${#wanted[@]} -gt 0 ]; then
+            conda_install "$folder" "${wanted[*]}"
+            find_missing
+        fi
     done
 }
 
 # The one command that gets what is still missing.
 remedy() {
-    local steps=() wanted i
-    wanted=$(words "${debian[@]}")
-    if [ -n "$wanted" ] && on_path apt-get; then
-        steps+=("$(can_use_apt || echo 'sudo ')apt-get install $wanted")
-    fi
+    local steps=() wanted=("${debian[@]}") step i
     for i in "${!names[@]}"; do
-        if [ -z "${debian[i]}" ] || ! on_path apt-get; then
-            local step="micromamba create -y -c conda-forge -p $DEPS/${folders[i]} ${packages[i]}"
-            [[ "${steps[*]}" == *"$step"* ]] || steps+=("$step")
+        if [ -n "${debian[i]}" ] && on_path apt-get; then
+            continue
+        elif ! can_use_conda && on_path apt-get; then
+            wanted+=(python3-pip)
+            step="make deps GOAL=$goal"
+        else
+            step="micromamba create -y -c conda-forge -p $DEPS/${folders[i]} ${packages[i]}"
         fi
+        [[ "${steps[*]}" == *"$step"* ]] || steps+=("$step")
     done
+    if [ -n "$(words "${wanted[@]}")" ] && on_path apt-get; then
+        steps=("$(can_use_apt || echo 'sudo ')apt-get install $(words "${wanted[@]}")" "${steps[@]}")
+    fi
     join ' && ' "${steps[@]}"
 }
 
