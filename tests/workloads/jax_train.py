@@ -23,7 +23,7 @@ def loss(weights, inputs):
 @jax.jit
 def train_step(weights, inputs):
     gradients = jax.grad(loss)(weights, inputs)
-    return [layer - 0.1 * gradient for layer, gradient in zip(weights, gradients)]
+    return [layer - 0.1 * gradient for layer, gradient in zip(weights, gradients, strict=True)]
 
 
 def check(status):

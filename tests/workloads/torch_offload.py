@@ -23,7 +23,7 @@ for inputs in batches:
     main.wait_stream(transfers)
     with torch.no_grad():
         momentum.mul_(0.9).add_(parameters_to_vector(parameter.grad for parameter in parameters))
-        for parameter, change in zip(parameters, momentum.split(sizes)):
+        for parameter, change in zip(parameters, momentum.split(sizes), strict=True):
             parameter.add_(change.view_as(parameter), alpha=-0.1)
 
     transfers.wait_stream(main)

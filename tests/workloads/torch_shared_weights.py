@@ -10,7 +10,7 @@ outputs = []
 
 with torch.no_grad():
     for _ in range(5):
-        for stream, values in zip(streams, inputs):
+        for stream, values in zip(streams, inputs, strict=True):
             with torch.cuda.stream(stream):
                 outputs.append(model(values))
 

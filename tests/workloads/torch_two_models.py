@@ -8,7 +8,7 @@ inputs = [batch(), batch()]
 streams = [side_stream(), side_stream()]
 
 for _ in range(6):
-    for stream, model, values in zip(streams, models, inputs):
+    for stream, model, values in zip(streams, models, inputs, strict=True):
         with torch.cuda.stream(stream):
             train_step(model, values)
 

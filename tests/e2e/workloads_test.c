@@ -1,0 +1,313 @@
+/* Real frameworks and libraries on a GPU: the checker harms none, sees all their calls, and finds
+ * the faults planted in them. All runs happen first, side by side; the tests then judge them.
+ * WORKLOADS=GLOB chooses workloads by name. */
+#include <fnmatch.h>
+
+#include "src/support/common.h"
+#include "tests/support/test.h"
+#include "tests/workloads/batch.h"
+#include "tests/workloads/call_counts.h"
+#include "tests/workloads/cupti_counts.h"
+
+#define SOURCES "tests/workloads/"
+#define TORCHRUN "-m torch.distributed.run --standalone --local-addr=127.0.0.1 --nproc-per-node=1"
+#define ONLY_CREATED_STREAMS "--expect=non-default"
+
+enum { MOST_RACES = 2, ERROR_EXIT_STATUS = 66 };
+
+struct workload {
+    const char *name;
+    const char *source;
+    const char *module;         /* the Python module that it needs; NULL for a compiled program */
+    const char *python_options; /* what goes before the script */
+    bool has_wrong_stream;
+    bool is_ordered_by_polling; /* each kind of flag may then give warnings of its own */
+    const char *races[MOST_RACES];
+};
+
+/* The slowest come first. */
+static const struct workload workloads[] = {
+    {"torchrun", "torch_nccl.py", "torch", .python_options = TORCHRUN},
+    {"torch_train", "torch_train.py", "torch", .has_wrong_stream = true},
+    {"torch_nccl", "torch_nccl.py", .module = "torch"},
+    {"triton", "triton_kernels.py", "triton", .has_wrong_stream = true},
+    {"jax_train", "jax_train.py", "jax", .has_wrong_stream = true},
+    {"torch_graphs", "torch_graphs.py", .module = "torch"},
+    {"torch_data_loader", "torch_data_loader.py", .module = "torch"},
+    {"torch_shared_weights", "torch_shared_weights.py", .module = "torch"},
+    {"torch_two_models", "torch_two_models.py", .module = "torch"},
+    {"torch_offload", "torch_offload.py", .module = "torch"},
+    {"torch_side_streams", "torch_side_streams.py", "torch",
+     .races = {"no-wait-stream", "no-record-stream"}},
+    {"jax_transfers", "jax_transfers.py", .module = "jax"},
+    {"cupy", "cupy_streams.py", "cupy", .has_wrong_stream = true},
+    {"cusolver", "cusolver.c", .has_wrong_stream = true},
+    {"cublas", "cublas.c", .has_wrong_stream = true},
+    {"cufft", "cufft.c", .has_wrong_stream = true},
+    {"curand", "curand.c", .has_wrong_stream = true},
+    {"thrust_cub", "thrust_cub.cu", .has_wrong_stream = true},
+    {"pinned_flag", "pinned_flag.cu", .is_ordered_by_polling = true},
+};
+
+/* A workload's runs, each as its job's folder. */
+struct trial {
+    const struct workload *workload;
+    const char *missing; /* why it cannot run here, or NULL */
+    const char *bare, *checked, *exact;
+    const char *right_stream, *wrong_stream;
+    const char *races[MOST_RACES], *exact_races[MOST_RACES];
+};
+
+static const char *cupti_subscriber(void)
+{
+    return built("workloads/cupti_counts.so");
+}
+
+static bool have_exact(void)
+{
+    return file_exists(built("lib/streamsan/libstreamsan-exact.so"));
+}
+
+static bool is_pytorch(const struct workload *workload)
+{
+    return workload->module && strcmp(workload->module, "torch") == 0;
+}
+
+static const char *compiled_program(const struct workload *workload)
+{
+    return built(format("cuda/gpu-static/workloads/%s", workload->name));
+}
+
+static const char *what_is_missing(const struct workload *workload)
+{
+    if (!have_gpu())
+        return "no GPU";
+    if (!workload->module)
+        return file_exists(compiled_program(workload)) ? NULL : "its library is not installed";
+    return have_python_module(workload->module) ? NULL : "its framework is not installed";
+}
+
+static const char *command_of(const struct workload *workload)
+{
+    if (!workload->module)
+        return format("'%s'", compiled_program(workload));
+    return format("python3 %s " SOURCES "%s",
+                  workload->python_options ? workload->python_options : "", workload->source);
+}
+
+static const char *under_checker(const struct workload *workload, const char *options,
+                                 const char *fault)
+{
+    return format("'%s' --json=\"$JOB/result.json\" --log-dir=\"$JOB/logs\" %s -- %s %s", LAUNCHER,
+                  options, command_of(workload), fault);
+}
+
+static const char *under_cupti(const char *command)
+{
+    if (!file_exists(cupti_subscriber()))
+        return command;
+    return format("CUDA_INJECTION64_PATH='%s' " CUPTI_COUNTS_VARIABLE "=\"$JOB/cupti\" %s",
+                  cupti_subscriber(), command);
+}
+
+static void queue_runs(struct trial *trial)
+{
+    const struct workload *workload = trial->workload;
+    trial->bare = batch_add(under_cupti(command_of(workload)));
+    trial->checked = batch_add(under_cupti(under_checker(workload, "", "")));
+    if (workload->has_wrong_stream) {
+        trial->right_stream = batch_add(under_checker(workload, ONLY_CREATED_STREAMS, ""));
+        trial->wrong_stream =
+            batch_add(under_checker(workload, ONLY_CREATED_STREAMS, "wrong-stream"));
+    }
+    if (is_pytorch(workload) && have_exact())
+        trial->exact = batch_add(under_checker(workload, "--exact", ""));
+    for (size_t i = 0; i < MOST_RACES && workload->races[i]; i++) {
+        trial->races[i] = batch_add(under_checker(workload, "", workload->races[i]));
+        if (have_exact())
+            trial->exact_races[i] =
+                batch_add(under_checker(workload, "--exact", workload->races[i]));
+    }
+}
+
+static bool shows_line(const json_t *finding, const char *file, long line)
+{
+    const json_t *operation = NULL;
+    for (size_t i = 0; (operation = operation_of(finding, i)); i++) {
+        const json_t *frames = json_object_get(operation, "frames");
+        for (size_t depth = 0; depth < json_array_size(frames); depth++) {
+            const json_t *frame = json_array_get(frames, depth);
+            if (contains(string_of(frame, "file"), file) && number_of(frame, "line") == line)
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool reports_line(const struct run *result, const char *kind, const char *severity,
+                         const char *file, long line)
+{
+    const json_t *findings = json_object_get(result->json, "findings");
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        if (strcmp(string_of(finding, "kind"), kind) == 0 && shows_line(finding, file, line) &&
+            (!severity || strcmp(string_of(finding, "severity"), severity) == 0))
+            return true;
+    }
+    return false;
+}
+
+/* Each line below a "planted: FAULT" comment must be in a backtrace of such a finding. */
+TEST reports_planted_lines(const struct trial *trial, const char *job, const char *fault,
+                           const char *kind, bool as_error)
+{
+    struct run result = batch_result(job);
+    const char *source = trial->workload->source;
+    const char *marker = format("planted: %s", fault);
+    char *rest = (char *)read_file(format(SOURCES "%s", source));
+    ASSERT_CONTAINS(rest, marker);
+    for (long line = 1; rest; line++)
+        if (contains(strsep(&rest, "\n"), marker))
+            ASSERTm(format("no %s finding shows %s:%ld", kind, source, line + 1),
+                    reports_line(&result, kind, as_error ? "error" : NULL, source, line + 1));
+    if (as_error)
+        ASSERT_EQ_FMT(ERROR_EXIT_STATUS, result.status, "%d");
+    PASS();
+}
+
+TEST is_harmless(const struct trial *trial, const char *job)
+{
+    struct run bare = batch_result(trial->bare);
+    ASSERT_EQ_FMT(0, bare.status, "%d");
+    ASSERT(*bare.out);
+    struct run checked = batch_result(job);
+    ASSERT_STR_EQ(bare.out, checked.out);
+    ASSERT_EQ_FMT(0, count_findings(&checked, NULL, "error"), "%d");
+    ASSERT_EQ_FMT(bare.status, checked.status, "%d");
+    ASSERT_GT(summary_value(&checked, "launches"), 0);
+    if (!trial->workload->is_ordered_by_polling)
+        ASSERT_LTE(count_findings(&checked, NULL, "warning"), 1);
+    PASS();
+}
+
+TEST runs_unchanged_with_no_error(const struct trial *trial)
+{
+    SKIP_UNLESS(!trial->missing, trial->missing);
+    return is_harmless(trial, trial->checked);
+}
+
+TEST call_counts_equal_cuptis(const struct trial *trial)
+{
+    SKIP_UNLESS(!trial->missing, trial->missing);
+    SKIP_UNLESS(file_exists(cupti_subscriber()), "CUPTI is not installed");
+    json_t *checker = counts_from_logs(format("%s/logs", trial->checked));
+    json_t *same_run = counts_from_cupti(format("%s/cupti", trial->checked));
+    json_t *bare_run = counts_from_cupti(format("%s/cupti", trial->bare));
+    ASSERT_GT(json_object_size(same_run), 0);
+    ASSERT_EQ_FMT(0, count_differences(checker, same_run, bare_run), "%d");
+    PASS();
+}
+
+/* For cuFFT and cuRAND, this holds only through the built-in suppressions. */
+TEST created_streams_pass_a_strict_policy(const struct trial *trial)
+{
+    SKIP_UNLESS(!trial->missing, trial->missing);
+    return is_harmless(trial, trial->right_stream);
+}
+
+TEST planted_wrong_stream_is_found(const struct trial *trial)
+{
+    SKIP_UNLESS(!trial->missing, trial->missing);
+    return reports_planted_lines(trial, trial->wrong_stream, "wrong-stream", "wrong-stream", true);
+}
+
+TEST planted_race_is_found(const struct trial *trial, size_t race)
+{
+    SKIP_UNLESS(!trial->missing, trial->missing);
+    struct run fixed = batch_result(trial->checked);
+    ASSERT_EQ_FMT(0, count_findings(&fixed, "race", NULL), "%d");
+    const char *fault = trial->workload->races[race];
+    return reports_planted_lines(trial, trial->races[race], fault, "race", false);
+}
+
+TEST exact_runs_unchanged_with_no_error(const struct trial *trial)
+{
+    SKIP_UNLESS(!trial->missing, trial->missing);
+    SKIP_UNLESS(have_exact(), "the Sanitizer API is not installed");
+    return is_harmless(trial, trial->exact);
+}
+
+TEST exact_makes_planted_race_an_error(const struct trial *trial, size_t race)
+{
+    SKIP_UNLESS(!trial->missing, trial->missing);
+    SKIP_UNLESS(have_exact(), "the Sanitizer API is not installed");
+    const char *fault = trial->workload->races[race];
+    return reports_planted_lines(trial, trial->exact_races[race], fault, "race", true);
+}
+
+TEST comparison_of_counts_tells_misses_from_own_queries(void)
+{
+    json_t *same = keep(json_pack("{sisi}", "cuLaunchKernel", 5, "cuEventQuery", 9));
+    json_t *bare = keep(json_pack("{sisi}", "cuLaunchKernel", 5, "cuEventQuery", 7));
+    json_t *with_own = keep(json_pack("{sisi}", "cuLaunchKernel", 6, "cuEventQuery", 9));
+    json_t *missed = keep(json_pack("{si}", "cuEventQuery", 9));
+    ASSERT_EQ(0, count_differences(same, same, bare));
+    ASSERT_EQ(0, count_differences(same, with_own, bare));
+    ASSERT_EQ(1, count_differences(missed, same, bare));
+    ASSERT_EQ(1, count_differences(with_own, same, bare));
+    PASS();
+}
+
+#define RUN_FOR(suffix, ...)                                                                       \
+    do {                                                                                           \
+        greatest_set_test_suffix(suffix);                                                          \
+        RUN_TESTp(__VA_ARGS__);                                                                    \
+    } while (0)
+
+static void judge(const struct trial *trial)
+{
+    const struct workload *workload = trial->workload;
+    RUN_FOR(workload->name, runs_unchanged_with_no_error, trial);
+    RUN_FOR(workload->name, call_counts_equal_cuptis, trial);
+    if (workload->has_wrong_stream) {
+        RUN_FOR(workload->name, created_streams_pass_a_strict_policy, trial);
+        RUN_FOR(workload->name, planted_wrong_stream_is_found, trial);
+    }
+    if (is_pytorch(workload))
+        RUN_FOR(workload->name, exact_runs_unchanged_with_no_error, trial);
+    for (size_t i = 0; i < MOST_RACES && workload->races[i]; i++) {
+        RUN_FOR(workload->races[i], planted_race_is_found, trial, i);
+        RUN_FOR(workload->races[i], exact_makes_planted_race_an_error, trial, i);
+    }
+}
+
+SUITE(real_programs)
+{
+    const char *pattern = getenv("WORKLOADS");
+    struct trial trials[COUNT_OF(workloads)];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(workloads); i++) {
+        if (pattern && fnmatch(pattern, workloads[i].name, FNM_EXTMATCH) != 0)
+            continue;
+        trials[count] = (struct trial){&workloads[i], .missing = what_is_missing(&workloads[i])};
+        if (!trials[count].missing)
+            queue_runs(&trials[count]);
+        count++;
+    }
+    /* JAX would take most of the GPU's memory, and each process a thread for every core. */
+    setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false", 1);
+    setenv("OMP_NUM_THREADS", "1", 1);
+    batch_run();
+    for (size_t i = 0; i < count; i++)
+        judge(&trials[i]);
+}
+
+GREATEST_MAIN_DEFS();
+
+int main(int argc, char **argv)
+{
+    GREATEST_MAIN_BEGIN();
+    RUN_TEST(comparison_of_counts_tells_misses_from_own_queries);
+    RUN_SUITE(real_programs);
+    GREATEST_MAIN_END();
+}
