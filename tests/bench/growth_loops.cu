@@ -1,0 +1,118 @@
+/* Correct loops that would make a careless checker's tables grow without end. */
+#include "tests/bench/loops.h"
+#include "tests/workloads/workload.h"
+
+#include <pthread.h>
+
+constexpr long SLOTS = 1 << 17;
+constexpr size_t SLOT_BYTES = 64;
+
+__global__ void touch(char *slot)
+{
+    *slot = 1;
+}
+
+static char *device_slot(long index)
+{
+    static char *slots = static_cast<char *>(on_device(SLOTS * SLOT_BYTES));
+    return slots + index % SLOTS * SLOT_BYTES;
+}
+
+/* One step is one call: two streams hand buffers back and forth with events. */
+static void pipeline(long steps, bool synchronize)
+{
+    constexpr long CALLS_PER_PASS = 8;
+    constexpr long PASSES_PER_SYNCHRONIZE = 16;
+    constexpr long RING = 4096;
+    static cudaStream_t producer = new_stream();
+    static cudaStream_t consumer = new_stream();
+    static char *host = static_cast<char *>(pinned(RING * SLOT_BYTES));
+    cudaEvent_t handed_over;
+    CHECK(cudaEventCreateWithFlags(&handed_over, cudaEventDisableTiming));
+
+    for (long pass = 0; pass < steps / CALLS_PER_PASS; pass++) {
+        char *slot = device_slot(pass % RING);
+        char *source = host + pass % RING * SLOT_BYTES;
+        CHECK(cudaMemcpyAsync(slot, source, SLOT_BYTES, cudaMemcpyHostToDevice, producer));
+        touch<<<1, 1, 0, producer>>>(slot);
+        CHECK(cudaEventRecord(handed_over, producer));
+        CHECK(cudaStreamWaitEvent(consumer, handed_over));
+        touch<<<1, 1, 0, consumer>>>(slot);
+        CHECK(cudaMemsetAsync(slot, 0, SLOT_BYTES, consumer));
+        CHECK(cudaEventRecord(handed_over, consumer));
+        CHECK(cudaStreamWaitEvent(producer, handed_over));
+        if (synchronize && pass % PASSES_PER_SYNCHRONIZE == 0)
+            CHECK(cudaStreamSynchronize(producer));
+    }
+    CHECK(cudaStreamSynchronize(producer));
+    CHECK(cudaEventDestroy(handed_over));
+}
+
+void calls_with_synchronizes(long steps)
+{
+    pipeline(steps, true);
+}
+
+void calls_without_synchronizes(long steps)
+{
+    pipeline(steps, false);
+}
+
+/* Every other stream is destroyed with its work still pending. */
+void short_lived_streams(long steps)
+{
+    for (long step = 0; step < steps; step++) {
+        cudaStream_t stream = new_stream();
+        touch<<<1, 1, 0, stream>>>(device_slot(step));
+        if (step % 2)
+            CHECK(cudaStreamSynchronize(stream));
+        CHECK(cudaStreamDestroy(stream));
+    }
+    CHECK(cudaDeviceSynchronize());
+}
+
+void short_lived_events(long steps)
+{
+    static cudaStream_t streams[] = {new_stream(), new_stream()};
+    for (long step = 0; step < steps; step++) {
+        cudaEvent_t event;
+        CHECK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+        touch<<<1, 1, 0, streams[step % 2]>>>(device_slot(0));
+        CHECK(cudaEventRecord(event, streams[step % 2]));
+        CHECK(cudaStreamWaitEvent(streams[1 - step % 2], event));
+        CHECK(cudaEventDestroy(event));
+    }
+    CHECK(cudaDeviceSynchronize());
+}
+
+static void *use_per_thread_stream(void *slot)
+{
+    touch<<<1, 1, 0, cudaStreamPerThread>>>(static_cast<char *>(slot));
+    CHECK(cudaStreamSynchronize(cudaStreamPerThread));
+    return nullptr;
+}
+
+void short_lived_threads(long steps)
+{
+    for (long step = 0; step < steps; step++) {
+        pthread_t thread;
+        CHECK(pthread_create(&thread, nullptr, use_per_thread_stream, device_slot(step)));
+        CHECK(pthread_join(thread, nullptr));
+    }
+}
+
+/* One step allocates a block, uses one in scattered order, and frees one. */
+void live_allocations(long steps)
+{
+    constexpr long STRIDE = 7919;
+    static cudaStream_t stream = new_stream();
+    char **blocks = new char *[steps];
+    for (long step = 0; step < steps; step++)
+        blocks[step] = static_cast<char *>(on_device(SLOT_BYTES));
+    for (long step = 0; step < steps; step++)
+        touch<<<1, 1, 0, stream>>>(blocks[step * STRIDE % steps]);
+    CHECK(cudaStreamSynchronize(stream));
+    for (long step = 0; step < steps; step++)
+        CHECK(cudaFree(blocks[step]));
+    delete[] blocks;
+}

@@ -1,0 +1,192 @@
+#include "tests/bench/measure.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "tests/bench/child.h"
+#include "tests/support/files.h"
+
+/* These peers are ten times slower or more, so they take shorter rounds. */
+enum { SLOW_PEER_DIVISOR = 10, LEAST_DIVISIBLE_STEPS = 1000 };
+
+struct contender {
+    struct figure *figure;
+    const char *command;
+    int status;
+    struct child child;
+    double *samples;
+    size_t sample_count;
+};
+
+static bool is_whole_process(const struct row *row)
+{
+    return row->subject == KERNEL_SUITE || row->subject == NO_CUDA_PROGRAM;
+}
+
+/* The last one that we may use: the first tends to take the interrupts. */
+static size_t chosen_cpu(void)
+{
+    cpu_set_t allowed;
+    size_t cpu = CPU_SETSIZE - 1;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return 0;
+    while (cpu > 0 && !CPU_ISSET(cpu, &allowed))
+        cpu--;
+    return cpu;
+}
+
+static void check_status(struct contender *contender, int status)
+{
+    if (status != contender->status)
+        contender->figure->failure = format("exit status %d from: %s", status, contender->command);
+}
+
+/* Reads a subject's next "round NANOSECONDS KIB" line, past whatever a peer prints. */
+static double read_round(struct contender *contender)
+{
+    static const char key[] = "round ";
+    for (char line[256]; fgets(line, sizeof line, contender->child.output);) {
+        if (strncmp(line, key, strlen(key)) != 0)
+            continue;
+        char *rest;
+        double nanoseconds = strtod(line + strlen(key), &rest);
+        double kib = strtod(rest, NULL);
+        if (kib > contender->figure->peak_kib)
+            contender->figure->peak_kib = kib;
+        return nanoseconds;
+    }
+    contender->figure->failure = format("no result from: %s", contender->command);
+    return 0;
+}
+
+static double time_loop(struct contender *contender, const struct row *row)
+{
+    if (!row->is_threaded)
+        fprintf(contender->child.input, "%zu", chosen_cpu());
+    fputc('\n', contender->child.input);
+    fflush(contender->child.input);
+    return read_round(contender);
+}
+
+static double time_processes(struct contender *contender, long count)
+{
+    struct timespec start;
+    struct timespec end;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    for (long i = 0; i < count; i++)
+        check_status(contender, run_to_end(contender->command));
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    return ((double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec)) /
+           (double)count;
+}
+
+/* Each round starts with a different contender, so that none always follows the same one. */
+static void run_rounds(const struct setting *setting, struct contender *contenders, size_t count,
+                       int rounds)
+{
+    for (size_t round = 0; round < (size_t)rounds; round++) {
+        for (size_t turn = 0; turn < count; turn++) {
+            struct contender *contender = &contenders[(round + turn) % count];
+            if (contender->figure->failure)
+                continue;
+            contender->samples[contender->sample_count++] =
+                is_whole_process(setting->row) ? time_processes(contender, setting->steps)
+                                               : time_loop(contender, setting->row);
+        }
+    }
+}
+
+static void run_set(const struct setting *setting, struct contender *contenders, size_t count,
+                    int rounds)
+{
+    if (is_whole_process(setting->row)) {
+        run_rounds(setting, contenders, count, setting->steps > 1 ? rounds : 1);
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        contenders[i].child = child_start(contenders[i].command);
+    for (size_t i = 0; i < count; i++)
+        read_round(&contenders[i]); /* the warm-up */
+    run_rounds(setting, contenders, count, rounds);
+    for (size_t i = 0; i < count; i++)
+        check_status(&contenders[i], child_finish(&contenders[i].child));
+}
+
+static int ascending(const void *left, const void *right)
+{
+    double difference = *(const double *)left - *(const double *)right;
+    return (difference > 0) - (difference < 0);
+}
+
+static void summarize(const struct contender *contender)
+{
+    double *samples = contender->samples;
+    size_t count = contender->sample_count;
+    if (count == 0)
+        return;
+    qsort(samples, count, sizeof *samples, ascending);
+    contender->figure->minimum = samples[0];
+    contender->figure->median = (samples[(count - 1) / 2] + samples[count / 2]) / 2;
+}
+
+static const char *timed_command(struct setting setting, enum variant variant)
+{
+    if ((variant == MEMCHECK || variant == TORCH_SANITIZER) &&
+        setting.steps >= LEAST_DIVISIBLE_STEPS)
+        setting.steps /= SLOW_PEER_DIVISOR;
+    return command_for(&setting, variant, "");
+}
+
+struct figures measure_time(const struct setting *setting, struct effort effort)
+{
+    struct figures figures = {0};
+    struct contender contenders[VARIANT_COUNT];
+    size_t count = 0;
+    for (enum variant variant = 0; variant < VARIANT_COUNT; variant++) {
+        struct figure *figure = &figures.of[variant];
+        figure->wanted = variant <= CHECKED || (setting->row->peers & PEER(variant));
+        figure->obstacle = figure->wanted ? variant_obstacle(setting, variant) : NULL;
+        if (!figure->wanted || figure->obstacle)
+            continue;
+        contenders[count++] = (struct contender){
+            .figure = figure,
+            .command = timed_command(*setting, variant),
+            .status = expected_status(setting->row, variant),
+            .samples = keep(calloc((size_t)effort.sets * (size_t)effort.rounds, sizeof(double))),
+        };
+    }
+    for (int set = 0; set < effort.sets; set++)
+        run_set(setting, contenders, count, effort.rounds);
+    for (size_t i = 0; i < count; i++)
+        summarize(&contenders[i]);
+    return figures;
+}
+
+static double count_instructions(const struct setting *setting, enum variant variant,
+                                 const char *profile, int rounds)
+{
+    static const char key[] = "\nsummary: ";
+    const char *callgrind =
+        format("valgrind --quiet --tool=callgrind --callgrind-out-file='%s'", profile);
+    struct child child = child_start(command_for(setting, variant, callgrind));
+    for (int round = 0; round < rounds; round++)
+        fputc('\n', child.input);
+    if (child_finish(&child) != expected_status(setting->row, variant))
+        return -1;
+    const char *text = read_file(profile);
+    const char *summary = text ? strstr(text, key) : NULL;
+    return summary ? strtod(summary + strlen(key), NULL) : -1;
+}
+
+/* The second round's share leaves out start-up and first-time work. */
+double measure_instructions(const struct setting *setting, enum variant variant,
+                            const char *profile)
+{
+    double one_round = count_instructions(setting, variant, profile, 1);
+    double two_rounds = count_instructions(setting, variant, profile, 2);
+    if (one_round < 0 || two_rounds < 0)
+        return -1;
+    return (two_rounds - one_round) / (double)setting->steps;
+}

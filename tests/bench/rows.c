@@ -1,0 +1,48 @@
+#include "tests/bench/rows.h"
+
+#include "src/support/common.h"
+
+#define LAUNCH_PEERS (PEER(CALLBACK) | PEER(BLOCKING) | PEER(MEMCHECK))
+
+const struct row rows[] = {
+    {"copy", "--checks=wrong-stream, zero-byte cudaMemcpyAsync", "zero_byte_copies", 200000,
+     SHARED_LOOP, ADDED_NS, 15, .options = "--checks=wrong-stream", .peers = PEER(CALLBACK)},
+    {"launch", "Empty launches, static runtime", "empty_launches", 10000, STATIC_LOOP, RATIO, 1.09,
+     .peers = LAUNCH_PEERS},
+    {"launch-shared", "Empty launches, shared runtime", "empty_launches", 10000, SHARED_LOOP, RATIO,
+     1.09, .peers = PEER(CALLBACK)},
+    {"deep", "Launches from 35 frames deep, ten pointers, changing callers", "deep_launches", 10000,
+     STATIC_LOOP, RATIO, 1.25, .peers = PEER(CALLBACK)},
+    {"torch", "Small PyTorch operations", NULL, 4000, TORCH_LOOP, RATIO, 1.10,
+     .peers = PEER(TORCH_SANITIZER), .needs_gpu = true},
+    {"threads", "16 threads launching on their own streams", "threaded_launches", 16000,
+     STATIC_LOOP, RATIO, 1.15, .peers = PEER(CALLBACK), .is_threaded = true},
+    {"upload", "256 MiB pinned uploads", "large_uploads", 4, STATIC_LOOP, RATIO, 1.05,
+     .needs_gpu = true},
+    {"repeats", "A million repeats of one wrong-stream finding", "default_stream_copies", 1000000,
+     SHARED_LOOP, ADDED_NS, 1000, .options = "--expect=non-default", .has_finding = true},
+    {"race-repeats", "Repeats of one race", "racing_memsets", 10000, STATIC_LOOP, ADDED_NS, 1000,
+     .has_finding = true},
+    {"start-up", "Start-up of a program with no CUDA", NULL, 50, NO_CUDA_PROGRAM, ADDED_NS,
+     .limit = 1e6},
+    {"blame", "--blame, empty launches", "empty_launches", 10000, STATIC_LOOP, RATIO, 1.6,
+     .options = "--blame", .peers = PEER(BLOCKING)},
+    {"exact", "--exact, 16M-element streaming kernel", "streaming_kernels", 10, STATIC_LOOP,
+     BEAT_MEMCHECK, .options = "--exact", .peers = PEER(MEMCHECK), .needs_gpu = true},
+    {"exact-suite", "--exact, the kernel suite", NULL, 1, KERNEL_SUITE, BEAT_MEMCHECK,
+     .options = "--exact", .peers = PEER(MEMCHECK), .needs_gpu = true},
+
+    {"grow-calls", "Calls, with synchronizes", "calls_with_synchronizes", 10000000, STATIC_LOOP,
+     .target = FLAT},
+    {"grow-unsynced", "Calls, without synchronizes", "calls_without_synchronizes", 10000000,
+     STATIC_LOOP, .target = FLAT},
+    {"grow-streams", "Streams created and destroyed", "short_lived_streams", 100000, STATIC_LOOP,
+     .target = FLAT},
+    {"grow-events", "Events created and destroyed", "short_lived_events", 100000, STATIC_LOOP,
+     .target = FLAT},
+    {"grow-threads", "Threads created and destroyed", "short_lived_threads", 100000, STATIC_LOOP,
+     .target = FLAT},
+    {"grow-allocations", "Live allocations", "live_allocations", 100000, STATIC_LOOP,
+     .target = FLAT},
+};
+const size_t row_count = COUNT_OF(rows);

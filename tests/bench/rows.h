@@ -1,0 +1,40 @@
+/* What the benchmark measures, and the target for each figure. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum variant { BARE, CHECKED, CALLBACK, BLOCKING, MEMCHECK, TORCH_SANITIZER, VARIANT_COUNT };
+#define PEER(variant) (1U << (variant))
+
+enum subject {
+    STATIC_LOOP, /* a loop in loops.h, linked with the static runtime */
+    SHARED_LOOP,
+    TORCH_LOOP,
+    KERNEL_SUITE, /* timed as a whole process, like the next */
+    NO_CUDA_PROGRAM,
+};
+
+enum target {
+    ADDED_NS,      /* the checked time less the bare time is at most `limit` */
+    RATIO,         /* the checked time over the bare time is at most `limit` */
+    BEAT_MEMCHECK, /* the checked time is at most memcheck's */
+    FLAT,          /* neither time per step nor memory grows with the number of steps */
+};
+
+struct row {
+    const char *name, *title;
+    const char *loop;
+    long steps;
+    enum subject subject;
+    enum target target;
+    double limit;
+    const char *options; /* for the checker; NULL for none */
+    unsigned peers;
+    bool needs_gpu;
+    bool has_finding;
+    bool is_threaded; /* and so not pinned to one CPU */
+};
+
+extern const struct row rows[];
+extern const size_t row_count;
