@@ -72,6 +72,13 @@ bool owner_from_name(const char *name, enum frame_owner *owner)
     return index >= 0;
 }
 
+const char *record_kind_name(const struct record *record)
+{
+    if (record->kind < KIND_COUNT)
+        return kind_name(record->kind);
+    return record->foreign_kind ? record->foreign_kind : "unknown";
+}
+
 const struct frame *operation_user_frame(const struct record_operation *operation)
 {
     for (size_t i = 0; i < operation->frame_count; i++)

@@ -45,7 +45,8 @@ struct record_operation {
 };
 
 struct record {
-    enum kind kind;
+    enum kind kind;           /* KIND_COUNT for one from a newer version's log ... */
+    const char *foreign_kind; /* ... which has this name */
     enum severity severity;
     const char *rule; /* may be NULL */
     const char *message;
@@ -71,6 +72,9 @@ const char *counter_key(enum counter counter);
 bool kind_from_name(const char *name, enum kind *kind);
 bool severity_from_name(const char *name, enum severity *severity);
 bool owner_from_name(const char *name, enum frame_owner *owner);
+
+/* kind_name, or the foreign kind's, which needs escaping. */
+const char *record_kind_name(const struct record *record);
 
 /* The frame that a user would open first, or NULL if the operation has no frames. */
 const struct frame *operation_user_frame(const struct record_operation *operation);

@@ -52,8 +52,10 @@ static void operation_json(struct text *out, const struct record_operation *oper
 
 void record_json_members(struct text *out, const struct record *record)
 {
-    text_printf(out, "\"kind\":\"%s\",\"severity\":\"%s\",\"count\":%" PRIu64,
-                kind_name(record->kind), severity_name(record->severity), record->count);
+    text_puts(out, "\"kind\":");
+    escape_json(out, record_kind_name(record));
+    text_printf(out, ",\"severity\":\"%s\",\"count\":%" PRIu64, severity_name(record->severity),
+                record->count);
     string_member(out, "rule", record->rule);
     string_member(out, "message", record->message);
     string_member(out, "hint", record->hint);

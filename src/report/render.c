@@ -153,7 +153,9 @@ static void add_summary(struct text *out, const struct record *record, struct st
             continue;
         text_puts(out, "  ");
         add_coloured(out, style, BOLD, "summary:");
-        text_printf(out, " %s in ", kind_name(record->kind));
+        text_puts(out, " ");
+        escape_text(out, record_kind_name(record));
+        text_puts(out, " in ");
         render_frame(out, frame);
         text_puts(out, ": ");
         add_call(out, &record->operations[i]);
@@ -167,7 +169,9 @@ void render_record(struct text *out, const struct record *record, struct style s
     add_prefix(out, style);
     add_coloured(out, style, record->severity == SEVERITY_ERROR ? RED : MAGENTA,
                  severity_name(record->severity));
-    text_printf(out, ": %s: ", kind_name(record->kind));
+    text_puts(out, ": ");
+    escape_text(out, record_kind_name(record));
+    text_puts(out, ": ");
     add_coloured(out, style, BOLD, record->message);
     text_puts(out, "\n");
     for (size_t i = 0; i < record->operation_count; i++)

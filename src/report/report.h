@@ -33,6 +33,10 @@ uint64_t report_error_count(void);
  * _exit, perhaps in a signal handler, so it neither waits for a lock nor allocates. */
 bool report_finish(bool abrupt);
 
+/* Whether a launcher can learn of this process's findings: its log is whole, and in a folder that
+ * was already there. If not, the process must fail by its own exit status. */
+bool report_reaches_launcher(void);
+
 /* The three pthread_atfork steps. The child starts with no findings and a log of its own. */
 void report_before_fork(void);
 void report_after_fork(bool in_child);

@@ -103,7 +103,8 @@ static struct span narrowest_name(const struct record *record)
 void suppression_for_record(struct text *out, const struct record *record)
 {
     struct span name = narrowest_name(record);
-    text_printf(out, "%s:%s", kind_name(record->kind), name.length ? "^" : "*");
+    const char *kind = record->kind < KIND_COUNT ? kind_name(record->kind) : "*";
+    text_printf(out, "%s:%s", kind, name.length ? "^" : "*");
     for (size_t at = 0; at < name.length; at++) {
         /* A wildcard stands in for what could end the line, start a comment or not be text. */
         unsigned char byte = (unsigned char)name.start[at];

@@ -1,0 +1,14 @@
+/* xxHash, compiled once. The same bytes give the same hash on every machine. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t length);
+
+/* Takes NULL as the empty string. */
+static inline uint64_t hash_string(uint64_t seed, const char *string)
+{
+    return hash_bytes(seed, string ? string : "", string ? strlen(string) : 0);
+}

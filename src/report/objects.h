@@ -1,0 +1,28 @@
+/* What this folder knows of a module beyond modules.h. */
+#pragma once
+
+#include "src/report/elf_file.h"
+#include "src/report/image.h"
+#include "src/report/modules.h"
+
+#include <stdatomic.h>
+
+struct object {
+    struct module module;
+    uint16_t number; /* from 1 */
+    uintptr_t bias;  /* added to the file's addresses */
+    const unsigned char *eh_frame_header;
+    struct identity identity;
+    bool is_program;
+    atomic_bool unloaded;
+    struct image image;
+    struct symbols *symbols; /* symbols.c's, under LOCK_SYMBOLS */
+};
+
+/* Changes when an object that was ever asked about is unloaded. */
+extern _Atomic uintptr_t objects_generation;
+
+struct object *object_at(uintptr_t address);
+
+/* NULL for 0. */
+struct object *object_numbered(uint16_t number);

@@ -1,0 +1,110 @@
+#include "src/report/output.h"
+
+#include "src/report/escape.h"
+#include "src/report/hash.h"
+#include "src/report/log.h"
+#include "src/report/report.h"
+#include "src/report/terminal.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+enum { NOTE_LIMIT = 256 };
+
+static bool log_only;
+static _Atomic uint64_t notes_said[NOTE_LIMIT];
+
+void output_start(const struct options *options)
+{
+    log_only = options->log_only;
+    terminal_start();
+    log_start(options);
+}
+
+void output_after_fork_in_child(void)
+{
+    terminal_after_fork_in_child();
+    log_after_fork_in_child();
+}
+
+bool output_prints(void)
+{
+    return !log_only || !log_is_whole();
+}
+
+void output_log_finding(const struct record *record, const struct totals *totals)
+{
+    struct text lines = {0};
+    text_puts(&lines, "{\"type\":\"finding\",");
+    record_json_members(&lines, record);
+    /* From this, a launcher can tell that a test framework swallowed the text. */
+    struct descriptor shown = terminal_target();
+    if (shown.open && output_prints())
+        text_printf(&lines, ",\"stderr\":\"%ju:%ju\"", (uintmax_t)shown.device,
+                    (uintmax_t)shown.inode);
+    else
+        text_puts(&lines, ",\"stderr\":null");
+    text_puts(&lines, "}\n{\"type\":\"progress\",");
+    totals_json_members(&lines, totals);
+    text_puts(&lines, "}\n");
+    log_write(&lines, false);
+    text_free(&lines);
+}
+
+void output_print_finding(const struct record *record)
+{
+    if (!output_prints())
+        return;
+    struct text text = {0};
+    render_record(&text, record, terminal_style());
+    terminal_write(&text, false);
+    text_free(&text);
+}
+
+/* The slot that these words now have: -1 if they had one already, NOTE_LIMIT if none is left. */
+static int claim_note(const char *words)
+{
+    uint64_t hash = hash_string(0, words) | 1;
+    for (int i = 0; i < NOTE_LIMIT; i++) {
+        uint64_t there = 0;
+        if (atomic_compare_exchange_strong(&notes_said[i], &there, hash))
+            return i;
+        if (there == hash)
+            return -1;
+    }
+    return NOTE_LIMIT;
+}
+
+static void say(const char *words)
+{
+    struct text text = {0};
+    text_puts(&text, "{\"type\":\"note\",\"message\":");
+    escape_json(&text, words);
+    text_puts(&text, "}\n");
+    log_write(&text, false);
+    text_free(&text);
+    if (!output_prints())
+        return;
+    render_note(&text, words, terminal_style());
+    terminal_write(&text, false);
+    text_free(&text);
+}
+
+void report_note(const char *format, ...)
+{
+    /* On the stack, so that it can say that memory has run out. */
+    char words[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(words, sizeof words, format, arguments);
+    va_end(arguments);
+
+    int slot = claim_note(words), cancel_state;
+    if (slot < 0 || slot == NOTE_LIMIT)
+        return;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    say(words);
+    if (slot == NOTE_LIMIT - 1)
+        say("that was the last note: the limit is 256");
+    pthread_setcancelstate(cancel_state, NULL);
+}

@@ -1,0 +1,176 @@
+#include "src/report/resolve.h"
+
+#include "src/report/backtrace.h"
+#include "src/report/hash.h"
+#include "src/report/names.h"
+#include "src/report/roomy_stack.h"
+#include "src/report/symbols.h"
+#include "src/report/trace.h"
+#include "src/support/map.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A fingerprint covers the two sides of a conflict, and enough callers to tell apart the users of
+ * one helper. More would make it change with each refactoring. */
+enum { FINGERPRINT_OPERATIONS = 2, FINGERPRINT_FRAMES = 3 };
+
+stack_id operation_stack(const struct finding_operation *operation)
+{
+    return operation->site.stack || !operation->current ? operation->site.stack
+                                                        : stack_capture_for_finding();
+}
+
+static struct record_operation resolve_operation(struct pool *pool,
+                                                 const struct finding_operation *operation)
+{
+    const char *kernel =
+        operation->kernel ? pool_keep(pool, symbols_demangle(operation->kernel)) : NULL;
+    struct backtrace backtrace = backtrace_resolve(pool, operation->site, kernel);
+    struct span api = api_as_written(backtrace.api);
+    const char *api_name = pool_keep(pool, strndup(api.start, api.length));
+    return (struct record_operation){.role = operation->role,
+                                     .api = api_name ? api_name : backtrace.api,
+                                     .kernel = backtrace.kernel,
+                                     .mangled_kernel = operation->kernel,
+                                     .stream = operation->stream,
+                                     .detail = operation->detail,
+                                     .thread = operation->site.thread,
+                                     .frames = backtrace.frames,
+                                     .frame_count = backtrace.count};
+}
+
+static void add_module_name(struct text *out, const struct record_operation *operation)
+{
+    const char *module = operation->frame_count ? operation->frames[0].module : NULL;
+    text_puts(out, module ? path_base(module) : "the calling code");
+}
+
+/* Expands a {N} or {mN} at `at`, and returns what follows it; or NULL if there is none. */
+static const char *expand_placeholder(struct text *out, const char *at, const struct record *record)
+{
+    if (*at != '{')
+        return NULL;
+    bool module = at[1] == 'm';
+    const char *digits = at + 1 + module;
+    char *end;
+    size_t index = strtoul(digits, &end, 10);
+    if (!isdigit((unsigned char)*digits) || *end != '}' || index >= record->operation_count)
+        return NULL;
+    const struct record_operation *operation = &record->operations[index];
+    if (module)
+        add_module_name(out, operation);
+    else if (operation->kernel)
+        text_printf(out, "kernel %s", operation->kernel);
+    else
+        text_puts(out, operation->api);
+    return end + 1;
+}
+
+static const char *expand(struct resolved *resolved, const char *wording)
+{
+    struct text out = {0};
+    for (const char *at = wording; at && *at;) {
+        const char *next = expand_placeholder(&out, at, &resolved->record);
+        if (!next)
+            text_add(&out, at, 1);
+        at = next ? next : at + 1;
+    }
+    const char *expanded = pool_keep(&resolved->pool, out.bytes);
+    return expanded ? expanded : wording;
+}
+
+static uint64_t hash_span(uint64_t hash, struct span span)
+{
+    return hash_bytes(hash, span.start, span.length);
+}
+
+/* Bare names only: all else changes with a rebuild, a build folder or the optimizer. */
+static uint64_t operation_fingerprint(const struct record_operation *operation)
+{
+    uint64_t hash = operation->kernel ? hash_span(0, function_identifier(operation->kernel))
+                                      : hash_string(0, operation->api);
+    size_t taken = 0;
+    for (size_t i = 0; i < operation->frame_count && taken < FINGERPRINT_FRAMES; i++) {
+        const struct frame *frame = &operation->frames[i];
+        if (frame->owner != OWNER_USER || !frame->function)
+            continue;
+        hash = hash_span(hash, function_identifier(frame->function));
+        if (frame->python && frame->file)
+            hash = hash_string(hash, path_base(frame->file));
+        taken++;
+    }
+    return hash;
+}
+
+/* By source line where there is one, so that the copies in an unrolled loop are one path. */
+static uint64_t operation_id(const struct record_operation *operation)
+{
+    uint64_t hash = hash_string(hash_string(0, operation->api), operation->kernel);
+    for (size_t i = 0; i < operation->frame_count; i++) {
+        const struct frame *frame = &operation->frames[i];
+        hash = hash_string(hash, frame->function);
+        if (frame->file)
+            hash = map_key(hash_string(hash, path_base(frame->file)), frame->line);
+        else if (frame->module)
+            hash = map_key(
+                hash_string(hash, frame->build_id ? frame->build_id : path_base(frame->module)),
+                frame->offset);
+    }
+    return hash;
+}
+
+static void identify(struct resolved *resolved)
+{
+    struct record *record = &resolved->record;
+    uint64_t rule = hash_string(hash_string(0, kind_name(record->kind)), record->rule);
+    uint64_t sides = 0;
+    resolved->id = map_key(rule, record->severity);
+    for (size_t i = 0; i < record->operation_count; i++) {
+        resolved->id = map_key(resolved->id, operation_id(&record->operations[i]));
+        /* A sum, because which thread's operation comes first can differ from run to run. */
+        if (i < FINGERPRINT_OPERATIONS)
+            sides += operation_fingerprint(&record->operations[i]);
+    }
+    snprintf(resolved->id_text, sizeof resolved->id_text, "%016" PRIx64, resolved->id);
+    snprintf(resolved->fingerprint_text, sizeof resolved->fingerprint_text, "%016" PRIx64,
+             map_key(rule, sides));
+    record->id = resolved->id_text;
+    record->fingerprint = resolved->fingerprint_text;
+}
+
+struct job {
+    struct pool *pool;
+    struct finding_operation from;
+    struct record_operation *to;
+};
+
+static void run_job(void *argument)
+{
+    struct job *job = argument;
+    *job->to = resolve_operation(job->pool, &job->from);
+}
+
+void resolve_finding(struct resolved *resolved, const struct finding *finding)
+{
+    *resolved = (struct resolved){0};
+    struct record_operation *operations =
+        pool_keep(&resolved->pool, calloc(finding->operation_count + 1, sizeof *operations));
+    resolved->record =
+        (struct record){.kind = finding->kind,
+                        .severity = finding->severity,
+                        .rule = finding->rule,
+                        .count = 1,
+                        .operations = operations,
+                        .operation_count = operations ? finding->operation_count : 0};
+    for (size_t i = 0; i < resolved->record.operation_count; i++) {
+        struct job job = {&resolved->pool, finding->operations[i], &operations[i]};
+        job.from.site.stack = operation_stack(&job.from);
+        run_with_roomy_stack(run_job, &job);
+    }
+    resolved->record.message = expand(resolved, finding->message ? finding->message : "");
+    resolved->record.hint = expand(resolved, finding->hint);
+    identify(resolved);
+}

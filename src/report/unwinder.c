@@ -1,0 +1,67 @@
+#include "src/report/unwinder.h"
+
+#include "src/report/descriptor.h"
+#include "src/report/objects.h"
+#include "src/support/dlerror_guard.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+typedef int backtrace_function(void **addresses, int capacity);
+
+static backtrace_function *_Atomic libunwind_backtrace;
+
+/* libunwind tests addresses by writing them to a pipe of its own. If the program has closed that
+ * pipe, it would read, write and close whatever files have those numbers now. */
+static struct descriptor probe_pipe[2];
+
+static bool find_free_pair(int pair[2])
+{
+    if (pipe2(pair, O_CLOEXEC) != 0)
+        return false;
+    close(pair[0]);
+    close(pair[1]);
+    return true;
+}
+
+/* Runs it once, and learns where its pipe went. False if that cannot be told. */
+static bool find_probe_pipe(backtrace_function *function)
+{
+    int before[2];
+    if (!find_free_pair(before) || before[0] <= STDERR_FILENO)
+        return false;
+    void *addresses[4];
+    function(addresses, 4);
+    return descriptor_watch(&probe_pipe[0], before[0]) &&
+           descriptor_watch(&probe_pipe[1], before[1]) && S_ISFIFO(probe_pipe[0].mode) &&
+           descriptor_same_file(&probe_pipe[0], &probe_pipe[1]);
+}
+
+static void load_libunwind(void)
+{
+    /* Never linked, never global: its _Unwind_* would displace those that C++ programs use. */
+    dlerror_guard_begin();
+    void *library = dlopen("libunwind.so.8", RTLD_LAZY | RTLD_LOCAL);
+    backtrace_function *function = library ? dlsym(library, "unw_backtrace") : NULL;
+    dlerror_guard_end();
+    if (function && find_probe_pipe(function))
+        libunwind_backtrace = function;
+}
+
+size_t unwinder_backtrace(void **addresses, size_t capacity)
+{
+    /* No thread waits for the loading one, which may itself wait for the dynamic linker. */
+    static atomic_flag tried = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&tried))
+        load_libunwind();
+
+    /* unw_backtrace never forgets the frame sizes of an unloaded library. */
+    backtrace_function *function = libunwind_backtrace;
+    if (!function || objects_generation || !descriptor_is_intact(&probe_pipe[0]) ||
+        !descriptor_is_intact(&probe_pipe[1]))
+        function = backtrace;
+    int count = function(addresses, (int)capacity);
+    return count > 0 ? (size_t)count : 0;
+}
