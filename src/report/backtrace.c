@@ -42,13 +42,28 @@ static size_t skip_shared_cuda(const struct trace *trace)
     return first;
 }
 
-/* The same for a runtime that is linked into the caller; its entry point names the call. */
-static size_t skip_static_runtime(const struct trace *trace, size_t first, const char **api)
+static const char *shared_runtime_entry(const struct trace *trace, size_t end)
+{
+    for (size_t i = 0; i < end; i++) {
+        const char *symbol =
+            trace->objects[i]->module.role == MODULE_RUNTIME ? symbol_of(trace, i) : NULL;
+        if (symbol && is_runtime_entry(symbol))
+            return symbol;
+    }
+    return NULL;
+}
+
+/* Where the program's own frames start. */
+struct boundary {
+    size_t first;
+    const char *runtime_entry; /* the runtime's symbol that it called, or NULL */
+};
+
+static struct boundary skip_static_runtime(const struct trace *trace, size_t first)
 {
     struct object *object = first < trace->count ? trace->objects[first] : NULL;
-    if (!object || !starts_with(*api, "cu") || is_runtime_entry(*api) ||
-        !symbols_have_static_runtime(object))
-        return first;
+    if (!object || !symbols_have_static_runtime(object))
+        return (struct boundary){first, NULL};
     for (size_t i = first, end = first + RUNTIME_DEPTH; i < trace->count && i < end; i++) {
         const struct object *other = trace->objects[i];
         if (other != object && other &&
@@ -57,14 +72,27 @@ static size_t skip_static_runtime(const struct trace *trace, size_t first, const
         if (other != object)
             break;
         const char *symbol = symbol_of(trace, i);
-        if (symbol && is_runtime_entry(symbol)) {
-            *api = symbol;
-            return i + 1;
-        }
+        if (symbol && is_runtime_entry(symbol))
+            return (struct boundary){i + 1, symbol};
         if (symbol && is_runtime_internal(symbol))
             first = i + 1;
     }
-    return first;
+    return (struct boundary){first, NULL};
+}
+
+/* `known_entry`: the runtime's symbol if a hook saw the call, else NULL. */
+static struct boundary find_boundary(const struct trace *trace, const char *known_entry)
+{
+    size_t first = skip_shared_cuda(trace);
+    const char *entry = known_entry ? known_entry : shared_runtime_entry(trace, first);
+    return entry ? (struct boundary){first, entry} : skip_static_runtime(trace, first);
+}
+
+const char *backtrace_runtime_entry(stack_id stack)
+{
+    struct trace trace;
+    stack_read(stack, &trace);
+    return find_boundary(&trace, NULL).runtime_entry;
 }
 
 static void add_frame(struct backtrace *backtrace, struct frame frame)
@@ -184,8 +212,11 @@ struct backtrace backtrace_resolve(struct pool *pool, struct site site, const ch
         return backtrace;
     struct trace trace;
     stack_read(site.stack, &trace);
-    size_t first = skip_static_runtime(&trace, skip_shared_cuda(&trace), &backtrace.api);
-    add_natives(&backtrace, pool, &trace, first);
+    struct boundary boundary =
+        find_boundary(&trace, is_runtime_entry(backtrace.api) ? backtrace.api : NULL);
+    if (boundary.runtime_entry && starts_with(backtrace.api, "cu"))
+        backtrace.api = boundary.runtime_entry;
+    add_natives(&backtrace, pool, &trace, boundary.first);
     add_python(&backtrace, &trace);
     drop_wrappers(&backtrace, pool);
     return backtrace;

@@ -13,3 +13,6 @@ struct backtrace {
 
 /* `kernel` is demangled, or NULL. All that the result points to lives as long as `pool`. */
 struct backtrace backtrace_resolve(struct pool *pool, struct site site, const char *kernel);
+
+/* The symbol of the runtime function that the stack passes through, or NULL. Never freed. */
+const char *backtrace_runtime_entry(stack_id stack);

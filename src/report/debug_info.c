@@ -11,10 +11,11 @@
 
 #define LIBDW_FUNCTIONS(X)                                                                         \
     X(elf_version)                                                                                 \
-    X(elf_memory) X(elf_end) X(dwarf_begin_elf) X(dwarf_addrdie) X(dwarf_nextcu) X(dwarf_offdie)   \
-        X(dwarf_haspc) X(dwarf_child) X(dwarf_siblingof) X(dwarf_tag) X(dwarf_attr_integrate)      \
-            X(dwarf_formstring) X(dwarf_formudata) X(dwarf_getsrc_die) X(dwarf_linesrc)            \
-                X(dwarf_lineno) X(dwarf_getsrcfiles) X(dwarf_filesrc)
+    X(elf_memory)                                                                                  \
+    X(elf_end) X(dwarf_begin_elf) X(dwarf_addrdie) X(dwarf_nextcu) X(dwarf_offdie) X(dwarf_haspc)  \
+        X(dwarf_child) X(dwarf_siblingof) X(dwarf_tag) X(dwarf_attr_integrate) X(dwarf_formstring) \
+            X(dwarf_formudata) X(dwarf_getsrc_die) X(dwarf_linesrc) X(dwarf_lineno)                \
+                X(dwarf_getsrcfiles) X(dwarf_filesrc)
 
 #define DECLARE(name) __typeof__(name) *_Atomic name;
 static struct {

@@ -80,10 +80,14 @@ struct span function_identifier(const char *function)
                                : span_of(function);
 }
 
+struct span api_without_stream_suffix(const char *symbol)
+{
+    return without_suffix(without_suffix(span_of(symbol), "_ptsz"), "_ptds");
+}
+
 struct span api_as_written(const char *symbol)
 {
-    struct span name = span_of(starts_with(symbol, "__cuda") ? symbol + 2 : symbol);
-    name = without_suffix(without_suffix(name, "_ptsz"), "_ptds");
+    struct span name = api_without_stream_suffix(symbol + (starts_with(symbol, "__cuda") ? 2 : 0));
     struct span bare = name;
     while (bare.length && isdigit((unsigned char)bare.start[bare.length - 1]))
         bare.length--;

@@ -38,6 +38,8 @@ struct span function_without_parameters(const char *function);
 struct span function_qualified(const char *function);
 struct span function_identifier(const char *function);
 
+struct span api_without_stream_suffix(const char *symbol);
+
 /* A CUDA function's name as programs write it: "__cudaLaunchKernel_ptsz" gives
  * "cudaLaunchKernel", and "cuMemcpyHtoD_v2_ptds" gives "cuMemcpyHtoD". */
 struct span api_as_written(const char *symbol);
