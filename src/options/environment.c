@@ -115,6 +115,9 @@ static const char *parse_item(struct options *options, const char *at, struct te
     at = read_value(row, start, &value, error);
     if (at && !option_set(options, row, text_string(&value), FOR_LIBRARY, error))
         at = NULL;
+    /* A launcher writes these after its own log_dir. It cannot judge logs that go elsewhere. */
+    if (row == &option_rows[OPTION_log_dir])
+        options->keep_status = options->log_only = false;
     text_free(&value);
     return at;
 }

@@ -34,7 +34,7 @@ struct options {
 
     /* For the command only. */
     const char *json, *junit, *sarif, *gen_suppressions, *source_root;
-    const char *legacy, *per_thread, *test_dir, *workspace;
+    const char *legacy, *per_thread, *test_dir;
     int repeat;
     bool compare, print_suppressions, help, version;
 

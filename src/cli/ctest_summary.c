@@ -1,0 +1,178 @@
+/* streamsan ctest-summary WORKSPACE CTEST_STATUS: closes a run of streamsan-ctest. */
+#include "src/cli/ctest.h"
+
+#include "src/cli/base.h"
+#include "src/cli/commands.h"
+#include "src/cli/conclude.h"
+#include "src/cli/files.h"
+#include "src/cli/log_finding.h"
+#include "src/cli/log_reader.h"
+#include "src/cli/present.h"
+#include "src/report/escape.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_true(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}
+
+/* A test that ran more than once is listed by its worst run. */
+static void add_outcome(json_t *by_name, json_t *outcome)
+{
+    const char *name = line_string(outcome, "name");
+    const json_t *earlier = name ? json_object_get(by_name, name) : NULL;
+    if (name && !is_true(earlier, "failed_by_checker") && (!earlier || is_true(outcome, "failed")))
+        json_object_set(by_name, name, outcome);
+    json_decref(outcome);
+}
+
+static void read_outcomes(json_t *by_name, const char *workspace)
+{
+    char *folder = workspace_path(workspace, "outcomes");
+    struct dirent **names = NULL;
+    int count = scandir(folder, &names, NULL, NULL);
+    for (int i = 0; i < count; i++) {
+        char *path = workspace_path(folder, names[i]->d_name);
+        if (names[i]->d_name[0] != '.')
+            add_outcome(by_name, json_load_file(path, 0, NULL));
+        free(path);
+        free(names[i]);
+    }
+    free(names);
+    free(folder);
+}
+
+static int compare_names(const void *first, const void *second)
+{
+    return strverscmp(line_string(*(json_t *const *)first, "name"),
+                      line_string(*(json_t *const *)second, "name"));
+}
+
+/* Every test that ran, by name. One that ctest killed has left only its logs. */
+static json_t *collect_tests(const struct results *results, const char *workspace)
+{
+    json_t *by_name = must(json_object());
+    read_outcomes(by_name, workspace);
+    for (size_t i = 0; i < results->process_count; i++) {
+        const char *label = results->processes[i].label;
+        if (label && !json_object_get(by_name, label))
+            add_outcome(by_name, test_result(label, true, "it did not finish"));
+    }
+    json_t **sorted = NULL;
+    size_t count = 0;
+    const char *name;
+    json_t *outcome;
+    json_object_foreach(by_name, name, outcome) * APPEND(sorted, count) = outcome;
+    if (count)
+        qsort(sorted, count, sizeof *sorted, compare_names);
+    json_t *tests = must(json_array());
+    for (size_t i = 0; i < count; i++)
+        json_array_append(tests, sorted[i]);
+    free(sorted);
+    json_decref(by_name);
+    return tests;
+}
+
+/* Adds the test's counts to its outcome, and lists it if there is anything to say. */
+static bool list_test(struct text *out, const struct results *results, json_t *test)
+{
+    struct selection own = {.label = line_string(test, "name"), .mode = MODE_NONE};
+    struct totals totals = results_totals(results, &own);
+    json_object_set_new(test, "summary", totals_json(&totals));
+    if (!totals.errors && !totals.warnings && !is_true(test, "failed_by_checker"))
+        return false;
+    text_puts(out, "  ");
+    escape_text(out, own.label);
+    text_printf(out, ": %" PRIu64 " error%s, %" PRIu64 " warning%s", totals.errors,
+                plural(totals.errors, "s"), totals.warnings, plural(totals.warnings, "s"));
+    if (line_string(test, "message")) {
+        text_puts(out, "; ");
+        escape_text(out, line_string(test, "message"));
+    }
+    text_puts(out, "\n");
+    for (size_t i = 0; i < results->entry_count; i++) {
+        if (entry_count(results, &results->entries[i], &own)) {
+            text_puts(out, "      ");
+            describe_entry(out, &results->entries[i]);
+            text_puts(out, "\n");
+        }
+    }
+    return true;
+}
+
+static void present_tests(const struct session *session, json_t *tests)
+{
+    struct text list = {0};
+    size_t listed = 0;
+    size_t count = json_array_size(tests);
+    for (size_t i = 0; i < count; i++)
+        listed += list_test(&list, &session->results, json_array_get(tests, i));
+    const char *trouble = session->options.compare ? "findings or differences" : "findings";
+    if (listed)
+        say("%zu of %zu tests ha%s %s:", listed, count, listed == 1 ? "s" : "ve", trouble);
+    else if (!session->options.quiet)
+        say("%zu test%s ran under the checker, with no %s", count, plural(count, "s"), trouble);
+    show(&list);
+}
+
+static void note_unpaired_tests(const struct options *options, const char *workspace)
+{
+    json_t *listings[MODE_COUNT] = {listing_load(workspace, MODE_LEGACY),
+                                    listing_load(workspace, MODE_PER_THREAD)};
+    for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
+        const json_t *others = listings[mode == MODE_LEGACY ? MODE_PER_THREAD : MODE_LEGACY];
+        for (size_t i = 0; i < json_array_size(listings[mode]); i++) {
+            const char *name = line_string(json_array_get(listings[mode], i), "name");
+            if (name && !listing_find(others, name))
+                note(options, "the test %s is only in the %s tree, so it was not compared", name,
+                     mode_name(mode));
+        }
+    }
+    json_decref(listings[MODE_LEGACY]);
+    json_decref(listings[MODE_PER_THREAD]);
+}
+
+static bool any_failed_by_checker(const json_t *tests)
+{
+    for (size_t i = 0; i < json_array_size(tests); i++)
+        if (is_true(json_array_get(tests, i), "failed_by_checker"))
+            return true;
+    return false;
+}
+
+void command_ctest_summary(char *const *words)
+{
+    static struct session session;
+    if (!words[0] || !words[1] || words[2])
+        die("this step is for streamsan-ctest to run");
+    const char *workspace = words[0];
+    workspace_configure(&session, workspace, words + 2);
+    const struct options *options = &session.options;
+    /* The run id is this run's own, and each test has passed its logs on already. */
+    session.nested = session.outer_logs != NULL;
+    session.outer_logs = NULL;
+    session.results.across_builds = options->compare;
+    results_read_run(&session.results, options->log_dir, options->run);
+    json_t *tests = collect_tests(&session.results, workspace);
+
+    present_findings(&session.results, NULL);
+    present_notes(&session);
+    present_problems(&session);
+    if (options->legacy)
+        note_unpaired_tests(options, workspace);
+    present_whole_run(&session);
+    present_tests(&session, tests);
+    present_totals(&session);
+
+    struct ending ctest = {.status = (int)strtol(words[1], NULL, 10)};
+    bool fails = lacks_cuda(&session) || any_failed_by_checker(tests);
+    struct outcome outcome = {.tests = tests, .per_test = true};
+    struct ending ending = final_ending(&session, ctest, fails);
+    if (!write_results(&session, &outcome, &ending))
+        make_folders(workspace_path(workspace, "keep"));
+    session_end(&session, ending);
+}

@@ -1,0 +1,125 @@
+#include "src/cli/files.h"
+
+#include "src/cli/base.h"
+#include "src/support/common.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+char *absolute_path(const char *path)
+{
+    if (path[0] == '/')
+        return must(strdup(path));
+    char *here = getcwd(NULL, 0);
+    if (!here)
+        die("cannot resolve '%s': the current folder is gone (%s)", path, strerror(errno));
+    char *whole = string_printf("%s/%s", here, path);
+    free(here);
+    return whole;
+}
+
+static bool make_folder(const char *path)
+{
+    struct stat status;
+    if (mkdir(path, 0777) == 0)
+        return true;
+    int cause = errno == EEXIST ? ENOTDIR : errno;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return true;
+    errno = cause;
+    return false;
+}
+
+bool make_folders(const char *path)
+{
+    char *parent = must(strdup(path));
+    bool made = true;
+    for (char *slash = strchr(parent + 1, '/'); made && slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        made = make_folder(parent);
+        *slash = '/';
+    }
+    int cause = errno;
+    free(parent);
+    errno = cause;
+    return made && make_folder(path);
+}
+
+bool is_preloadable(const char *path)
+{
+    return !strpbrk(path, " :$");
+}
+
+char *make_private_folder(void)
+{
+    const char *places[] = {getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        if (!places[i] || places[i][0] != '/' || !is_preloadable(places[i]))
+            continue;
+        char *folder = string_printf("%s/streamsan.XXXXXX", places[i]);
+        if (mkdtemp(folder))
+            return folder;
+        free(folder);
+    }
+    return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    remove(path);
+    return 0;
+}
+
+void remove_tree(const char *path)
+{
+    enum { OPEN_FOLDERS = 8 };
+    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+}
+
+bool is_same_file(const char *first, const char *second)
+{
+    struct stat one, other;
+    return stat(first, &one) == 0 && stat(second, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+bool load_file(const char *path, struct text *content)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    char block[BUFSIZ];
+    while (!feof(file) && !ferror(file))
+        text_add(content, block, fread(block, 1, sizeof block, file));
+    bool whole = !ferror(file) && !content->cut;
+    fclose(file);
+    return whole;
+}
+
+bool save_file(const char *path, const struct text *content, int flag)
+{
+    if (content->cut) {
+        errno = ENOMEM;
+        return false;
+    }
+    /* Standard output may be a socket, which cannot be opened by name. */
+    int fd = strcmp(path, "/dev/stdout") == 0
+                 ? dup(STDOUT_FILENO)
+                 : open(path, O_WRONLY | O_CREAT | O_CLOEXEC | flag, 0666);
+    if (fd < 0)
+        return false;
+    FILE *file = fdopen(fd, "w");
+    if (!file) {
+        close(fd);
+        return false;
+    }
+    bool written = fwrite(text_string(content), 1, content->length, file) == content->length;
+    return fclose(file) == 0 && written;
+}

@@ -1,0 +1,27 @@
+/* Paths, folders and whole files. The caller frees returned paths; failures leave errno set. */
+#pragma once
+
+#include "src/support/text.h"
+
+/* Relative to the current folder. The file need not exist. */
+char *absolute_path(const char *path);
+
+/* Like mkdir -p. */
+bool make_folders(const char *path);
+
+/* A new folder that only this user can enter, in $TMPDIR or else /tmp. Its path is absolute and
+ * fit for LD_PRELOAD. NULL if neither place can be written. */
+char *make_private_folder(void);
+
+/* Like rm -r; follows no link. */
+void remove_tree(const char *path);
+
+bool is_same_file(const char *first, const char *second);
+
+/* Whether the dynamic linker would read the path as itself in LD_PRELOAD. */
+bool is_preloadable(const char *path);
+
+bool load_file(const char *path, struct text *content);
+
+/* `flag` is O_TRUNC, O_APPEND or O_EXCL. */
+bool save_file(const char *path, const struct text *content, int flag);

@@ -1,0 +1,25 @@
+#include "src/cli/commands.h"
+#include "src/cli/process.h"
+#include "src/support/common.h"
+
+#include <string.h>
+
+static const struct {
+    const char *name;
+    void (*start)(char *const *words);
+} subcommands[] = {
+    {"compare", command_compare},
+    {"report", command_report},
+    {"ctest-setup", command_ctest_setup},
+    {"ctest-test", command_ctest_test},
+    {"ctest-summary", command_ctest_summary},
+};
+
+int main(int argc, char **argv)
+{
+    process_prepare();
+    for (size_t i = 0; argc > 1 && i < COUNT_OF(subcommands); i++)
+        if (strcmp(argv[1], subcommands[i].name) == 0)
+            subcommands[i].start(argv + 2);
+    command_run(argv + (argc > 0));
+}

@@ -1,0 +1,121 @@
+#include "src/cli/outputs.h"
+
+#include "src/cli/base.h"
+#include "src/cli/files.h"
+#include "src/report/escape.h"
+#include "src/report/suppressions.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+json_t *test_result(const char *name, bool failed, const char *message)
+{
+    return must(json_pack("{so sb so}", "name", json_text(name), "failed", failed, "message",
+                          json_text(message)));
+}
+
+static void format_suppressions(struct text *out, const struct outcome *outcome)
+{
+    json_t *written = NULL;
+    for (size_t i = 0; i < outcome->results->entry_count; i++) {
+        const struct record *record = &outcome->results->entries[i].record;
+        struct text rule = {0};
+        suppression_for_record(&rule, record);
+        if (!json_object_get(written, text_string(&rule))) {
+            tally(&written, text_string(&rule), 1);
+            text_printf(out, "# %s: ", severity_name(record->severity));
+            escape_text(out, record->message);
+            text_printf(out, "\n%s\n", text_string(&rule));
+        }
+        text_free(&rule);
+    }
+    json_decref(written);
+}
+
+static const struct {
+    const char *option;
+    size_t path_offset;
+    void (*format)(struct text *out, const struct outcome *outcome);
+} outputs[] = {
+    {"--json", offsetof(struct options, json), format_json},
+    {"--junit", offsetof(struct options, junit), format_junit},
+    {"--sarif", offsetof(struct options, sarif), format_sarif},
+    {"--gen-suppressions", offsetof(struct options, gen_suppressions), format_suppressions},
+};
+
+static const char *path_of(const struct options *options, size_t output)
+{
+    return *(const char *const *)((const char *)options + outputs[output].path_offset);
+}
+
+static bool make_folder_for(const char *path)
+{
+    char *copy = must(strdup(path));
+    const char *folder = dirname(copy);
+    bool writable = make_folders(folder) && access(folder, W_OK | X_OK) == 0;
+    int cause = errno;
+    free(copy);
+    errno = cause;
+    return writable;
+}
+
+static bool can_write(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return errno == ENOENT && make_folder_for(path);
+    errno = EISDIR;
+    return !S_ISDIR(status.st_mode) && access(path, W_OK) == 0;
+}
+
+static bool is_stream(const char *path)
+{
+    return starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") ||
+           strcmp(path, "/dev/null") == 0;
+}
+
+void outputs_check(const struct options *options)
+{
+    for (size_t i = 0; i < COUNT_OF(outputs); i++) {
+        const char *path = path_of(options, i);
+        if (!path || is_stream(path))
+            continue;
+        if (!can_write(path))
+            die("%s: cannot write %s: %s", outputs[i].option, path, strerror(errno));
+        for (size_t j = 0; j < i; j++)
+            if (path_of(options, j) && strcmp(path_of(options, j), path) == 0)
+                die("%s and %s both name %s", outputs[j].option, outputs[i].option, path);
+    }
+}
+
+static bool write_output(const struct outcome *outcome, size_t output)
+{
+    const char *path = path_of(outcome->options, output);
+    const char *rules_in_use = outcome->options->suppressions;
+    /* The rules in use hid their findings, so they would not be written again. */
+    bool adds_rules = outputs[output].format == format_suppressions && rules_in_use &&
+                      is_same_file(path, rules_in_use);
+    struct text content = {0};
+    if (adds_rules && outcome->results->entry_count)
+        text_puts(&content, "\n");
+    outputs[output].format(&content, outcome);
+    bool written = save_file(path, &content, adds_rules || is_stream(path) ? O_APPEND : O_TRUNC);
+    if (!written)
+        say("%s: cannot write %s: %s", outputs[output].option, path, strerror(errno));
+    text_free(&content);
+    return written;
+}
+
+bool outputs_write(const struct outcome *outcome)
+{
+    bool all_written = true;
+    for (size_t i = 0; i < COUNT_OF(outputs); i++)
+        if (path_of(outcome->options, i) && !write_output(outcome, i))
+            all_written = false;
+    return all_written;
+}

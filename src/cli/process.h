@@ -1,0 +1,46 @@
+/* Runs one command, passing signals on to it. */
+#pragma once
+
+#include "src/support/text.h"
+
+#include <jansson.h>
+
+struct command {
+    char *const *words;
+    const char *folder;  /* NULL: the current one */
+    json_t *environment; /* name -> value; NULL: ours */
+};
+
+/* How a command ended. */
+struct ending {
+    int status; /* as a shell shows it: the exit status, or 128 + signal */
+    int signal;
+    bool started;
+};
+
+/* Descriptors for the command, or -1 to leave it ours. */
+struct plumbing {
+    int input, output;
+};
+#define SAME_PLUMBING ((struct plumbing){-1, -1})
+
+/* Call first. Keeps our files off closed standard descriptors, and us alive without a reader. */
+void process_prepare(void);
+
+/* From now on, signals wait for process_run, so that nothing is left behind by one. */
+void process_hold_signals(void);
+
+/* Says why if the command cannot be started. */
+struct ending process_run(const struct command *command, struct plumbing plumbing);
+
+/* The signal that asked us to stop while a command ran, or 0. */
+int process_interruption(void);
+
+/* Exits with that status, or dies of that signal. */
+_Noreturn void process_end(struct ending ending);
+
+/* Appends "0", "1" or "signal 11 (Segmentation fault)". */
+void describe_ending(struct text *out, struct ending ending);
+
+/* Appends the words, parted by spaces. */
+void describe_command(struct text *out, const struct command *command);

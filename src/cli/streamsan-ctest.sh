@@ -1,0 +1,101 @@
+#!/bin/sh
+# shellcheck disable=SC2016 # $ENV{...} is for CMake to expand
+# Runs a build tree's tests under streamsan. See streamsan-ctest --help.
+#
+# ctest runs in a temporary folder whose one test file includes the real tree's, with each test's
+# command wrapped. So the tree is never written to, and ctest's own scheduling stays as it is.
+
+fail() {
+    printf 'streamsan-ctest: %s\n' "$1" >&2
+    exit 2
+}
+
+# Makes the folder $1, in which ctest finds the tests of the tree $2. $3 is a line to run first.
+make_stand_in_tree() {
+    mkdir -p "$1/Testing/Temporary" || exit 2
+    printf '%s\n' "$3" 'subdirs("$ENV{STREAMSAN_CTEST_TREE}")' >"$1/CTestTestfile.cmake" || exit 2
+    for file in CTestCustom.cmake CTestCustom.ctest Testing/Temporary/CTestCostData.txt \
+        Testing/Temporary/LastTestsFailed.log; do
+        [ ! -f "$2/$file" ] || cp "$2/$file" "$1/$file"
+    done
+    # It holds the default timeout, but its BuildDirectory would send ctest back to the real tree.
+    for file in DartConfiguration.tcl CTestConfiguration.ini; do
+        [ ! -f "$2/$file" ] || sed '/^BuildDirectory:/d' "$2/$file" >"$1/$file"
+    done
+}
+
+# Lists the tests of the tree $2 in $1.json.
+list_tests() {
+    listed=$(readlink -f -- "$2")
+    make_stand_in_tree "$1" "$listed" ''
+    STREAMSAN_CTEST_TREE=$listed "$ctest" --test-dir "$1" --show-only=json-v1 \
+        ${configuration:+-C "$configuration"} >"$1.json" || fail "ctest cannot list $listed"
+}
+
+self=$(readlink -f -- "$0") || fail "cannot tell where this script is"
+streamsan=${self%/*}/streamsan
+wrap=${self%/*}/../lib/cmake/streamsan/streamsan-wrap-tests.cmake
+ctest=${CTEST:-ctest}
+for file in "$streamsan" "$wrap"; do
+    [ -f "$file" ] || fail "cannot find $file; keep bin/ and lib/ side by side"
+done
+
+workspace=$(mktemp -d "${TMPDIR:-/tmp}/streamsan-ctest.XXXXXX") ||
+    fail "cannot make a temporary folder; set TMPDIR"
+workspace=$(readlink -f -- "$workspace")
+trap 'rm -rf -- "$workspace"' EXIT
+# ctest gets these signals too. Once it has ended, what the tests found so far is still reported.
+stopped=
+trap 'stopped=129' HUP
+trap 'stopped=130' INT
+trap 'stopped=143' TERM
+
+"$streamsan" ctest-setup "$workspace" "$@" || exit
+[ -f "$workspace/options" ] || exit 0 # it was --help or --version
+command -v "$ctest" >/dev/null || fail "cannot find $ctest; install CMake 3.20 or later, or set CTEST"
+tree=$(readlink -f -- "$workspace/tree")
+
+# Keep ctest's arguments, but for --test-dir. Paths that ctest takes from the tree still lead there.
+while [ $# -gt 0 ] && [ "$1" != -- ]; do
+    shift
+done
+[ $# -eq 0 ] || shift
+configuration=
+previous=
+for argument; do
+    shift
+    case $argument in
+    --test-dir=* | --build-config=* | --output-junit=* | --resource-spec-file=* | --*-from-file=*)
+        previous=${argument%%=*}
+        argument=${argument#*=}
+        [ "$previous" = --test-dir ] || set -- "$@" "$previous"
+        ;;
+    -C?*) configuration=${argument#-C} ;;
+    esac
+    case $previous in
+    -C | --build-config) configuration=$argument ;;
+    --output-junit | --resource-spec-file | --*-from-file)
+        [ "$argument" != "${argument#/}" ] || argument=$tree/$argument
+        ;;
+    esac
+    [ "$previous" = --test-dir ] || [ "$argument" = --test-dir ] || set -- "$@" "$argument"
+    previous=$argument
+done
+
+if [ -e "$workspace/legacy-tree" ]; then
+    list_tests "$workspace/legacy" "$workspace/legacy-tree"
+    list_tests "$workspace/per-thread" "$tree"
+fi
+
+make_stand_in_tree "$workspace/run" "$tree" 'include("$ENV{STREAMSAN_CTEST_WRAP}")
+streamsan_wrap_all_tests("$ENV{STREAMSAN_CTEST_COMMAND}" "$ENV{STREAMSAN_CTEST_WORKSPACE}")'
+[ -z "$stopped" ] || exit "$stopped"
+STREAMSAN_CTEST_TREE=$tree STREAMSAN_CTEST_WRAP=$wrap STREAMSAN_CTEST_COMMAND=$streamsan \
+    STREAMSAN_CTEST_WORKSPACE=$workspace "$ctest" --test-dir "$workspace/run" "$@"
+status=$?
+
+"$streamsan" ctest-summary "$workspace" "${stopped:-$status}"
+status=$?
+# The logs stay if the results could not be written from them.
+[ ! -e "$workspace/keep" ] || trap - EXIT
+exit "$status"
