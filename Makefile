@@ -7,6 +7,11 @@ CFLAGS ?= -O2 -g
 .DELETE_ON_ERROR:
 .PHONY: all clean
 
+# make V=1 shows the commands.
+ifndef V
+.SILENT:
+endif
+
 include mk/toolchain.mk
 
 WARNINGS := -Wall -Wextra -Wconversion $(WERROR)
@@ -24,6 +29,7 @@ COMMAND := $(BUILD)/bin/streamsan
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
+	@echo '  CC  $<'
 	$(COMPILE) -c $< -o $@
 
 $(CORE): $(call objects,$(CORE_SOURCES))

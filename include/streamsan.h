@@ -9,6 +9,22 @@
 extern "C" {
 #endif
 
+/* A wrong-stream mismatch, as a policy's judge sees it. */
+struct streamsan_mismatch {
+    const char *api; /* with no _ptsz or _ptds; the runtime's name for it where that is known */
+    int is_runtime;  /* `api` is a runtime function */
+    int is_direct;   /* it is a driver call that no runtime made */
+    int in_vendor_library;
+};
+
+/* For libraries that stand in for another checker, such as the cuDF ones. It replaces --expect,
+ * and makes `never` the default of --fail-on. It is read at each call, so it must stay alive. */
+struct streamsan_policy {
+    void *only_stream;                                       /* NULL: any created stream will do */
+    int (*judge)(const struct streamsan_mismatch *mismatch); /* 1: an error; 0: a warning */
+    void (*on_error)(void); /* after the report, before the call is forwarded; it may throw */
+};
+
 /* Not for direct use. Entries are only ever added at the end. */
 struct streamsan_interface {
     size_t size;
@@ -19,6 +35,7 @@ struct streamsan_interface {
     size_t (*error_count)(void);
     void (*pool_alloc)(const void *pointer, size_t size, void *stream, int per_thread);
     void (*pool_free)(const void *pointer, size_t size, void *stream, int per_thread);
+    void (*set_policy)(const struct streamsan_policy *policy);
 };
 
 /* In code that is not position-independent the linker fixes a missing weak symbol at 0, so the

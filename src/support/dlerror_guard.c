@@ -14,15 +14,20 @@ static PER_THREAD unsigned depth;
 static PER_THREAD char *saved;
 static PER_THREAD char *pending;
 
+static char *save(const char *message)
+{
+    free(saved);
+    saved = strdup(message);
+    return saved;
+}
+
 void dlerror_guard_begin(void)
 {
     if (depth++)
         return;
     pending = dlerror();
-    if (pending && pending != saved) {
-        free(saved);
-        pending = saved = strdup(pending);
-    }
+    if (pending && pending != saved)
+        pending = save(pending);
 }
 
 void dlerror_guard_end(void)
@@ -33,6 +38,12 @@ void dlerror_guard_end(void)
         (void)dlsym(RTLD_DEFAULT, marker);
     else
         (void)dlerror();
+}
+
+void dlerror_guard_raise(const char *message)
+{
+    save(message);
+    (void)dlsym(RTLD_DEFAULT, marker);
 }
 
 char *dlerror_guard_translate(char *real_answer)

@@ -5,5 +5,8 @@
 void dlerror_guard_begin(void);
 void dlerror_guard_end(void);
 
+/* Makes `message` the error that dlerror() gives next. */
+void dlerror_guard_raise(const char *message);
+
 /* For the dlerror hook: what the program should see, given the real function's answer. */
 char *dlerror_guard_translate(char *real_answer);

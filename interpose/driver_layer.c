@@ -1,0 +1,179 @@
+#include "interpose/driver_layer.h"
+
+#include "interpose/binding.h"
+#include "interpose/driver.h"
+#include "interpose/intrusive/default_stream.h"
+#include "interpose/intrusive/intrusive.h"
+#include "interpose/proc_address.h"
+#include "interpose/runtime_layer.h"
+#include "interpose/session.h"
+#include "interpose/translate/translate.h"
+#include "src/engine/engine.h"
+#include "src/report/counters.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static inline void *target_of(const struct call *call)
+{
+    return call->route == ROUTE_LINKED ? binding_linked(call->row, call->caller)
+                                       : binding_looked_up(call->row);
+}
+
+static handle context_of(const struct call *call)
+{
+    if (this_thread.in_host_function)
+        return 0; /* no CUDA call is allowed there, ours included */
+    if (UNLIKELY(HAS(call, green_context)))
+        return driver_green_context(ARG(call, green_context));
+    return ARG(call, context) ? ARG(call, context) : driver_current_context();
+}
+
+/* `stream` is 0 if the call has none. */
+static void begin_operation(struct driver_call *state, handle stream, unsigned flags)
+{
+    const struct call *call = &state->call;
+    const struct translator *translator = call->row->translator;
+    const struct call *written = this_thread.runtime ? &this_thread.runtime->call : call;
+    int saved_errno = errno;
+    driver_ensure(state->target);
+    state->stage = STAGE_OPERATION;
+    state->succeeded = false;
+    state->owned = NULL;
+    state->op = (struct operation){
+        .type = translator->type,
+        .flags = flags | (policy_ignoring() ? OP_IGNORED : 0U),
+        .site = {.api = written->row->symbol, .thread = call_thread_id()},
+        .context = context_of(call),
+        .stream = stream,
+        .event = ARG(call, event),
+        .second_event = ARG(call, second_event),
+        .address = ARG(call, address),
+        .graph = ARG(call, graph),
+        .node = ARG(call, node),
+    };
+    if (translator->before)
+        translator->before(state);
+    engine_before(&state->op);
+    if (translator->forward)
+        translator->forward(state);
+    if (UNLIKELY(session.intrusive))
+        intrusive_before(&state->op);
+    errno = saved_errno;
+}
+
+static void end_operation(struct driver_call *state, int result)
+{
+    const struct translator *translator = state->call.row->translator;
+    int saved_errno = errno;
+    state->op.result = result;
+    state->succeeded = result == CUDA_SUCCESS;
+    if (state->succeeded && translator->after)
+        translator->after(state);
+    engine_after(&state->op);
+    if (UNLIKELY(session.intrusive))
+        intrusive_after(&state->op);
+    if (state->succeeded && translator->follow)
+        translator->follow(state);
+    if (!state->succeeded && translator->failed)
+        translator->failed(state);
+    free(state->owned);
+    errno = saved_errno;
+}
+
+/* A call seen at both layers counts once. */
+static inline void count(const struct row *row)
+{
+    counter_add(COUNTER_COUNT + row_id(row), 1);
+    if (!this_thread.runtime && !(row->traits & (UNCOUNTED | INCIDENTAL)))
+        counter_add(COUNTER_CALLS, 1);
+    if (row->traits & KERNEL)
+        counter_add(COUNTER_LAUNCHES, 1);
+}
+
+/* Resolves and checks the call's stream. Returns 0 if it has none. */
+static inline handle settle_stream(struct driver_call *state, bool *was_zero)
+{
+    struct call *call = &state->call;
+    struct runtime_call *runtime = this_thread.runtime;
+    const struct call *written = runtime ? &runtime->call : call;
+    handle stream;
+    if (!call_stream(call, &stream))
+        return 0;
+    *was_zero = stream == 0;
+    const struct row *row = stream ? call->row : default_stream_row(call, written);
+    if (UNLIKELY(row != call->row)) {
+        call->row = row;
+        state->target = target_of(call);
+    }
+    handle meant = stream_meant(stream, row->flavour);
+    if ((row->traits & WORKS) && !(runtime && runtime->checked)) {
+        if (runtime)
+            runtime->checked = true;
+        call_check_stream(written, stream, meant, call);
+    }
+    return meant;
+}
+
+static __attribute__((noinline)) void begin_checked(struct driver_call *state)
+{
+    bool was_zero = false;
+    session_ensure();
+    count(state->call.row);
+    if (state->call.row->traits & KERNEL)
+        driver_ensure(state->target); /* a report names the kernel */
+    handle stream = settle_stream(state, &was_zero);
+    this_thread.in_driver = true;
+    state->stage = STAGE_STREAM_ONLY;
+    if (session.needs_operations || state->call.row->translator->always)
+        begin_operation(state, stream, was_zero ? OP_WAS_ZERO : 0U);
+}
+
+void *driver_begin(struct driver_call *state)
+{
+    unsigned traits = state->call.row->traits;
+    state->target = target_of(&state->call);
+    if (UNLIKELY(this_thread.in_driver))
+        state->stage = STAGE_UNSEEN;
+    else if ((traits & INCIDENTAL) && LIKELY(!this_thread.in_host_function))
+        state->stage = STAGE_INCIDENTAL;
+    else if (UNLIKELY(traits & LOOKS_UP))
+        state->stage = STAGE_LOOK_UP;
+    else
+        begin_checked(state);
+    return state->target;
+}
+
+static __attribute__((noinline)) int end_slowly(struct driver_call *state, int result)
+{
+    if (state->stage == STAGE_LOOK_UP) {
+        if (result == CUDA_SUCCESS)
+            proc_address_wrap(&state->call, state->target);
+        return result;
+    }
+    /* A graph's host node runs without our trampoline; the refusal is all that shows. */
+    if (state->stage == STAGE_INCIDENTAL)
+        begin_checked(state);
+    if (state->stage == STAGE_OPERATION)
+        end_operation(state, result);
+    this_thread.in_driver = false;
+    return result;
+}
+
+int driver_end(struct driver_call *state, int result)
+{
+    if (state->stage == STAGE_STREAM_ONLY) {
+        this_thread.in_driver = false;
+        return result;
+    }
+    if (state->stage == STAGE_UNSEEN ||
+        (state->stage == STAGE_INCIDENTAL && result != CUDA_ERROR_NOT_PERMITTED))
+        return result;
+    return end_slowly(state, result);
+}
+
+void driver_submit(struct operation *op)
+{
+    engine_before(op);
+    engine_after(op);
+}

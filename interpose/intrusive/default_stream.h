@@ -1,0 +1,16 @@
+/* --default-stream: sends a call on stream 0 to its twin, exactly where a rebuild would. */
+#pragma once
+
+#include "interpose/call.h"
+#include "interpose/session.h"
+
+const struct row *default_stream_twin(const struct call *call, const struct call *written);
+
+/* The row that `call`, on stream 0, is to take. `written` is the call as the program made it. */
+static inline const struct row *default_stream_row(const struct call *call,
+                                                   const struct call *written)
+{
+    if (LIKELY(session.options.default_stream == DEFAULT_STREAM_AS_BUILT))
+        return call->row;
+    return default_stream_twin(call, written);
+}

@@ -1,0 +1,206 @@
+#include "interpose/session.h"
+
+#include "interpose/backend.h"
+#include "interpose/intrusive/intrusive.h"
+#include "interpose/kernels.h"
+#include "interpose/loader.h"
+#include "interpose/translate/translate.h"
+#include "interpose/unchecked.h"
+#include "src/engine/engine.h"
+#include "src/report/counters.h"
+#include "src/report/report.h"
+#include "src/support/dlerror_guard.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { EXIT_USAGE = 2 };
+
+static const char options_variable[] = "STREAMSAN_OPTIONS";
+
+struct session session;
+
+/* A vfork child shares our memory, but none of our business. */
+static pid_t owner;
+
+/* As the process began: it may clear its environment or change folder before it uses CUDA. */
+static char *first_options, *first_folder;
+
+/* secure_getenv gives nothing in a setuid process, whose caller must not choose its files. */
+static const char *options_text(void)
+{
+    const char *text = secure_getenv(options_variable);
+    return text ? text : first_options;
+}
+
+static const char *from_first_folder(const char *path)
+{
+    char *joined = NULL;
+    if (!path || *path == '/' || !first_folder ||
+        asprintf(&joined, "%s/%s", first_folder, path) < 0)
+        return path;
+    return joined;
+}
+
+static bool read_options(struct options *options, struct text *error)
+{
+    options_set_defaults(options);
+    return options_parse(options, options_text(), error);
+}
+
+static const char *function_name(unsigned row)
+{
+    return row < ROW_COUNT && rows[row].library == LIBRARY_DRIVER ? rows[row].symbol : NULL;
+}
+
+static void before_fork(void)
+{
+    witnesses_before_fork();
+    engine_before_fork();
+    kernels_before_fork();
+    report_before_fork();
+}
+
+static void after_fork(bool in_child)
+{
+    report_after_fork(in_child);
+    kernels_after_fork();
+    engine_after_fork(in_child);
+    witnesses_after_fork(in_child);
+}
+
+static void in_parent(void)
+{
+    after_fork(false);
+}
+
+static void in_child(void)
+{
+    owner = getpid();
+    this_thread.id = 0;
+    unchecked_count_calls();
+    counters_reset();
+    primary_contexts_forget();
+    after_fork(true);
+}
+
+/* Whether --require-cuda fails a process that made no call. */
+static bool missed_required_cuda(struct options *options)
+{
+    struct text ignored = {0};
+    if (!options_text() || !read_options(options, &ignored) || !options->require_cuda ||
+        options->keep_status)
+        return false;
+    dprintf(STDERR_FILENO, "==%d== streamsan: no CUDA call was seen, and require_cuda is set\n",
+            getpid());
+    return true;
+}
+
+/* The status to exit with. A program's own failure is kept. */
+static int conclude(int status, bool abrupt)
+{
+    if (!session.started || getpid() != owner)
+        return status;
+    if (!abrupt) {
+        this_thread.in_driver = true;
+        engine_finish();
+        unchecked_write_notes();
+        this_thread.in_driver = false;
+    }
+    unchecked_count_calls();
+    bool fails = report_finish(abrupt);
+    return fails && (status & 0xff) == 0 ? session.options.error_exitcode : status;
+}
+
+static void at_exit(int status, void *unused)
+{
+    (void)unused;
+    static struct options options;
+    int final_status = status;
+    if (unchecked_library_may_use_cuda())
+        session_ensure();
+    if (session.started)
+        final_status = conclude(status, false);
+    else if (missed_required_cuda(&options) && (status & 0xff) == 0)
+        final_status = options.error_exitcode;
+    /* glibc lets a handler call exit again: the other handlers still run, and stdio is flushed. */
+    if (final_status != status)
+        exit(final_status);
+}
+
+/* Python's worker processes, among others, leave this way. */
+EXPORT void _exit(int status)
+{
+    loader_next()->exit(conclude(status, true));
+    __builtin_unreachable();
+}
+
+EXPORT void _Exit(int status) __attribute__((alias("_exit"), noreturn, nothrow, leaf));
+
+/* Handlers run last to first. Ours is registered before main starts, so it runs after the
+ * program's own, and after every library's destructors. */
+__attribute__((constructor)) static void prepare(void)
+{
+    static atomic_flag prepared = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&prepared))
+        return;
+    int saved_errno = errno;
+    loader_next();
+    const char *text = secure_getenv(options_variable);
+    if (text) {
+        first_options = strdup(text);
+        first_folder = getcwd(NULL, 0);
+    }
+    on_exit(at_exit, NULL);
+    errno = saved_errno;
+}
+
+/* Going on with other options than the user meant would pass tests that were never checked. */
+static void refuse(const struct text *error)
+{
+    dprintf(STDERR_FILENO, "==%d== streamsan: %s\n", getpid(), text_string(error));
+    (void)fflush(NULL);
+    loader_next()->exit(EXIT_USAGE);
+}
+
+static void start_once(void)
+{
+    struct options *options = &session.options;
+    struct text error = {0};
+    prepare();
+    if (!read_options(options, &error))
+        refuse(&error);
+    options->log_dir = from_first_folder(options->log_dir);
+    options->suppressions = from_first_folder(options->suppressions);
+    if (policy_is_custom() && !options_given(options, OPTION_fail_on))
+        options->fail_on = FAIL_ON_NEVER;
+    if (!report_start(options, function_name, &error))
+        refuse(&error);
+
+    owner = getpid();
+    session.intrusive = options->shake || options->blame || options->exact;
+    session.needs_operations = session.intrusive || (options->checks & ~(1U << KIND_WRONG_STREAM));
+    policy_start(options);
+    if (session.intrusive)
+        intrusive_start(options, &backend);
+    engine_start(options, &backend);
+    pthread_atfork(before_fork, in_parent, in_child);
+    atomic_store_explicit(&session.started, true, memory_order_release);
+}
+
+void session_start(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int saved_errno = errno;
+    bool in_driver = this_thread.in_driver;
+    this_thread.in_driver = true; /* a tool that we start may call CUDA */
+    dlerror_guard_begin();
+    pthread_once(&once, start_once);
+    dlerror_guard_end();
+    this_thread.in_driver = in_driver;
+    errno = saved_errno;
+}

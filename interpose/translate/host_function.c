@@ -1,0 +1,89 @@
+/* Host functions and stream callbacks. They run inside a trampoline, because their start proves
+ * that earlier work is done, and programs signal other threads from them. */
+#include "interpose/driver.h"
+#include "interpose/translate/translate.h"
+#include "src/engine/engine.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+struct trampoline {
+    void *function, *user_data;
+    struct host_call *host_call;
+    bool
+        captured; /* then it runs at each launch of the graph or its clones, so it is never freed */
+};
+
+/* Returns the thread's state, for leave(). The driver may run the function on a calling thread. */
+static struct thread_state enter(const struct trampoline *trampoline)
+{
+    struct thread_state outside = this_thread;
+    int saved_errno = errno;
+    this_thread = (struct thread_state){.in_host_function = true, .id = outside.id};
+    engine_host_call_begin(trampoline->host_call);
+    errno = saved_errno;
+    return outside;
+}
+
+static void leave(struct trampoline *trampoline, struct thread_state outside)
+{
+    engine_host_call_end(trampoline->host_call);
+    this_thread = outside;
+    if (!trampoline->captured)
+        free(trampoline);
+}
+
+static void run_host_function(void *data)
+{
+    struct trampoline *trampoline = data;
+    struct thread_state outside = enter(trampoline);
+    ((CUhostFn)trampoline->function)(trampoline->user_data);
+    leave(trampoline, outside);
+}
+
+static void run_stream_callback(CUstream stream, CUresult status, void *data)
+{
+    struct trampoline *trampoline = data;
+    struct thread_state outside = enter(trampoline);
+    ((CUstreamCallback)trampoline->function)(stream, status, trampoline->user_data);
+    leave(trampoline, outside);
+}
+
+static bool is_capturing(handle stream)
+{
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    return stream != STREAM_LEGACY && !this_thread.in_host_function &&
+           DRIVER_ASK(is_capturing, (CUstream)stream, &status) == CUDA_SUCCESS &&
+           status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+static void insert_trampoline(struct driver_call *state)
+{
+    struct call *call = &state->call;
+    bool wanted = state->op.host_call && ARG(call, function);
+    state->trampoline = wanted ? malloc(sizeof *state->trampoline) : NULL;
+    if (!state->trampoline)
+        return;
+    *state->trampoline = (struct trampoline){POINTER(call, function), POINTER(call, user_data),
+                                             state->op.host_call, is_capturing(state->op.stream)};
+    ARG(call, user_data) = (word)state->trampoline;
+    ARG(call, function) =
+        state->op.flags & OP_RUNS_AFTER_FAULT ? (word)run_stream_callback : (word)run_host_function;
+}
+
+static void drop_unused_trampoline(struct driver_call *state)
+{
+    free(state->trampoline);
+}
+
+static void runs_after_fault(struct driver_call *state)
+{
+    state->op.flags |= OP_RUNS_AFTER_FAULT;
+}
+
+const struct translator as_host_function = {
+    .type = OP_HOST_FUNCTION, .forward = insert_trampoline, .failed = drop_unused_trampoline};
+const struct translator as_stream_callback = {.type = OP_HOST_FUNCTION,
+                                              .before = runs_after_fault,
+                                              .forward = insert_trampoline,
+                                              .failed = drop_unused_trampoline};

@@ -1,0 +1,83 @@
+/* Kernel launches. */
+#include "interpose/host_memory.h"
+#include "interpose/kernels.h"
+#include "interpose/translate/newer_types.h"
+#include "interpose/translate/translate.h"
+#include "src/report/counters.h"
+
+#include <stdlib.h>
+
+static void read_config(struct driver_call *state)
+{
+    CUlaunchConfig config;
+    if (!host_peek(&config, ARG(&state->call, config), sizeof config))
+        return;
+    state->op.launch = (struct launch){
+        .grid = {config.gridDimX, config.gridDimY, config.gridDimZ},
+        .block = {config.blockDimX, config.blockDimY, config.blockDimZ},
+    };
+    if (!host_readable((uintptr_t)config.attrs, config.numAttrs, sizeof *config.attrs))
+        return;
+    for (unsigned i = 0; i < config.numAttrs; i++) {
+        int id = (int)config.attrs[i].id;
+        /* Both values begin with the event. */
+        if (id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT || id == ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
+            state->op.event = (handle)config.attrs[i].value.programmaticEvent.event;
+    }
+}
+
+static void launch(struct driver_call *state)
+{
+    const struct call *call = &state->call;
+    if (HAS(call, config)) {
+        read_config(state);
+        return;
+    }
+    state->op.launch = (struct launch){
+        .grid = {ARG32(call, grid_x), ARG32(call, grid_y), ARG32(call, grid_z)},
+        .block = {ARG32(call, block_x), ARG32(call, block_y), ARG32(call, block_z)},
+    };
+}
+
+void translate_launch_arguments(struct operation *op)
+{
+    struct driver_call *state = (void *)((char *)op - offsetof(struct driver_call, op));
+    const struct call *call = &state->call;
+    if (op->launch.arguments)
+        return;
+    handle function = ARG(call, function);
+    struct kernel *kernel = state->succeeded ? kernel_of(function) : kernel_of_unproven(function);
+    op->launch.kernel = kernel;
+    unsigned char *buffer = state->arguments;
+    if (kernel->argument_bytes > sizeof state->arguments) {
+        free(state->owned);
+        buffer = state->owned = malloc(kernel->argument_bytes);
+    }
+    if (buffer && kernel_pack_arguments(kernel, POINTER(call, parameters), POINTER(call, extra),
+                                        state->succeeded, buffer))
+        op->launch.arguments = buffer;
+}
+
+const struct translator as_launch = {.type = OP_KERNEL, .before = launch};
+
+/* The streams join before and after, unless flags say otherwise: order that we do not follow. */
+static void joins_streams(struct driver_call *state)
+{
+    const CUDA_LAUNCH_PARAMS *launches = POINTER(&state->call, launch_list);
+    for (unsigned i = 0; i < ARG32(&state->call, count); i++) {
+        handle stream = stream_meant((handle)launches[i].hStream, FLAVOUR_ONLY);
+        translate_also(state, OP_SIGNAL, stream);
+        translate_also(state, OP_WAIT_UNSEEN, stream);
+        counter_add(COUNTER_UNCHECKED_LAUNCHES, 1);
+    }
+}
+
+const struct translator as_launch_list = {.type = OP_OTHER, .follow = joins_streams};
+
+static void unloads_code(struct driver_call *state)
+{
+    (void)state;
+    kernels_forget_handles();
+}
+
+const struct translator as_unload = {.type = OP_OTHER, .always = true, .before = unloads_code};

@@ -1,0 +1,118 @@
+/* Calls on streams and events, and work that names no memory. */
+#include "interpose/host_memory.h"
+#include "interpose/translate/translate.h"
+#include "src/report/counters.h"
+
+#include <stdlib.h>
+
+void translate_also(const struct driver_call *state, enum op_type type, handle stream)
+{
+    driver_submit(&(struct operation){
+        .type = type,
+        .flags = state->op.flags & OP_IGNORED,
+        .site = state->op.site,
+        .context = state->op.context,
+        .stream = stream,
+    });
+}
+
+void *translate_allocate(struct driver_call *state, size_t count, size_t size)
+{
+    state->owned = calloc(count ? count : 1, size);
+    if (!state->owned)
+        counter_add(COUNTER_UNCHECKED_CALLS, 1);
+    return state->owned;
+}
+
+const struct translator as_other = {.type = OP_OTHER};
+const struct translator as_enqueue = {.type = OP_ENQUEUE};
+
+static void stream_created(struct driver_call *state)
+{
+    state->op.stream = call_output(state);
+    if (ARG32(&state->call, flags) & CU_STREAM_NON_BLOCKING)
+        state->op.flags |= OP_NON_BLOCKING;
+}
+
+const struct translator as_stream_create = {.type = OP_STREAM_CREATE, .after = stream_created};
+const struct translator as_stream_destroy = {.type = OP_STREAM_DESTROY};
+const struct translator as_stream_sync = {.type = OP_STREAM_SYNC};
+const struct translator as_stream_query = {.type = OP_STREAM_QUERY};
+
+static void event_created(struct driver_call *state)
+{
+    state->op.event = call_output(state);
+    if (ARG32(&state->call, flags) & CU_EVENT_INTERPROCESS)
+        state->op.flags |= OP_SHARED;
+}
+
+static void event_imported(struct driver_call *state)
+{
+    state->op.event = call_output(state);
+    state->op.flags |= OP_SHARED;
+}
+
+static void note_external(struct driver_call *state)
+{
+    _Static_assert((int)CU_EVENT_RECORD_EXTERNAL == (int)CU_EVENT_WAIT_EXTERNAL, "one test serves");
+    if (ARG32(&state->call, flags) & CU_EVENT_RECORD_EXTERNAL)
+        state->op.flags |= OP_EXTERNAL;
+}
+
+const struct translator as_event_create = {.type = OP_EVENT_CREATE, .after = event_created};
+const struct translator as_event_import = {.type = OP_EVENT_CREATE, .after = event_imported};
+const struct translator as_event_destroy = {.type = OP_EVENT_DESTROY};
+const struct translator as_event_record = {.type = OP_EVENT_RECORD, .before = note_external};
+const struct translator as_event_wait = {.type = OP_EVENT_WAIT, .before = note_external};
+const struct translator as_event_sync = {.type = OP_EVENT_SYNC};
+const struct translator as_event_query = {.type = OP_EVENT_QUERY};
+const struct translator as_event_elapsed = {.type = OP_EVENT_ELAPSED};
+
+static void writes_32_bits(struct driver_call *state)
+{
+    state->op.size = sizeof(uint32_t);
+}
+
+static void writes_64_bits(struct driver_call *state)
+{
+    state->op.size = sizeof(uint64_t);
+}
+
+static bool batch_has(const struct call *call, CUstreamBatchMemOpType narrow,
+                      CUstreamBatchMemOpType wide)
+{
+    const CUstreamBatchMemOpParams *steps = POINTER(call, descriptor);
+    if (!host_readable((uintptr_t)steps, ARG32(call, count), sizeof *steps))
+        return false;
+    for (unsigned i = 0; i < ARG32(call, count); i++)
+        if (steps[i].operation == narrow || steps[i].operation == wide)
+            return true;
+    return false;
+}
+
+static void batch_may_signal(struct driver_call *state)
+{
+    if (batch_has(&state->call, CU_STREAM_MEM_OP_WRITE_VALUE_32, CU_STREAM_MEM_OP_WRITE_VALUE_64))
+        state->op.type = OP_SIGNAL;
+}
+
+static void batch_may_wait(struct driver_call *state)
+{
+    if (batch_has(&state->call, CU_STREAM_MEM_OP_WAIT_VALUE_32, CU_STREAM_MEM_OP_WAIT_VALUE_64))
+        translate_also(state, OP_WAIT_UNSEEN, state->op.stream);
+}
+
+const struct translator as_signal = {.type = OP_SIGNAL};
+const struct translator as_write_value_32 = {.type = OP_SIGNAL, .before = writes_32_bits};
+const struct translator as_write_value_64 = {.type = OP_SIGNAL, .before = writes_64_bits};
+const struct translator as_wait_unseen = {.type = OP_WAIT_UNSEEN};
+const struct translator as_value_batch = {
+    .type = OP_ENQUEUE, .before = batch_may_signal, .follow = batch_may_wait};
+
+static void capture_ended(struct driver_call *state)
+{
+    state->op.graph = call_output(state);
+}
+
+const struct translator as_capture_begin = {.type = OP_CAPTURE_BEGIN};
+const struct translator as_capture_end = {.type = OP_CAPTURE_END, .after = capture_ended};
