@@ -2,7 +2,8 @@
 #include "src/report/suppressions.h"
 #include "tests/fuzz/fuzz.h"
 
-static const struct frame frame = {.function = "void ns::scale<int>(int*, aaaaaaaaaaaaaaaaaaaaaaaa)",
+static const struct frame frame = {.function =
+                                       "void ns::scale<int>(int*, aaaaaaaaaaaaaaaaaaaaaaaa)",
                                    .file = "/src/scale.cu",
                                    .module = "/lib/libscale.so"};
 static const struct record_operation operation = {

@@ -1,0 +1,164 @@
+/* Installed outside the checkout, from the build, a clone or the tarball, it checks a program. */
+#include <sys/utsname.h>
+
+#include "tests/hosts/check.h"
+
+enum { BUILD_SECONDS = 400 };
+
+static const char *faulty_program(void)
+{
+    return format("%s plain", host("standin-static", "lifecycle"));
+}
+
+static enum greatest_test_res reports_file_and_line(struct run result)
+{
+    ASSERT_EQ_FMT(FINDINGS_STATUS, result.status, "%d");
+    ASSERT_CONTAINS(result.err, "error: wrong-stream");
+    ASSERT_CONTAINS(result.err, "fill_runtime.c:");
+    PASS();
+}
+
+static enum greatest_test_res checks_a_program(const char *prefix)
+{
+    const char *command =
+        format("'%s/bin/streamsan' --expect=per-thread %s", prefix, faulty_program());
+    ASSERT_EQ_FMT(0, run("cd / && %s", command).status, "%d");
+    struct run preload = run("'%s/bin/streamsan' sh -c 'cat /proc/$$/maps'", prefix);
+    ASSERT_CONTAINS(preload.out, format("%s/lib/libstreamsan.so", prefix));
+    return reports_file_and_line(run("cd / && FAULT=1 %s", command));
+}
+
+TEST install_and_uninstall_under_destdir(void)
+{
+    const char *stage = scratch_folder();
+    /* -o all: the outputs are in use by other tests and must not be rebuilt. */
+    const char *make =
+        format("make -s -o all BUILD=%s DESTDIR=%s 'PREFIX=/opt/two words'", built(""), stage);
+    const char *prefix = format("%s/opt/two words", stage);
+    ASSERT_EQ(0, run("%s install && %s install", make, make).status);
+    CHECK_CALL(checks_a_program(prefix));
+    ASSERT_EQ(0, run("cd '%s' && ls bin/streamsan-ctest include/streamsan.h lib/cmake/streamsan "
+                     "lib/pkgconfig/streamsan.pc share/man/man1/streamsan.1",
+                     prefix)
+                     .status);
+    ASSERT_STR_EQ("", run("find %s -name 'libcuda*' -o -name '*_test'", stage).out);
+
+    write_file(format("%s/bin/streamsan-of-the-user", prefix), "");
+    ASSERT_EQ(0, run("%s uninstall", make).status);
+    ASSERT_STR_EQ("streamsan-of-the-user", run("find %s -type f -printf %%f", stage).out);
+    ASSERT_CONTAINS(run("%s uninstall", make).err, "is not installed in");
+    PASS();
+}
+
+TEST install_from_a_clone(void)
+{
+    SKIP_UNLESS(run("git rev-parse HEAD").status == 0, "not a git checkout");
+    const char *folder = scratch_folder();
+    ASSERT_EQ(0, run_within(BUILD_SECONDS,
+                            "git clone -q --depth 1 \"file://$PWD\" %s/clone && "
+                            "make -s -j2 -C %s/clone install DEPS=\"$PWD/.deps\" CFLAGS=-O0 "
+                            "PREFIX=%s/prefix && rm -rf %s/clone",
+                            folder, folder, folder, folder)
+                     .status);
+    return checks_a_program(format("%s/prefix", folder));
+}
+
+/* The sysroot holds a real glibc 2.28, and neither libunwind, libdw nor Jansson. */
+static enum greatest_test_res works_on_glibc_2_28(const char *prefix)
+{
+    const char *folder = scratch_folder();
+    struct run sysroot = run("printf %%s \"$(.deps/dist/bin/gcc -print-sysroot)/lib64\"");
+    const char *old_glibc =
+        format("%s/ld-2.28.so --inhibit-cache --library-path %s:%s/cuda/standin", sysroot.out,
+               sysroot.out, folder);
+    ASSERT_EQ(0, run_within(BUILD_SECONDS,
+                            "make -s -j2 BUILD=%s CC=\"$PWD/.deps/dist/bin/gcc\" "
+                            "%s/cuda/standin-static/hosts/lifecycle",
+                            folder, folder)
+                     .status);
+    /* Only the checked program may meet the preload, so it replaces the shell directly. */
+    struct run result = run("FAULT=1 LD_DEBUG=libs LD_DEBUG_OUTPUT=%s/loaded "
+                            "LD_PRELOAD=%s/lib/libstreamsan.so "
+                            "STREAMSAN_OPTIONS=expect=per-thread:log_dir=%s/logs "
+                            "%s %s/cuda/standin-static/hosts/lifecycle plain",
+                            folder, prefix, folder, old_glibc, folder);
+    CHECK_CALL(reports_file_and_line(result));
+    struct run loaded = run("grep -h 'calling init' %s/loaded.*", folder);
+    ASSERT_CONTAINS(loaded.out, "lib/streamsan/libunwind.so.8");
+    ASSERT_CONTAINS(loaded.out, "lib/streamsan/libdw.so.1");
+    ASSERT_LACKS(loaded.out, "init: /lib");
+    ASSERT_LACKS(loaded.out, "init: /usr/lib");
+
+    struct run report = run("%s %s/bin/streamsan report %s/logs 2>&1", old_glibc, prefix, folder);
+    ASSERT_EQ_FMT(FINDINGS_STATUS, report.status, "%d");
+    ASSERT_CONTAINS(report.out, "fill_runtime.c:");
+    PASS();
+}
+
+TEST install_from_the_tarball(void)
+{
+    SKIP_UNLESS(file_exists(".deps/dist/bin/gcc"), "needs the toolchain from `make dist-deps`");
+    const char *prefix = scratch_folder();
+    ASSERT_EQ(0, run_within(BUILD_SECONDS, "make -s dist BUILD=%s", built("tests")).status);
+    ASSERT_EQ(0,
+              run("tar -C %s --strip-components=1 -xzf %s/streamsan-" STREAMSAN_VERSION "-*.tar.gz",
+                  prefix, built("tests"))
+                  .status);
+    ASSERT_LACKS(run("readelf -d %s/bin/* %s/lib/*.so | grep PATH", prefix, prefix).out, ".deps");
+    struct run licenses = run("ls %s/share/doc/streamsan/licenses/*/*", prefix);
+    ASSERT_CONTAINS(licenses.out, "elfutils");
+    ASSERT_CONTAINS(licenses.out, "libunwind");
+    CHECK_CALL(checks_a_program(prefix));
+    return works_on_glibc_2_28(prefix);
+}
+
+TEST plain_make_names_what_is_missing(void)
+{
+    SKIP_UNLESS(run("echo '#include <cuda.h>' | cc -E - >/dev/null").status != 0,
+                "CUDA's headers are on the compiler's own path");
+    const char *empty = scratch_folder();
+    struct run result = run("make CUDA_HOME=%s DEPS=%s/deps BUILD=%s/build", empty, empty, empty);
+    ASSERT_EQ(2, result.status);
+    ASSERT_CONTAINS(result.err, "missing: CUDA 12 or 13 headers");
+    ASSERT_CONTAINS(result.err, "make deps");
+    ASSERT_FALSE(file_exists(format("%s/deps", empty)));
+    PASS();
+}
+
+TEST toolkit_is_found_in(const char *headers, const char *libraries)
+{
+    const char *folder = scratch_folder();
+    struct run found =
+        run("make_root() { mkdir -p %s/$1/{bin,%s,%s} && cd %s/$1 && "
+            "echo \"#define CUDA_VERSION $2\" >%s/cuda.h && "
+            "touch %s/libcudart.so && install -m $3 /dev/null bin/nvcc; }; "
+            "(make_root old 11080 755; make_root no_nvcc 13000 644; "
+            "make_root whole 12040 755); mk/find-cuda.sh %s/{none,old,no_nvcc,whole}",
+            folder, headers, libraries, folder, headers, libraries, folder);
+    const char *root = format("%s/whole", folder);
+    ASSERT_STR_EQ(format("%s %s/%s %s/%s\n", root, root, headers, root, libraries), found.out);
+    PASS();
+}
+
+SUITE(toolkit_layouts)
+{
+    struct utsname system;
+    uname(&system);
+    RUN_TESTp(toolkit_is_found_in, "include", "lib64");
+    RUN_TESTp(toolkit_is_found_in, "include", format("lib/%s-linux-gnu", system.machine));
+    RUN_TESTp(toolkit_is_found_in, format("targets/%s-linux/include", system.machine),
+              format("targets/%s-linux/lib", system.machine));
+}
+
+GREATEST_MAIN_DEFS();
+
+int main(int argc, char **argv)
+{
+    GREATEST_MAIN_BEGIN();
+    RUN_TEST(install_and_uninstall_under_destdir);
+    RUN_TEST(install_from_a_clone);
+    RUN_TEST(install_from_the_tarball);
+    RUN_TEST(plain_make_names_what_is_missing);
+    RUN_SUITE(toolkit_layouts);
+    GREATEST_MAIN_END();
+}
