@@ -76,8 +76,13 @@ TEST executed_child_is_checked(const char *variant)
 
 TEST finding_outlives_exec(const char *variant)
 {
-    return sees_and_harms_nothing(variant, lifecycle(variant, "exec_after_work"),
-                                  "exec_after_work");
+    NEED_VARIANT(variant);
+    const char *command = lifecycle(variant, "exec_after_work");
+    ASSERT_EQ(0, run_checked("--expect=per-thread %s", command).status);
+    struct run faulty = run_checked_with("FAULT=1", "--expect=per-thread %s", command);
+    ASSERT_EQ_FMT(FINDINGS_STATUS, faulty.status, "%d");
+    ASSERT(find_finding(&faulty, "wrong-stream", "error", "exec_after_work"));
+    PASS();
 }
 
 TEST fork_while_other_threads_call(const char *variant)

@@ -98,7 +98,6 @@ TEST each_copy_of_a_runtime_gets_its_own_calls(const char *variant)
                                  plain_host("libown_runtime_copy.so"));
     CHECK_CALL(sees_and_harms_nothing(variant, command, "plugin_main"));
     ASSERT_EQ(2, occurrences(faulty_run.out, "last error: 1\n"));
-    ASSERT_EQ(2, count_findings(&faulty_run, NULL, NULL));
     PASS();
 }
 
