@@ -108,6 +108,8 @@ static int conclude(int status, bool abrupt)
     if (!abrupt) {
         this_thread.in_driver = true;
         engine_finish();
+        if (session.intrusive)
+            intrusive_finish();
         unchecked_write_notes();
         this_thread.in_driver = false;
     }

@@ -10,3 +10,6 @@ void intrusive_start(const struct options *options, struct backend *backend);
 /* After engine_before and after engine_after. CUDA calls made here pass the hooks unseen. */
 void intrusive_before(struct operation *op);
 void intrusive_after(struct operation *op);
+
+/* At exit, after engine_finish. */
+void intrusive_finish(void);

@@ -1,0 +1,29 @@
+# The module behind --exact. It is built only where nvcc and NVIDIA's Sanitizer API are.
+EXACT := interpose/intrusive/exact
+EXACT_OUT := $(BUILD)/obj/$(EXACT)
+SANITIZER_CPPFLAGS = -isystem $(CUDA_INCLUDE) -isystem $(SANITIZER_HOME)/include
+LINT_CPPFLAGS += -isystem $(SANITIZER_HOME)/include
+
+EXACT_NEEDS := $(NVCC) $(SANITIZER_HOME)/include/sanitizer.h $(SANITIZER_HOME)/libsanitizer-public.so
+ifeq ($(words $(wildcard $(EXACT_NEEDS))),3)
+EXACT_MODULE := $(BUILD)/lib/streamsan/libstreamsan-exact.so
+EXACT_OBJECTS := $(call objects,$(wildcard $(EXACT)/*.c))
+EXACT_ARCHITECTURES ?= -arch=all-major
+
+all: $(EXACT_MODULE)
+
+$(EXACT_MODULE): $(EXACT_OBJECTS) $(CORE)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -o $@ $^ -L$(SANITIZER_HOME) -lsanitizer-public \
+	    -Wl,--enable-new-dtags,-rpath,$(abspath $(SANITIZER_HOME)):/usr/local/cuda/compute-sanitizer
+
+$(EXACT_OBJECTS): OWN_CPPFLAGS += $(SANITIZER_CPPFLAGS)
+$(EXACT_OUT)/images.o: $(EXACT_OUT)/patches.fatbin $(EXACT_OUT)/drain.fatbin
+$(EXACT_OUT)/images.o: private OWN_CFLAGS += -Wa,-I,$(EXACT_OUT)
+
+$(EXACT_OUT)/patches.fatbin: EXACT_NVCC_FLAGS := --keep-device-functions -Xptxas --compile-as-tools-patch
+$(EXACT_OUT)/%.fatbin: $(EXACT)/%.cu $(EXACT)/layout.h $(EXACT)/gaps.def src/engine/backend.h
+	@mkdir -p $(@D)
+	$(NVCC) --fatbin $(EXACT_ARCHITECTURES) $(EXACT_NVCC_FLAGS) -Wno-deprecated-gpu-targets \
+	    -I. -I$(SANITIZER_HOME)/include $< -o $@
+endif

@@ -1,0 +1,161 @@
+/* What the Sanitizer API calls before each access of a patched kernel. Lanes in here together may
+ * come from different instructions. */
+#include "interpose/intrusive/exact/layout.h"
+#include "src/engine/backend.h"
+
+#include <sanitizer_patching.h>
+
+#define HELPER static __device__ __forceinline__
+#define PATCH extern "C" __device__ __noinline__ SanitizerPatchResult
+
+enum { MAX_PROBES = 64, PROBE_STEP = 40503, BULK_UNIT = 16 };
+
+HELPER struct arena *global_arena(word64 word)
+{
+    struct arena *arena = word_arena(word);
+    __builtin_assume(__isGlobal(arena));
+    return arena;
+}
+
+HELPER void give_up(word64 word, enum gap gap)
+{
+    global_arena(word)->tickets[(word >> NODE_BITS) % TICKETS].gap = gap;
+}
+
+HELPER unsigned lane_index(void)
+{
+    unsigned lane;
+    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+    return lane;
+}
+
+/* For 1 to 64 bytes. */
+HELPER word64 first_bytes(unsigned count)
+{
+    return ~0ULL >> (BLOCK_BYTES - count);
+}
+
+/* A warp's worth of neighbouring pages get neighbouring slots, so that the drain can join them. */
+HELPER unsigned home_slot(word64 key)
+{
+    unsigned mixed =
+        (unsigned)(key / WARP_SIZE) * 0x9e3779b1U + (unsigned)(key >> 32) * 0x85ebca6bU;
+    return (mixed >> 16) + (unsigned)key % WARP_SIZE;
+}
+
+/* Sets `bytes`, counted from `address`, which all lie in one block. Other launches' drains free
+ * slots meanwhile, so a page may come to have two; that only repeats some runs. */
+HELPER void mark(word64 word, unsigned mode, word64 address, word64 bytes)
+{
+    if (address >> (PAGE_BITS + PAGE_SHIFT)) {
+        give_up(word, GAP_HIGH_ADDRESS);
+        return;
+    }
+    struct arena *arena = global_arena(word);
+    word64 key = make_key(word, mode, address >> PAGE_SHIFT);
+    unsigned slot = home_slot(key);
+#pragma unroll 1
+    for (int probe = 0; probe < MAX_PROBES; probe++, slot += PROBE_STEP) {
+        slot %= TABLE_SLOTS;
+        word64 found = __ldca(&arena->keys[slot]);
+        if (!found)
+            found = atomicCAS(&arena->keys[slot], 0, key);
+        if (!found || found == key) {
+            atomicOr(&arena->bits[slot][address / BLOCK_BYTES % PAGE_BLOCKS],
+                     bytes << address % BLOCK_BYTES);
+            return;
+        }
+    }
+    give_up(word, GAP_TABLE_FULL);
+}
+
+/* Lanes whose accesses adjoin within a block, or coincide, leave the marking to the first. */
+HELPER void mark_by_warp(word64 word, unsigned mode, word64 address, unsigned size)
+{
+    unsigned active = __activemask(), lane = lane_index();
+    word64 access = address ^ (word64)(size << MODE_BITS | mode) << 56;
+    word64 previous = __shfl_up_sync(active, access, 1);
+    bool has_previous = (active << 1) >> lane & 1;
+    bool follows = has_previous && previous + size == access && address % BLOCK_BYTES;
+    unsigned followers = __ballot_sync(active, follows) >> lane >> 1;
+    unsigned lanes = __ffs(~followers);
+    if (follows || (has_previous && previous == access && lanes == 1))
+        return;
+    mark(word, mode, address, first_bytes(min(lanes * size, BLOCK_BYTES)));
+}
+
+HELPER void mark_bulk(word64 word, unsigned mode, word64 address, unsigned units)
+{
+    if (!word || lane_index() != __ffs(__activemask()) - 1)
+        return;
+    for (unsigned left = units * BULK_UNIT; left;) {
+        unsigned size = min(left, BLOCK_BYTES - (unsigned)(address % BLOCK_BYTES));
+        mark(word, mode, address, first_bytes(size));
+        address += size;
+        left -= size;
+    }
+}
+
+HELPER bool is_atomic_code(word64 word, word64 pc)
+{
+    if (!word_has_atomic_code(word))
+        return false;
+    unsigned bit = code_bit(pc);
+    return __ldg(&global_arena(word)->atomic_code[bit / 32]) >> bit % 32 & 1;
+}
+
+PATCH on_access(void *userdata, uint64_t pc, void *pointer, uint32_t size, uint32_t flags,
+                const void *data)
+{
+    word64 word = (word64)userdata;
+    bool reads = flags & SANITIZER_MEMORY_DEVICE_FLAG_READ;
+    bool writes = flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE;
+    if (!word || !(reads || writes) || flags & SANITIZER_MEMORY_DEVICE_FLAG_PREFETCH)
+        return SANITIZER_PATCH_SUCCESS;
+
+    bool atomic = (reads && writes) || is_atomic_code(word, pc);
+    unsigned mode = writes ? (atomic ? ACCESS_ATOMIC : ACCESS_WRITE)
+                           : (atomic ? ACCESS_ATOMIC_READ : ACCESS_READ);
+    /* The compiler widens loads over bytes that the program never asked for. */
+    word64 all = first_bytes(size);
+    word64 used = !writes && data ? *(const uint32_t *)data & all : all;
+    if (used == all)
+        mark_by_warp(word, mode, (word64)pointer, size);
+    else if (used)
+        mark(word, mode, (word64)pointer, used);
+    return SANITIZER_PATCH_SUCCESS;
+}
+
+PATCH on_async_copy(void *userdata, uint64_t, void *source, uint32_t, uint32_t size)
+{
+    if (userdata && source && size)
+        mark_by_warp((word64)userdata, ACCESS_READ, (word64)source, size);
+    return SANITIZER_PATCH_SUCCESS;
+}
+
+/* The high half of `data` is a multicast mask. */
+PATCH on_bulk_load(void *userdata, uint64_t, uint64_t source, uint32_t, uint32_t, uint32_t data,
+                   uint32_t)
+{
+    mark_bulk((word64)userdata, ACCESS_READ, source, data & 0xffff);
+    return SANITIZER_PATCH_SUCCESS;
+}
+
+PATCH on_bulk_store(void *userdata, uint64_t, uint64_t destination, uint32_t, uint32_t units)
+{
+    mark_bulk((word64)userdata, ACCESS_WRITE, destination, units);
+    return SANITIZER_PATCH_SUCCESS;
+}
+
+PATCH on_bulk_reduction(void *userdata, uint64_t, uint64_t destination, uint32_t, uint32_t units)
+{
+    mark_bulk((word64)userdata, ACCESS_ATOMIC, destination, units);
+    return SANITIZER_PATCH_SUCCESS;
+}
+
+PATCH on_heap_allocation(void *userdata, uint64_t, void *, uint64_t)
+{
+    if (userdata)
+        give_up((word64)userdata, GAP_DEVICE_HEAP);
+    return SANITIZER_PATCH_SUCCESS;
+}

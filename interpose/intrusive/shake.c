@@ -1,0 +1,117 @@
+#include "interpose/intrusive/shake.h"
+
+#include "interpose/call.h"
+#include "interpose/intrusive/shake_plan.h"
+#include "src/report/report.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+/* A host function that sleeps would hold up every stream's host functions, the program's too. As
+ * PTX, this needs no compiler to build and runs on any device. */
+static const char delay_source[] = ".version 6.0\n"
+                                   ".target sm_50\n"
+                                   ".address_size 64\n"
+                                   ".visible .entry streamsan_delay(.param .u64 nanoseconds)\n"
+                                   "{\n"
+                                   "    .reg .u64 length, start, elapsed;\n"
+                                   "    .reg .pred early;\n"
+                                   "    ld.param.u64 length, [nanoseconds];\n"
+                                   "    mov.u64 start, %globaltimer;\n"
+                                   "again:\n"
+                                   "    mov.u64 elapsed, %globaltimer;\n"
+                                   "    sub.u64 elapsed, elapsed, start;\n"
+                                   "    setp.lt.u64 early, elapsed, length;\n"
+                                   "    @early bra again;\n"
+                                   "    ret;\n"
+                                   "}\n";
+
+static const struct backend *queries;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct shake_plan plan;
+
+void shake_start(const struct options *options, const struct backend *backend)
+{
+    queries = backend;
+    plan.seed = options->shake_seed;
+    if (!options->quiet)
+        report_note("delaying streams with seed %" PRIu64 "; repeat this run with --shake=%" PRIu64,
+                    plan.seed, plan.seed);
+}
+
+CUfunction shake_open(void)
+{
+    CUmodule module;
+    CUfunction kernel;
+    bool loaded = DRIVER_ASK(load_module, &module, delay_source) == CUDA_SUCCESS &&
+                  DRIVER_ASK(module_function, &kernel, module, "streamsan_delay") == CUDA_SUCCESS;
+    return loaded ? kernel : NULL;
+}
+
+static bool is_on_host(const struct region *region)
+{
+    if (!region->width || region->kind == MEMORY_ARRAY)
+        return false;
+    return queries->describe_memory(region->address).kind != MEMORY_DEVICE;
+}
+
+static bool touches_host(const struct operation *op)
+{
+    for (size_t i = 0; i < op->transfer_count; i++)
+        if (is_on_host(&op->transfers[i].destination) || is_on_host(&op->transfers[i].source))
+            return true;
+    return false;
+}
+
+/* Queries do not count: their answers depend on timing, and the plan must not. */
+static bool host_waits_for(const struct operation *op)
+{
+    switch (op->type) {
+    case OP_STREAM_SYNC:
+    case OP_EVENT_SYNC:
+    case OP_CONTEXT_SYNC:
+        return true;
+    default:
+        return op->type == OP_COPY && op->flags & OP_BLOCKING && touches_host(op);
+    }
+}
+
+static uint64_t kind_of(struct operation *op)
+{
+    if (op->type == OP_KERNEL && !op->launch.kernel)
+        queries->describe_launch(op);
+    size_t bytes = op->transfer_count ? op->transfers[0].destination.width : 0;
+    return map_key(map_key(op->type, (uintptr_t)op->launch.kernel), map_key(op->graph, bytes));
+}
+
+void shake_delay(CUfunction delay_kernel, struct operation *op)
+{
+    if (!delay_kernel) {
+        report_note("--shake cannot load its delay kernel, so nothing is delayed");
+        return;
+    }
+    if (host_waits_for(op))
+        return;
+    handle owner = op->stream == STREAM_PER_THREAD ? (handle)call_thread_id() : 0;
+    struct shake_work work = {
+        .stream = map_key(map_key(op->context, owner), op->stream) | 1,
+        .kind = kind_of(op),
+        .host_can_watch = op->type == OP_HOST_FUNCTION || touches_host(op),
+    };
+    pthread_mutex_lock(&lock);
+    uint64_t nanoseconds = shake_plan_delay(&plan, work) * UINT64_C(1000);
+    pthread_mutex_unlock(&lock);
+    void *arguments[] = {&nanoseconds};
+    if (nanoseconds)
+        DRIVER_ASK(launch, delay_kernel, 1, 1, 1, 1, 1, 1, 0, (CUstream)op->stream, arguments,
+                   NULL);
+}
+
+void shake_follow(const struct operation *op)
+{
+    if (!host_waits_for(op))
+        return;
+    pthread_mutex_lock(&lock);
+    shake_plan_host_waited(&plan);
+    pthread_mutex_unlock(&lock);
+}
