@@ -1,0 +1,167 @@
+// Correct programs that an intrusive option could break. Each prints "ok".
+#include "tests/intrusive/scenario.h"
+
+#include <cooperative_groups.h>
+#include <cuda.h>
+#include <thread>
+#include <vector>
+
+constexpr long long PATIENCE = 8'000'000'000; // cycles: a few seconds
+
+__global__ void increment(int *counter)
+{
+    ++*counter;
+}
+
+__global__ void meet(volatile int *own_flag, const volatile int *other_flag, int *meetings)
+{
+    *own_flag = 1;
+    for (long long start = clock64(); !*other_flag && clock64() - start < PATIENCE;) {
+    }
+    atomicAdd(meetings, *other_flag);
+}
+
+__global__ void count_blocks(int *arrived, int *seen)
+{
+    atomicAdd(arrived, 1);
+    cooperative_groups::this_grid().sync();
+    if (blockIdx.x == 0)
+        *seen = *arrived;
+}
+
+static void expect(int got, int want)
+{
+    got == want ? std::printf("ok\n") : std::printf("got %d, want %d\n", got, want);
+}
+
+static void kernels_that_meet(bool)
+{
+    int *flags = zeroed<int>(3), *meetings = flags + 2;
+    cudaStream_t first = new_stream(), second = new_stream();
+    meet<<<1, 1, 0, first>>>(flags, flags + 1, meetings);
+    meet<<<1, 1, 0, second>>>(flags + 1, flags, meetings);
+    expect(fetch(meetings), 2);
+}
+
+static void kernel_waits_for_host(bool)
+{
+    int *meetings = zeroed<int>(2), *flags = pinned<int>(2);
+    cudaStream_t first = new_stream(), second = new_stream();
+    preload(increment);
+    flags[0] = flags[1] = 0;
+    meet<<<1, 1, 0, first>>>(flags, flags + 1, meetings);
+    increment<<<1, 1, 0, second>>>(meetings + 1);
+    CHECK(cudaStreamSynchronize(second));
+    *(volatile int *)&flags[1] = 1;
+    expect(fetch(meetings), 1);
+}
+
+static void cooperative_grid(bool)
+{
+    int blocks, *first = zeroed<int>(4), *arrived = first, *seen = arrived + 1;
+    CHECK(cudaDeviceGetAttribute(&blocks, cudaDevAttrMultiProcessorCount, 0));
+    void *arguments[] = {&arrived, &seen};
+    // Two at once, since each grid also touches a workspace that the driver lends it.
+    for (; arrived < first + 4; arrived += 2, seen += 2)
+        CHECK(cudaLaunchCooperativeKernel((void *)count_blocks, blocks, 1, arguments, 0,
+                                          new_stream()));
+    expect(fetch(first + 1) + fetch(first + 3), 2 * blocks);
+}
+
+// The process's first real work comes during the capture, so the options set themselves up then.
+static void first_work_during_capture(bool)
+{
+    int *counter = on_device<int>(2);
+    cudaStream_t origin = new_stream(), branch = new_stream(), outside = new_stream();
+    cudaGraphExec_t graph = capture(origin, [&] {
+        order(origin, branch);
+        increment<<<1, 1, 0, branch>>>(counter);
+        CHECK(cudaMemsetAsync(counter, 0, 2 * sizeof(int), outside));
+        increment<<<1, 1, 0, outside>>>(counter + 1);
+        order(branch, origin);
+        increment<<<1, 1, 0, origin>>>(counter);
+    });
+    order(outside, origin);
+    for (int i = 0; i < 3; i++)
+        CHECK(cudaGraphLaunch(graph, origin));
+    expect(fetch(counter) + fetch(counter + 1), 7);
+}
+
+static void long_loop(bool)
+{
+    constexpr int ROUNDS = 20000;
+    int *counter = zeroed<int>(1);
+    cudaStream_t stream = new_stream();
+    for (int i = 0; i < ROUNDS; i++) {
+        increment<<<1, 1, 0, stream>>>(counter);
+        if (i < ROUNDS / 4)
+            CHECK(cudaStreamSynchronize(stream));
+    }
+    expect(fetch(counter), ROUNDS);
+}
+
+static void threads_and_default_streams(bool)
+{
+    constexpr int THREADS = 4, ROUNDS = 200;
+    int *counters = zeroed<int>(THREADS + 1), *shared = counters + THREADS;
+    cudaStream_t common = new_stream();
+    std::vector<std::thread> threads;
+    for (int t = 0; t < THREADS; t++) {
+        threads.emplace_back([=] {
+            for (int i = 0; i < ROUNDS; i++) {
+                increment<<<1, 1, 0, common>>>(shared);
+                increment<<<1, 1, 0, t % 2 ? cudaStreamPerThread : cudaStreamLegacy>>>(counters +
+                                                                                       t);
+            }
+        });
+    }
+    for (std::thread &thread : threads)
+        thread.join();
+    expect(fetch(shared) + fetch(counters) + fetch(counters + 1), (THREADS + 2) * ROUNDS);
+}
+
+static void device_resets(bool)
+{
+    int total = 0;
+    for (int i = 0; i < 2; i++) {
+        int *counter = zeroed<int>(1);
+        increment<<<1, 1>>>(counter);
+        total += fetch(counter);
+        increment<<<1, 1>>>(counter);
+        CHECK(cudaDeviceReset());
+    }
+    expect(total, 2);
+}
+
+// The stream belongs to a context that is not the current one.
+static void stream_of_another_context(bool)
+{
+    int *counter = zeroed<int>(1);
+    cudaStream_t stream = new_stream();
+    cudaKernel_t kernel;
+    CHECK(cudaGetKernel(&kernel, increment));
+    CUcontext other;
+#if CUDA_VERSION >= 13000
+    CUresult result = cuCtxCreate(&other, nullptr, 0, 0);
+#else
+    CUresult result = cuCtxCreate(&other, 0, 0);
+#endif
+    void *arguments[] = {&counter};
+    for (int i = 0; i < 2 && result == CUDA_SUCCESS; i++)
+        result =
+            cuLaunchKernel((CUfunction)kernel, 1, 1, 1, 1, 1, 1, 0, stream, arguments, nullptr);
+    CHECK(cudaError_t(result));
+    CHECK(cudaError_t(cuCtxDestroy(other)));
+    expect(fetch(counter), 2);
+}
+
+int main(int argc, char **argv)
+{
+    const Scenario scenarios[] = {
+        SCENARIO(kernels_that_meet), SCENARIO(kernel_waits_for_host),
+        SCENARIO(cooperative_grid),  SCENARIO(first_work_during_capture),
+        SCENARIO(long_loop),         SCENARIO(threads_and_default_streams),
+        SCENARIO(device_resets),     SCENARIO(stream_of_another_context),
+    };
+    return run_scenario(scenarios, argc, argv);
+}

@@ -1,0 +1,73 @@
+// One kernel for each kind of instruction that the cubin reader must tell apart. Never run.
+#define KERNEL(name) extern "C" __global__ void name(unsigned long long object, int *cells, float x)
+
+KERNEL(plain)
+{
+    cells[0] = cells[1] + __ldg(cells + 2) + atomicAdd(cells + 3, 1);
+}
+
+KERNEL(volatile_pair)
+{
+    *(volatile int *)cells = *(volatile int *)(cells + 1) + cells[2];
+}
+
+KERNEL(acquire)
+{
+    int value;
+    asm volatile("ld.acquire.gpu.b32 %0, [%1];" : "=r"(value) : "l"(cells + 1));
+    *cells = value;
+}
+
+KERNEL(texture_fetch)
+{
+    *cells = tex1Dfetch<int>(object, 3);
+}
+
+KERNEL(texture_sample)
+{
+    *cells = tex2D<int>(object, x, x);
+}
+
+KERNEL(texture_gather)
+{
+    *cells = tex2Dgather<int4>(object, x, x).x;
+}
+
+KERNEL(surface_read)
+{
+    *cells = surf2Dread<int>(object, 4, 4);
+}
+
+KERNEL(surface_write)
+{
+    surf2Dwrite(x, object, 4, 4);
+}
+
+#if __CUDA_ARCH__ >= 900
+KERNEL(tensor_store)
+{
+    asm volatile(
+        "cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%0, {%1}], [%1];" ::"l"(object),
+        "r"(0));
+}
+
+KERNEL(tensor_load)
+{
+    asm volatile("cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes "
+                 "[%1], [%0, {%1}], [%1];" ::"l"(object),
+                 "r"(0));
+}
+
+KERNEL(bulk_store)
+{
+    asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], 64;" ::"l"(cells),
+                 "r"(0));
+}
+#endif
+
+#ifdef __CUDACC_RDC__
+KERNEL(parent)
+{
+    plain<<<1, 1>>>(object, cells, x);
+}
+#endif

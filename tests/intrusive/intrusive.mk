@@ -1,0 +1,38 @@
+# Programs for the tests of --shake, --blame and --exact. Most show nothing without a GPU.
+INTRUSIVE_TESTS := tests/intrusive
+on_gpu = $(if $(HAVE_GPU),$(addprefix $(BUILD)/cuda/gpu-static/,$(1)))
+
+$(foreach name,hidden_races latent_races faults,\
+    $(eval $(call cuda_program,intrusive/$(name),$(INTRUSIVE_TESTS)/$(name).cu)))
+$(eval $(call cuda_program,intrusive/harmless,$(INTRUSIVE_TESTS)/harmless.cu,,-lcuda))
+$(eval $(call cuda_program,intrusive/oracle,$(INTRUSIVE_TESTS)/oracle.c \
+    $(INTRUSIVE_TESTS)/oracle_kernel.cu interpose/intrusive/shared_memory.c,\
+    -DSTREAMSAN_VERSION='"$(VERSION)"'))
+
+NO_BACKLOG := $(BUILD)/cuda/obj/intrusive/no_backlog.cu
+$(eval $(call cuda_program,intrusive/pinned_result_without_backlog,$(NO_BACKLOG),-Itests/cases))
+$(NO_BACKLOG): tests/cases/pinned_result_read_too_soon.cu
+	@mkdir -p $(@D)
+	sed '/backlog<<</d' $< >$@
+
+CUBINS := $(addprefix $(BUILD)/cuda/intrusive/,sm_75.cubin sm_80.cubin sm_90.cubin parent.cubin)
+$(BUILD)/cuda/intrusive/sm_%.cubin: $(INTRUSIVE_TESTS)/instructions.cu
+	@mkdir -p $(@D)
+	$(NVCC) -cubin -arch=sm_$* $< -o $@
+$(BUILD)/cuda/intrusive/parent.cubin: $(INTRUSIVE_TESTS)/instructions.cu
+	@mkdir -p $(@D)
+	$(NVCC) -cubin -arch=sm_80 -rdc=true $< -o $@
+
+$(BUILD)/tests/exact_cubin_test: $(call objects,$(EXACT)/cubin.c)
+$(BUILD)/tests/exact_ledger_test: $(call objects,$(EXACT)/ledger.c $(EXACT)/runs.c)
+$(BUILD)/tests/shake_plan_test: $(call objects,interpose/intrusive/shake_plan.c)
+
+exact_cubin_NEEDS = $(CUBINS)
+exact_NEEDS = $(call cuda_outputs,cases/scratch_shared_between_instances,static) \
+    $(call on_gpu,intrusive/hidden_races intrusive/oracle)
+blame_NEEDS = $(call cuda_outputs,intrusive/faults cases/vector_load_on_unaligned_view,static)
+shake_NEEDS = $(call cuda_outputs,intrusive/latent_races,static) \
+    $(call on_gpu,intrusive/pinned_result_without_backlog)
+intrusive_harmless_NEEDS = $(call cuda_outputs,intrusive/harmless,static)
+test-build: $(exact_cubin_NEEDS) $(exact_NEEDS) $(blame_NEEDS) $(shake_NEEDS) \
+    $(intrusive_harmless_NEEDS)
