@@ -245,16 +245,17 @@ TEST exact_makes_planted_race_an_error(const struct trial *trial, size_t race)
     return reports_planted_lines(trial, trial->exact_races[race], fault, "race", true);
 }
 
+static json_t *counts_of(int launches, int polls)
+{
+    return keep(json_pack("{sisi}", "cuLaunchKernel", launches, "cuEventQuery", polls));
+}
+
 TEST comparison_of_counts_tells_misses_from_own_queries(void)
 {
-    json_t *same = keep(json_pack("{sisi}", "cuLaunchKernel", 5, "cuEventQuery", 9));
-    json_t *bare = keep(json_pack("{sisi}", "cuLaunchKernel", 5, "cuEventQuery", 7));
-    json_t *with_own = keep(json_pack("{sisi}", "cuLaunchKernel", 6, "cuEventQuery", 9));
-    json_t *missed = keep(json_pack("{si}", "cuEventQuery", 9));
-    ASSERT_EQ(0, count_differences(same, same, bare));
-    ASSERT_EQ(0, count_differences(same, with_own, bare));
-    ASSERT_EQ(1, count_differences(missed, same, bare));
-    ASSERT_EQ(1, count_differences(with_own, same, bare));
+    ASSERT_EQ(0, count_differences(counts_of(5, 9), counts_of(5, 9), counts_of(5, 7)));
+    ASSERT_EQ(0, count_differences(counts_of(5, 9), counts_of(6, 9), counts_of(5, 7)));
+    ASSERT_EQ(1, count_differences(counts_of(0, 9), counts_of(5, 9), counts_of(5, 7)));
+    ASSERT_EQ(1, count_differences(counts_of(6, 9), counts_of(5, 9), counts_of(5, 7)));
     PASS();
 }
 
@@ -294,8 +295,9 @@ SUITE(real_programs)
             queue_runs(&trials[count]);
         count++;
     }
-    /* JAX would take most of the GPU's memory, and each process a thread for every core. */
+    /* JAX and NCCL would take gigabytes of GPU memory, and each process a thread per core. */
     setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false", 1);
+    setenv("NCCL_MAX_NCHANNELS", "2", 1);
     setenv("OMP_NUM_THREADS", "1", 1);
     batch_run();
     for (size_t i = 0; i < count; i++)

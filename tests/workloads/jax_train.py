@@ -4,6 +4,7 @@ JAX picks its streams itself, so a wrong one can only come from such code beside
 """
 
 import ctypes
+import functools
 
 import jax
 import jax.numpy as jnp
@@ -20,7 +21,8 @@ def loss(weights, inputs):
     return jnp.mean((hidden - inputs) ** 2)
 
 
-@jax.jit
+# Autotuning picks kernels by their timing, and they round differently.
+@functools.partial(jax.jit, compiler_options={"xla_gpu_autotune_level": 0})
 def train_step(weights, inputs):
     gradients = jax.grad(loss)(weights, inputs)
     return [layer - 0.1 * gradient for layer, gradient in zip(weights, gradients, strict=True)]
@@ -55,5 +57,8 @@ weights = [jax.device_put(random.standard_normal((64, 64), np.float32) / 8) for 
 for _ in range(20):
     weights = train_step(weights, random.standard_normal((32, 64), np.float32))
 
+# Small integers multiply exactly in whichever kernel the autotuner picks.
+integers = random.integers(8, size=(64, 64)).astype(np.float32)
+show("product", np.asarray(jnp.matmul(integers, integers)))
 show("weights", *jax.device_get(weights))
 show("first layer", download(weights[0], on_default_stream=fault is not None))
