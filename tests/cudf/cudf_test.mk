@@ -1,0 +1,12 @@
+# A program that uses the cuDF drop-ins. Its stripped copy hides the static runtime's names, as the
+# libcudf wheels do.
+$(eval $(call cuda_program,cudf/user,tests/cudf/user.cu,,-lcuda))
+
+$(BUILD)/cuda/%/cudf/user-stripped: $(BUILD)/cuda/%/cudf/user
+	$(STRIP) $< -o $@
+
+cudf_NEEDS := $(call cuda_outputs,cudf/user) $(call cuda_outputs,cudf/user-stripped,static)
+test-build: $(cudf_NEEDS)
+
+$(BUILD)/obj/tests/e2e/cudf_test.o: OWN_CPPFLAGS += -DCUDA_INCLUDE='"$(CUDA_INCLUDE)"'
+LINT_CPPFLAGS += -DCUDA_INCLUDE='"$(CUDA_INCLUDE)"'
