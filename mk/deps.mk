@@ -4,7 +4,7 @@
 
 DEPS_SCRIPT = DEPS='$(DEPS)' CC='$(CC)' CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(LDFLAGS)' \
     NVCC='$(NVCC)' CUDA_INCLUDE='$(CUDA_INCLUDE)' CUDA_LIB='$(CUDA_LIB)' \
-    SANITIZER_HOME='$(SANITIZER_HOME)' mk/deps.sh
+    LIBRARIES='$(or $(DEPS_LIBRARIES),$(DEPS)/libraries)' SANITIZER_HOME='$(SANITIZER_HOME)' mk/deps.sh
 SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(or $(JOBS),$(shell nproc)))
 
 deps:

@@ -15,7 +15,7 @@ build_source() {
     local output=$1 command
     shift
     read -r -a command <<<"$CC ${CPPFLAGS:-} ${LDFLAGS:-}"
-    "${command[@]}" -idirafter "$DEPS/libraries/include" -L"$DEPS/libraries/lib" -x c - "$@" \
+    "${command[@]}" -idirafter "$LIBRARIES/include" -L"$LIBRARIES/lib" -x c - "$@" \
         -o "$output"
 }
 
@@ -24,7 +24,7 @@ compiles() {
 }
 
 loads() {
-    [ ! -e "$DEPS/libraries/lib/$1" ] || return 0
+    [ ! -e "$LIBRARIES/lib/$1" ] || return 0
     local program status
     program=$(mktemp) || return
     printf '#include <dlfcn.h>\nint main(void) { return !dlopen("%s", RTLD_LAZY); }\n' "$1" |

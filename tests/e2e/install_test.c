@@ -23,7 +23,7 @@ static enum greatest_test_res checks_a_program(const char *prefix)
     const char *command =
         format("'%s/bin/streamsan' --expect=per-thread %s", prefix, faulty_program());
     ASSERT_EQ_FMT(0, run("cd / && %s", command).status, "%d");
-    struct run preload = run("'%s/bin/streamsan' sh -c 'cat /proc/$$/maps'", prefix);
+    struct run preload = run("'%s/bin/streamsan' sh -c 'grep streamsan /proc/$$/maps'", prefix);
     ASSERT_CONTAINS(preload.out, format("%s/lib/libstreamsan.so", prefix));
     return reports_file_and_line(run("cd / && FAULT=1 %s", command));
 }
@@ -63,35 +63,27 @@ TEST install_from_a_clone(void)
     return checks_a_program(format("%s/prefix", folder));
 }
 
-/* The sysroot holds a real glibc 2.28, and neither libunwind, libdw nor Jansson. */
+/* Runs the launcher and a program on the sysroot's glibc 2.28, with no library of this machine. */
 static enum greatest_test_res works_on_glibc_2_28(const char *prefix)
 {
     const char *folder = scratch_folder();
-    struct run sysroot = run("printf %%s \"$(.deps/dist/bin/gcc -print-sysroot)/lib64\"");
-    const char *old_glibc =
-        format("%s/ld-2.28.so --inhibit-cache --library-path %s:%s/cuda/standin", sysroot.out,
-               sysroot.out, folder);
+    const char *program = format("%s/cuda/standin-static/hosts/lifecycle", folder);
+    const char *glibc = run("printf %%s \"$(.deps/dist/bin/gcc -print-sysroot)/lib64\"").out;
     ASSERT_EQ(0, run_within(BUILD_SECONDS,
-                            "make -s -j2 BUILD=%s CC=\"$PWD/.deps/dist/bin/gcc\" "
-                            "%s/cuda/standin-static/hosts/lifecycle",
-                            folder, folder)
+                            "make -s -j2 BUILD=%s CC=\"$PWD/.deps/dist/bin/gcc\" %s && "
+                            ".deps/dist/bin/patchelf --set-interpreter %s/ld-2.28.so %s "
+                            "%s/bin/streamsan",
+                            folder, program, glibc, program, prefix)
                      .status);
-    /* Only the checked program may meet the preload, so it replaces the shell directly. */
-    struct run result = run("FAULT=1 LD_DEBUG=libs LD_DEBUG_OUTPUT=%s/loaded "
-                            "LD_PRELOAD=%s/lib/libstreamsan.so "
-                            "STREAMSAN_OPTIONS=expect=per-thread:log_dir=%s/logs "
-                            "%s %s/cuda/standin-static/hosts/lifecycle plain",
-                            folder, prefix, folder, old_glibc, folder);
-    CHECK_CALL(reports_file_and_line(result));
+    CHECK_CALL(reports_file_and_line(
+        run("FAULT=1 LD_LIBRARY_PATH=%s LD_DEBUG=libs LD_DEBUG_OUTPUT=%s/loaded "
+            "%s/bin/streamsan --expect=per-thread %s plain",
+            glibc, folder, prefix, program)));
     struct run loaded = run("grep -h 'calling init' %s/loaded.*", folder);
     ASSERT_CONTAINS(loaded.out, "lib/streamsan/libunwind.so.8");
     ASSERT_CONTAINS(loaded.out, "lib/streamsan/libdw.so.1");
     ASSERT_LACKS(loaded.out, "init: /lib");
     ASSERT_LACKS(loaded.out, "init: /usr/lib");
-
-    struct run report = run("%s %s/bin/streamsan report %s/logs 2>&1", old_glibc, prefix, folder);
-    ASSERT_EQ_FMT(FINDINGS_STATUS, report.status, "%d");
-    ASSERT_CONTAINS(report.out, "fill_runtime.c:");
     PASS();
 }
 
@@ -112,16 +104,40 @@ TEST install_from_the_tarball(void)
     return works_on_glibc_2_28(prefix);
 }
 
-TEST plain_make_names_what_is_missing(void)
+/* Runs make where CUDA's headers and Jansson's seem to be missing. */
+static struct run make_without_headers(const char *folder, const char *arguments)
 {
-    SKIP_UNLESS(run("echo '#include <cuda.h>' | cc -E - >/dev/null").status != 0,
-                "CUDA's headers are on the compiler's own path");
-    const char *empty = scratch_folder();
-    struct run result = run("make CUDA_HOME=%s DEPS=%s/deps BUILD=%s/build", empty, empty, empty);
+    write_file(format("%s/cuda.h", folder), "#error hidden\n");
+    write_file(format("%s/jansson.h", folder), "#error hidden\n");
+    return run("make CPPFLAGS=-I%s DEPS=%s/deps BUILD=%s/build %s", folder, folder, folder,
+               arguments);
+}
+
+TEST plain_make_names_what_is_missing_and_fetches_nothing(void)
+{
+    const char *folder = scratch_folder();
+    struct run result = make_without_headers(folder, "");
     ASSERT_EQ(2, result.status);
     ASSERT_CONTAINS(result.err, "missing: CUDA 12 or 13 headers");
+    ASSERT_CONTAINS(result.err, "Jansson");
     ASSERT_CONTAINS(result.err, "make deps");
-    ASSERT_FALSE(file_exists(format("%s/deps", empty)));
+    ASSERT_FALSE(file_exists(format("%s/deps", folder)));
+    PASS();
+}
+
+TEST failed_fetch_prints_the_command_to_run(void)
+{
+    const char *folder = scratch_folder();
+    ASSERT_EQ(0, run("cd %s && printf '#!/bin/sh\\nexit 1\\n' | tee apt-get >micromamba && "
+                     "chmod +x apt-get micromamba",
+                     folder)
+                     .status);
+    struct run result =
+        make_without_headers(folder, format("deps MAMBA_EXE= PATH=\"%s:$PATH\"", folder));
+    ASSERT_EQ(2, result.status);
+    ASSERT_CONTAINS(result.err, "could not get CUDA 12 or 13 headers");
+    ASSERT_CONTAINS(result.err, "libjansson-dev");
+    ASSERT_CONTAINS(result.err, " && micromamba create ");
     PASS();
 }
 
@@ -158,7 +174,8 @@ int main(int argc, char **argv)
     RUN_TEST(install_and_uninstall_under_destdir);
     RUN_TEST(install_from_a_clone);
     RUN_TEST(install_from_the_tarball);
-    RUN_TEST(plain_make_names_what_is_missing);
+    RUN_TEST(plain_make_names_what_is_missing_and_fetches_nothing);
+    RUN_TEST(failed_fetch_prints_the_command_to_run);
     RUN_SUITE(toolkit_layouts);
     GREATEST_MAIN_END();
 }
