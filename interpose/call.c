@@ -2,6 +2,7 @@
 
 #include "interpose/host_memory.h"
 #include "interpose/kernels.h"
+#include "interpose/peer_tools.h"
 #include "interpose/proc_address.h"
 
 #include <cuda.h>
@@ -67,6 +68,11 @@ bool call_indirect_stream(const struct call *call, handle *stream)
     return call->row->traits & WORKS;
 }
 
+bool call_is_from_runtime(const struct call *call)
+{
+    return call->route == ROUTE_LOOKED_UP && proc_address_asked_by_runtime(call->caller);
+}
+
 void call_judge_stream(const struct call *call, handle stream, handle meant,
                        const struct call *driver_call)
 {
@@ -82,8 +88,7 @@ void call_judge_stream(const struct call *call, handle stream, handle meant,
         .implicit = call->row->traits & WORKS && !HAS(call, stream) && !HAS(call, config) &&
                     !HAS(call, stream_pointer) && !HAS(call, upload) && !HAS(call, launch_list),
         .lacks_twin = call_lacks_twin(call),
-        .direct = call->row->library == LIBRARY_DRIVER &&
-                  (call->route == ROUTE_LINKED || !proc_address_asked_by_runtime(call->caller)),
+        .direct = call->row->library == LIBRARY_DRIVER && !call_is_from_runtime(call),
     };
     void (*object)(void) = policy_judge(&use, call->caller);
     errno = saved_errno;
@@ -92,6 +97,8 @@ void call_judge_stream(const struct call *call, handle stream, handle meant,
     /* If it throws, no hook's end runs, so leave the thread as it would be after them. */
     struct runtime_call *runtime = this_thread.runtime;
     this_thread.runtime = NULL;
+    peer_show();
     object();
+    peer_hide();
     this_thread.runtime = runtime;
 }

@@ -23,6 +23,7 @@ struct call {
 
 struct thread_state {
     struct runtime_call *runtime; /* the hooked runtime call that this thread is inside */
+    const struct call *driver;    /* its latest driver call; valid only inside that call's hook */
     bool in_driver;               /* calls made meanwhile are the driver's or a tool's own */
     bool in_host_function;
     int id;
@@ -56,6 +57,9 @@ static inline bool call_lacks_twin(const struct call *call)
            (call->row->flavour == FLAVOUR_LEGACY && (call->row->traits & NO_RUNTIME_TWIN) &&
             call->route == ROUTE_LOOKED_UP);
 }
+
+/* For a driver call: whether a runtime made it, as far as can be told of a static one. */
+bool call_is_from_runtime(const struct call *call);
 
 void call_judge_stream(const struct call *call, handle stream, handle meant,
                        const struct call *driver_call);

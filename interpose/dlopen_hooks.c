@@ -2,6 +2,7 @@
 #include "interpose/binding.h"
 #include "interpose/driver.h"
 #include "interpose/loader.h"
+#include "interpose/peer_tools.h"
 #include "interpose/proc_address.h"
 #include "interpose/stubs.h"
 #include "interpose/unchecked.h"
@@ -17,10 +18,12 @@ static void before_loading(const char *path, int flags, const char *bypass)
     if (!path || (flags & RTLD_NOLOAD))
         return;
     int saved_errno = errno;
+    peer_hide();
     if (bypass || (flags & RTLD_DEEPBIND))
         unchecked_library(path, bypass ? bypass : "RTLD_DEEPBIND");
     if (strchr(path, '/'))
         modules_hold_file(path);
+    peer_show();
     errno = saved_errno;
 }
 
@@ -56,10 +59,12 @@ EXPORT int dlclose(void *handle)
     int result = loader_next()->dlclose(handle);
     if (unloads_so_far() != unloads) {
         int saved_errno = errno;
+        peer_hide();
         modules_unloaded();
         binding_forget_unloaded();
         proc_address_forget_unloaded();
         driver_forget_unloaded();
+        peer_show();
         errno = saved_errno;
     }
     return result;

@@ -1,6 +1,7 @@
 /* dlsym: a CUDA function that is looked up by name comes back as its hook. */
 #include "interpose/binding.h"
 #include "interpose/loader.h"
+#include "interpose/peer_tools.h"
 #include "interpose/stubs.h"
 #include "interpose/unchecked.h"
 #include "src/support/dlerror_guard.h"
@@ -76,7 +77,7 @@ static bool next_is_ours(const char *symbol, const struct link_map *caller)
         return false;
     for (const struct link_map *object = caller->l_next; object != loader_own_object();
          object = object->l_next)
-        if (loader_object(loader_symbol_from(object, symbol, NULL)) == object)
+        if (loader_defines(object, symbol))
             return false;
     return true;
 }
@@ -93,7 +94,7 @@ static struct detour look_up_hooked(void *scope, const struct row *row, const vo
     } else {
         real = loader_next()->dlsym(scope, row->symbol);
         /* A definition ahead of ours is another interposer's, which will call us. */
-        if (real && !is_ours(real) && loader_precedes(loader_object(real), loader_own_object()))
+        if (real && loader_is_interposer_ahead(real))
             return pass_on;
         if (!real && !by_caller)
             return pass_on;
@@ -125,9 +126,11 @@ struct detour detour_dlsym(void *scope, const char *symbol, uintptr_t unused, co
     if (!symbol || !(is_driver_name(symbol) || is_runtime_name(symbol)))
         return (struct detour){loader_next()->dlsym, NULL};
     int saved_errno = errno;
+    peer_hide();
     const struct row *row = row_find(rows, symbol);
     struct detour detour =
         row ? look_up_hooked(scope, row, caller) : look_up_unknown(scope, symbol);
+    peer_show();
     errno = saved_errno;
     return detour;
 }

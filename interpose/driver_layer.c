@@ -4,6 +4,7 @@
 #include "interpose/driver.h"
 #include "interpose/intrusive/default_stream.h"
 #include "interpose/intrusive/intrusive.h"
+#include "interpose/peer_tools.h"
 #include "interpose/proc_address.h"
 #include "interpose/runtime_layer.h"
 #include "interpose/session.h"
@@ -118,6 +119,7 @@ static inline handle settle_stream(struct driver_call *state, bool *was_zero)
 static __attribute__((noinline)) void begin_checked(struct driver_call *state)
 {
     bool was_zero = false;
+    this_thread.driver = &state->call;
     session_ensure();
     count(state->call.row);
     if (state->call.row->traits & KERNEL)
@@ -132,6 +134,7 @@ static __attribute__((noinline)) void begin_checked(struct driver_call *state)
 void *driver_begin(struct driver_call *state)
 {
     unsigned traits = state->call.row->traits;
+    peer_hide();
     state->target = target_of(&state->call);
     if (UNLIKELY(this_thread.in_driver))
         state->stage = STAGE_UNSEEN;
@@ -141,22 +144,28 @@ void *driver_begin(struct driver_call *state)
         state->stage = STAGE_LOOK_UP;
     else
         begin_checked(state);
+    peer_show();
     return state->target;
 }
 
-static __attribute__((noinline)) int end_slowly(struct driver_call *state, int result)
+static void end_checked(struct driver_call *state, int result)
 {
-    if (state->stage == STAGE_LOOK_UP) {
-        if (result == CUDA_SUCCESS)
-            proc_address_wrap(&state->call, state->target);
-        return result;
-    }
     /* A graph's host node runs without our trampoline; the refusal is all that shows. */
     if (state->stage == STAGE_INCIDENTAL)
         begin_checked(state);
     if (state->stage == STAGE_OPERATION)
         end_operation(state, result);
     this_thread.in_driver = false;
+}
+
+static __attribute__((noinline)) int end_slowly(struct driver_call *state, int result)
+{
+    peer_hide();
+    if (state->stage != STAGE_LOOK_UP)
+        end_checked(state, result);
+    else if (result == CUDA_SUCCESS)
+        proc_address_wrap(&state->call, state->target);
+    peer_show();
     return result;
 }
 

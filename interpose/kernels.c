@@ -2,6 +2,7 @@
 
 #include "interpose/driver.h"
 #include "interpose/host_memory.h"
+#include "interpose/peer_tools.h"
 #include "src/report/report.h"
 #include "src/support/map.h"
 
@@ -125,6 +126,11 @@ static struct kernel *recall(handle function)
 
 static struct kernel *learn(handle function)
 {
+    if (peer_objects_to_failed_queries()) {
+        report_note("under compute-sanitizer, kernels that are launched without the CUDA runtime "
+                    "go unnamed and their memory unchecked: it would report our queries as errors");
+        return &unknown_kernel;
+    }
     unsigned as_of = generation;
     struct kernel found = ask_driver(function);
     if (!found.name)

@@ -1,5 +1,6 @@
 #include "interpose/loader.h"
 
+#include "src/report/modules.h"
 #include "src/support/text.h"
 
 #include <dlfcn.h>
@@ -43,19 +44,41 @@ void *loader_symbol(void *scope, const char *symbol, const char *version)
     return found;
 }
 
-static void *symbol_from_path(const char *path, const char *symbol, const char *version)
+static void *in_scope_of(const char *path, const char *symbol, const char *version)
 {
     void *scope = *path ? loader_next()->dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     if (!scope)
         return NULL;
     void *found = loader_symbol(scope, symbol, version);
     next.dlclose(scope);
-    return found && loader_object(found) != loader_own_object() ? found : NULL;
+    return found;
+}
+
+bool loader_is_interposer_ahead(const void *function)
+{
+    if (!loader_precedes(loader_object(function), loader_own_object()))
+        return false;
+    const struct module *module = module_at(function);
+    return !module || (module->role != MODULE_DRIVER && module->role != MODULE_RUNTIME);
+}
+
+/* Forwarding to our own hook, or to a library that forwards to it, would never end. */
+static void *symbol_from_path(const char *path, const char *symbol, const char *version)
+{
+    void *found = in_scope_of(path, symbol, version);
+    if (!found || loader_object(found) == loader_own_object() || loader_is_interposer_ahead(found))
+        return NULL;
+    return found;
 }
 
 void *loader_symbol_from(const struct link_map *object, const char *symbol, const char *version)
 {
     return object ? symbol_from_path(object->l_name, symbol, version) : NULL;
+}
+
+bool loader_defines(const struct link_map *object, const char *symbol)
+{
+    return loader_object(in_scope_of(object->l_name, symbol, NULL)) == object;
 }
 
 static int add_path(struct dl_phdr_info *object, size_t size, void *paths)

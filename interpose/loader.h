@@ -28,6 +28,11 @@ void *loader_symbol_from(const struct link_map *object, const char *symbol, cons
 /* The first definition in any loaded object, those opened RTLD_LOCAL too. */
 void *loader_symbol_anywhere(const char *symbol, const char *version);
 
+bool loader_defines(const struct link_map *object, const char *symbol);
+
+/* Whether `function` is in the program or an earlier preload, and not in CUDA itself. */
+bool loader_is_interposer_ahead(const void *function);
+
 /* NULL outside any object. */
 const struct link_map *loader_object(const void *address);
 const struct link_map *loader_own_object(void);

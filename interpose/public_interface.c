@@ -1,6 +1,7 @@
 /* What the calls in streamsan.h reach. */
 #include "interpose/driver.h"
 #include "interpose/driver_layer.h"
+#include "interpose/peer_tools.h"
 #include "interpose/session.h"
 #include "src/report/report.h"
 #include "streamsan.h"
@@ -19,6 +20,7 @@ static void pool_news(enum op_type type, const char *api, const void *pointer, s
     if (!session.started || !session.needs_operations || this_thread.in_driver)
         return;
     int saved_errno = errno;
+    peer_hide();
     driver_submit(&(struct operation){
         .type = type,
         .flags = policy_ignoring() ? OP_IGNORED : 0U,
@@ -29,6 +31,7 @@ static void pool_news(enum op_type type, const char *api, const void *pointer, s
         .size = size,
         .allocator = ALLOCATOR_USER,
     });
+    peer_show();
     errno = saved_errno;
 }
 

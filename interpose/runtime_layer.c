@@ -2,6 +2,7 @@
 
 #include "interpose/binding.h"
 #include "interpose/intrusive/default_stream.h"
+#include "interpose/peer_tools.h"
 #include "interpose/session.h"
 #include "src/report/counters.h"
 
@@ -16,12 +17,8 @@ static inline void check_stream(struct runtime_call *state)
     call_check_stream(call, stream, stream_meant(stream, row->flavour), NULL);
 }
 
-void *runtime_begin(struct runtime_call *state)
+static inline void begin_outermost(struct runtime_call *state)
 {
-    void *target = binding_linked(state->call.row, state->call.caller);
-    state->outermost = !this_thread.runtime && !this_thread.in_driver;
-    if (UNLIKELY(!state->outermost))
-        return target;
     session_ensure();
     counter_add(COUNTER_CALLS, 1);
     state->checked = false;
@@ -29,6 +26,16 @@ void *runtime_begin(struct runtime_call *state)
     if (!(state->call.row->traits & KERNEL))
         check_stream(state);
     this_thread.runtime = state;
+}
+
+void *runtime_begin(struct runtime_call *state)
+{
+    peer_hide();
+    void *target = binding_linked(state->call.row, state->call.caller);
+    state->outermost = !this_thread.runtime && !this_thread.in_driver;
+    if (LIKELY(state->outermost))
+        begin_outermost(state);
+    peer_show();
     return target;
 }
 
@@ -37,7 +44,10 @@ int runtime_end(struct runtime_call *state, int result)
     if (UNLIKELY(!state->outermost))
         return result;
     this_thread.runtime = NULL;
-    if (UNLIKELY(!state->checked))
+    if (UNLIKELY(!state->checked)) {
+        peer_hide();
         check_stream(state);
+        peer_show();
+    }
     return result;
 }

@@ -4,6 +4,7 @@
 #include "interpose/intrusive/intrusive.h"
 #include "interpose/kernels.h"
 #include "interpose/loader.h"
+#include "interpose/peer_tools.h"
 #include "interpose/translate/translate.h"
 #include "interpose/unchecked.h"
 #include "src/engine/engine.h"
@@ -59,18 +60,22 @@ static const char *function_name(unsigned row)
 
 static void before_fork(void)
 {
+    peer_hide();
     witnesses_before_fork();
     engine_before_fork();
     kernels_before_fork();
     report_before_fork();
+    peer_show();
 }
 
 static void after_fork(bool in_child)
 {
+    peer_hide();
     report_after_fork(in_child);
     kernels_after_fork();
     engine_after_fork(in_child);
     witnesses_after_fork(in_child);
+    peer_show();
 }
 
 static void in_parent(void)
@@ -105,6 +110,7 @@ static int conclude(int status, bool abrupt)
 {
     if (!session.started || getpid() != owner)
         return status;
+    peer_hide();
     if (!abrupt) {
         this_thread.in_driver = true;
         engine_finish();
@@ -115,6 +121,9 @@ static int conclude(int status, bool abrupt)
     }
     unchecked_count_calls();
     bool fails = report_finish(abrupt);
+    if (session.options.keep_status && report_reaches_launcher())
+        fails = false;
+    peer_show();
     return fails && (status & 0xff) == 0 ? session.options.error_exitcode : status;
 }
 

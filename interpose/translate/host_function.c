@@ -1,6 +1,7 @@
 /* Host functions and stream callbacks. They run inside a trampoline, because their start proves
  * that earlier work is done, and programs signal other threads from them. */
 #include "interpose/driver.h"
+#include "interpose/peer_tools.h"
 #include "interpose/translate/translate.h"
 #include "src/engine/engine.h"
 
@@ -20,17 +21,21 @@ static struct thread_state enter(const struct trampoline *trampoline)
     struct thread_state outside = this_thread;
     int saved_errno = errno;
     this_thread = (struct thread_state){.in_host_function = true, .id = outside.id};
+    peer_hide();
     engine_host_call_begin(trampoline->host_call);
+    peer_show();
     errno = saved_errno;
     return outside;
 }
 
 static void leave(struct trampoline *trampoline, struct thread_state outside)
 {
+    peer_hide();
     engine_host_call_end(trampoline->host_call);
     this_thread = outside;
     if (!trampoline->captured)
         free(trampoline);
+    peer_show();
 }
 
 static void run_host_function(void *data)

@@ -12,6 +12,10 @@ static const struct {
                            "per-thread"},
 };
 
+static const char vendor_hint[] =
+    "NVIDIA's libraries use the legacy stream until they are given another, in every build. Set "
+    "yours with cublasSetStream, cufftSetStream or the like.";
+
 static handle kind_of(handle stream)
 {
     return stream_is_default(stream) ? stream : ANY_CREATED_STREAM;
@@ -61,6 +65,8 @@ static const char *hint_for_other_default(const struct stream_use *use)
 
 static const char *hint(const struct stream_use *use, struct expectation expected)
 {
+    if (use->in_vendor_library)
+        return vendor_hint;
     if (stream_is_default(use->stream) && stream_is_default(expected.stream))
         return hint_for_other_default(use);
     if (use->implicit)
@@ -95,8 +101,12 @@ void wrong_stream_mixed(struct wrong_stream_finding *out, const struct stream_us
         .rule = "mixed-defaults",
         .message = "stream 0 means the legacy default stream to {0} in {m0}, but the per-thread "
                    "one to {1} in {m1}",
-        .hint = "build both with the same --default-stream setting, or pass cudaStreamPerThread or "
-                "a created stream in place of 0. --expect=per-thread shows every legacy call.",
+        .hint =
+            legacy->in_vendor_library
+                ? vendor_hint
+                : "build both with the same --default-stream setting, or pass cudaStreamPerThread "
+                  "or "
+                  "a created stream in place of 0. --expect=per-thread shows every legacy call.",
         .operations = out->operations,
         .operation_count = 2,
     };

@@ -12,7 +12,8 @@ struct stream_use {
     bool was_zero;   /* the program passed 0, or no stream */
     bool implicit;   /* the function has no stream parameter */
     bool lacks_twin; /* its 0 is the legacy stream in every build */
-    bool direct;     /* no runtime made the call */
+    bool in_vendor_library;
+    bool direct; /* no runtime made the call */
 };
 
 enum { ANY_CREATED_STREAM = 0 };

@@ -105,7 +105,7 @@ static void judge_against(struct stream_use *use, struct expectation expected)
 {
     if (!wrong_stream(expected, use->stream))
         return;
-    use->site.stack = stack_capture();
+    stream_use_locate(use);
     report_mismatch(use, expected, SEVERITY_ERROR);
 }
 
@@ -132,9 +132,8 @@ static bool custom_calls_it_an_error(const struct streamsan_policy *custom,
     char *suffix = strstr(api, "_pt");
     if (suffix)
         *suffix = '\0';
-    return !custom->judge ||
-           custom->judge(&(struct streamsan_mismatch){api, is_runtime, use->direct,
-                                                      stack_in_vendor_library(use->site.stack)});
+    return !custom->judge || custom->judge(&(struct streamsan_mismatch){
+                                 api, is_runtime, use->direct, use->in_vendor_library});
 }
 
 static policy_objection *judge_by_custom(struct stream_use *use,
@@ -143,7 +142,7 @@ static policy_objection *judge_by_custom(struct stream_use *use,
     struct expectation expected = {(handle)custom->only_stream, custom->only_stream != NULL};
     if (!wrong_stream(expected, use->stream))
         return NULL;
-    use->site.stack = stack_capture();
+    stream_use_locate(use);
     bool error = custom_calls_it_an_error(custom, use);
     enum verdict verdict =
         report_mismatch(use, expected, error ? SEVERITY_ERROR : SEVERITY_WARNING);

@@ -63,7 +63,7 @@ void witnesses_add(const struct module *module, struct stream_use *use)
                     MOST_WITNESSES);
         return;
     }
-    use->site.stack = stack_capture();
+    stream_use_locate(use);
     if (is_suppressed(use))
         return;
     pthread_mutex_lock(&lock);

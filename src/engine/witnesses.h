@@ -4,6 +4,13 @@
 
 #include "src/checks/wrong_stream.h"
 #include "src/report/modules.h"
+#include "src/report/stack.h"
+
+static inline void stream_use_locate(struct stream_use *use)
+{
+    use->site.stack = stack_capture();
+    use->in_vendor_library = stack_in_vendor_library(use->site.stack);
+}
 
 /* Whether `module` already has a call on the default stream `stream`. Takes no lock. */
 bool witnesses_include(const struct module *module, handle stream);
