@@ -2,10 +2,15 @@
 
 #include "interpose/call.h"
 #include "interpose/intrusive/shake_plan.h"
+#include "src/report/modules.h"
 #include "src/report/report.h"
 
 #include <inttypes.h>
+#include <link.h>
 #include <pthread.h>
+#include <stdlib.h>
+
+#define LOADING_VARIABLE "CUDA_MODULE_LOADING"
 
 /* A host function that sleeps would hold up every stream's host functions, the program's too. As
  * PTX, this needs no compiler to build and runs on any device. */
@@ -29,10 +34,29 @@ static const char delay_source[] = ".version 6.0\n"
 static const struct backend *queries;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct shake_plan plan;
+static atomic_bool set_loading_variable;
+
+static int find_vendor_library(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    (void)size;
+    (void)unused;
+    const struct module *module = module_at(object->dlpi_phdr);
+    return module && module->role == MODULE_VENDOR;
+}
+
+/* A kernel that is loaded at its first launch waits for all running work, which undoes the delays.
+ * NVIDIA's libraries, though, hold too many kernels to load them all. The driver reads the
+ * variable once, in cuInit. */
+static void load_kernels_eagerly(void)
+{
+    if (!getenv(LOADING_VARIABLE) && !dl_iterate_phdr(find_vendor_library, NULL))
+        set_loading_variable = setenv(LOADING_VARIABLE, "EAGER", 0) == 0;
+}
 
 void shake_start(const struct options *options, const struct backend *backend)
 {
     queries = backend;
+    load_kernels_eagerly();
     plan.seed = options->shake_seed;
     if (!options->quiet)
         report_note("delaying streams with seed %" PRIu64 "; repeat this run with --shake=%" PRIu64,
@@ -41,6 +65,9 @@ void shake_start(const struct options *options, const struct backend *backend)
 
 CUfunction shake_open(void)
 {
+    /* Child processes decide for themselves. */
+    if (atomic_exchange(&set_loading_variable, false))
+        unsetenv(LOADING_VARIABLE);
     CUmodule module;
     CUfunction kernel;
     bool loaded = DRIVER_ASK(load_module, &module, delay_source) == CUDA_SUCCESS &&

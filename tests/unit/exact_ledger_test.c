@@ -45,7 +45,7 @@ static struct flight submit(unsigned nodes, enum drain_state drain)
     struct recording *recording = ledger_begin(ledger);
     struct flight flight = {recording->id, recording->ticket, {.begin = ALL}};
     for (unsigned i = 0; i < nodes; i++)
-        recording_add_node(recording, i * 100);
+        recording_add_node(recording, i % NODES, i * 100);
     ledger_submit(recording, recording->ticket ? drain : DRAIN_NEEDLESS, true);
     return flight;
 }
@@ -197,8 +197,18 @@ TEST launches_beyond_the_tickets_are_uncovered(void)
 
 TEST a_graph_beyond_the_node_numbers_is_uncovered(void)
 {
-    ASSERT_EQ(RECORDING_UNCOVERED, take(submit(NODES + 1, DRAIN_NEEDLESS)));
+    ASSERT_EQ(RECORDING_UNCOVERED, take(submit(NODES + 2, DRAIN_NEEDLESS)));
     ASSERT_EQ(GAP_TOO_MANY_NODES, last_gap);
+    PASS();
+}
+
+TEST runs_of_an_unannounced_kernel_uncover_the_launch(void)
+{
+    struct flight flight = launch();
+    send_for(&flight, 9, ACCESS_READ, 0, ALL, 1);
+    sign(&flight);
+    ASSERT_EQ(RECORDING_UNCOVERED, take(flight));
+    ASSERT_EQ(GAP_UNKNOWN_NODE, last_gap);
     PASS();
 }
 
@@ -225,14 +235,13 @@ TEST what_arrived_outlives_the_context(void)
 TEST the_context_word_keeps_its_parts(void)
 {
     word64 arena = (1ULL << 49) - (1 << ARENA_ALIGNMENT_SHIFT);
-    for (int has_atomic_code = 0; has_atomic_code < 2; has_atomic_code++) {
-        word64 word = make_context_word(arena, make_owner(TICKETS - 2, 5), has_atomic_code);
-        word64 key = make_key(word, ACCESS_ATOMIC, 7);
-        ASSERT_EQ(arena, (word64)word_arena(word));
-        ASSERT_EQ(has_atomic_code, word_has_atomic_code(word));
-        ASSERT(key_ticket(key) == TICKETS - 2 && key_node(key) == 5);
-        ASSERT_EQ(ACCESS_ATOMIC, key_mode(key));
-    }
+    word64 word = make_context_word(WORD_HAS_ATOMIC_CODE | WORD_IS_GRAPH, arena,
+                                    make_owner(TICKETS - 2, 5));
+    word64 key = make_key(word, ACCESS_ATOMIC, 7);
+    ASSERT_EQ(arena, (word64)word_arena(word));
+    ASSERT(key_ticket(key) == TICKETS - 2 && key_node(key) == 5);
+    ASSERT_EQ(ACCESS_ATOMIC, key_mode(key));
+    ASSERT_EQ(3, node_number(5 * NODES + 1, NODES - 2));
     PASS();
 }
 
@@ -248,6 +257,7 @@ SUITE(recordings)
     RUN_TEST(an_overflow_uncovers_the_launch_and_frees_its_runs);
     RUN_TEST(launches_beyond_the_tickets_are_uncovered);
     RUN_TEST(a_graph_beyond_the_node_numbers_is_uncovered);
+    RUN_TEST(runs_of_an_unannounced_kernel_uncover_the_launch);
     RUN_TEST(a_ticket_that_was_not_drained_is_not_reused);
     RUN_TEST(what_arrived_outlives_the_context);
     RUN_TEST(the_context_word_keeps_its_parts);

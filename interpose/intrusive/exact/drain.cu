@@ -6,14 +6,17 @@
 
 static constexpr unsigned WHOLE_WARP = ~0U;
 static constexpr word64 NO_ROOM = ~0ULL;
-enum { PAGE_ROWS = PAGE_BLOCKS / WARP_SIZE, ROWS_AT_ONCE = 8 };
+enum { PAGE_ROWS = PAGE_BLOCKS / WARP_SIZE, OUTBOX_RUNS = 96 };
+enum { RUN_WORDS = sizeof(struct byte_run) / sizeof(word64) };
 
 struct drain {
     struct arena *arena;
     struct mailbox *mailbox;
     struct ticket_progress *progress;
     unsigned lane;
-    word64 limit;         /* the ring's end as last read; reading it crosses the bus */
+    word64 limit;            /* the ring's end as last read; reading it crosses the bus */
+    struct byte_run *outbox; /* the warp's, in shared memory */
+    unsigned outbox_count;
     struct byte_run open; /* the same in each lane, and may still grow; none if its mask is 0 */
 };
 
@@ -34,17 +37,28 @@ HELPER word64 reserve(struct drain *drain, word64 count)
     return position;
 }
 
+/* Word by word, so that the warp's stores adjoin: scattered ones crawl across the bus. */
+HELPER void flush(struct drain *drain)
+{
+    unsigned count = drain->outbox_count;
+    word64 position = drain->lane || !count ? NO_ROOM : reserve(drain, count);
+    position = __shfl_sync(WHOLE_WARP, position, 0);
+    __syncwarp();
+    word64 *ring = (word64 *)drain->mailbox->ring;
+    unsigned first = position % RING_RUNS * RUN_WORDS;
+    for (unsigned i = drain->lane; position != NO_ROOM && i < count * RUN_WORDS; i += WARP_SIZE)
+        ring[(first + i) % (RING_RUNS * RUN_WORDS)] = ((word64 *)drain->outbox)[i];
+    __syncwarp();
+    drain->outbox_count = 0;
+}
+
 /* Sends the runs of those lanes that have one. */
 HELPER void send(struct drain *drain, bool has_run, struct byte_run run)
 {
     unsigned senders = __ballot_sync(WHOLE_WARP, has_run);
-    if (!senders)
-        return;
-    word64 position = drain->lane ? 0 : reserve(drain, __popc(senders));
-    position = __shfl_sync(WHOLE_WARP, position, 0);
-    unsigned rank = __popc(senders & ((1U << drain->lane) - 1));
-    if (has_run && position != NO_ROOM)
-        drain->mailbox->ring[(position + rank) % RING_RUNS] = run;
+    if (has_run)
+        drain->outbox[drain->outbox_count + __popc(senders & ((1U << drain->lane) - 1))] = run;
+    drain->outbox_count += __popc(senders);
 }
 
 HELPER void send_open_run(struct drain *drain)
@@ -83,19 +97,16 @@ HELPER void encode_row(struct drain *drain, word64 key, unsigned row, word64 mas
 
 HELPER void empty_page(struct drain *drain, word64 key, word64 *bits)
 {
-#pragma unroll 1
-    for (unsigned first = 0; first < PAGE_ROWS; first += ROWS_AT_ONCE) {
-        word64 masks[ROWS_AT_ONCE];
-        word64 *column = bits + first * WARP_SIZE + drain->lane;
-#pragma unroll
-        for (unsigned i = 0; i < ROWS_AT_ONCE; i++)
-            masks[i] = __ldcg(column + i * WARP_SIZE);
-#pragma unroll
-        for (unsigned i = 0; i < ROWS_AT_ONCE; i++) {
-            if (masks[i])
-                column[i * WARP_SIZE] = 0;
-            encode_row(drain, key, first + i, masks[i]);
-        }
+    word64 *column = bits + drain->lane;
+    word64 masks[PAGE_ROWS];
+    for (unsigned row = 0; row < PAGE_ROWS; row++)
+        masks[row] = __ldcg(column + row * WARP_SIZE);
+    for (unsigned row = 0; row < PAGE_ROWS; row++) {
+        if (masks[row])
+            column[row * WARP_SIZE] = 0;
+        encode_row(drain, key, row, masks[row]);
+        if (drain->outbox_count >= OUTBOX_RUNS - WARP_SIZE)
+            flush(drain);
     }
 }
 
@@ -118,7 +129,9 @@ extern "C" __global__ void __launch_bounds__(DRAIN_THREADS)
     streamsan_drain(struct arena *arena, struct mailbox *mailbox, unsigned ticket, word64 limit)
 {
     unsigned slot = blockIdx.x * DRAIN_THREADS + threadIdx.x;
-    struct drain drain = {arena, mailbox, &arena->tickets[ticket], slot % WARP_SIZE, limit, {}};
+    __shared__ struct byte_run outboxes[DRAIN_THREADS / WARP_SIZE][OUTBOX_RUNS];
+    struct drain drain = {arena, mailbox, &arena->tickets[ticket], slot % WARP_SIZE, limit,
+                          outboxes[threadIdx.x / WARP_SIZE]};
     word64 key = __ldcg(&arena->keys[slot]);
     bool ours = key_ticket(key) == ticket;
     unsigned finders = __ballot_sync(WHOLE_WARP, ours);
@@ -129,6 +142,7 @@ extern "C" __global__ void __launch_bounds__(DRAIN_THREADS)
     }
     if (finders) {
         send_open_run(&drain);
+        flush(&drain);
         /* The runs must reach the host before the receipt, and a slot be clear before it is free.
          */
         __threadfence_system();

@@ -34,11 +34,13 @@ static pthread_mutex_t modules_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map patched_modules; /* to struct cubin */
 
 static _Thread_local struct target aim;
+static _Thread_local word64 word_flags, first_grid_id; /* of the launch aimed at */
 static _Thread_local bool paused;
 
 void instrument_aim(struct target target)
 {
     aim = target;
+    word_flags = first_grid_id = 0;
 }
 
 void instrument_pause(void)
@@ -113,7 +115,7 @@ static bool announce_atomic_code(const Sanitizer_LaunchData *launch, struct kern
 }
 
 /* No module is unloaded during its own launch, so its notes may be read without the lock. */
-static enum gap prepare_kernel(const Sanitizer_LaunchData *launch, bool *has_atomic_code)
+static enum gap prepare_kernel(const Sanitizer_LaunchData *launch)
 {
     pthread_mutex_lock(&modules_lock);
     const struct cubin *cubin = map_get(&patched_modules, (handle)launch->module);
@@ -125,7 +127,7 @@ static enum gap prepare_kernel(const Sanitizer_LaunchData *launch, bool *has_ato
         return cubin->gap;
     if (code->gap)
         return code->gap;
-    *has_atomic_code = true;
+    word_flags |= WORD_HAS_ATOMIC_CODE;
     bool announced = __atomic_load_n(&code->announced, __ATOMIC_ACQUIRE);
     return announced || announce_atomic_code(launch, code) ? GAP_NONE : GAP_UNPATCHED;
 }
@@ -134,16 +136,21 @@ static enum gap prepare_kernel(const Sanitizer_LaunchData *launch, bool *has_ato
 static word64 context_word(const Sanitizer_LaunchData *launch, handle node)
 {
     struct recording *recording = aim.recording;
-    bool has_atomic_code = false;
     if (!recording || recording->gap)
         return 0;
-    recording->gap = node && launch->context != launch->apiContext
-                         ? GAP_OTHER_CONTEXT
-                         : prepare_kernel(launch, &has_atomic_code);
-    unsigned number = recording->gap ? 0 : recording_add_node(recording, node);
+    bool elsewhere = node && launch->context != launch->apiContext;
+    recording->gap = elsewhere ? GAP_OTHER_CONTEXT : prepare_kernel(launch);
     if (recording->gap)
         return 0;
-    return make_context_word(aim.arena, make_owner(recording->ticket, number), has_atomic_code);
+    if (node && !(word_flags & WORD_IS_GRAPH)) {
+        word_flags |= WORD_IS_GRAPH;
+        first_grid_id = launch->gridId;
+    }
+    recording_add_node(recording, node ? node_number(launch->gridId, first_grid_id) : 0, node);
+    if (recording->gap)
+        return 0;
+    return make_context_word(word_flags, aim.arena,
+                             make_owner(recording->ticket, first_grid_id % NODES));
 }
 
 static void on_launch(const Sanitizer_LaunchData *launch, handle node)

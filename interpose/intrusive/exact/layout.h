@@ -116,21 +116,25 @@ SHARED_FUNCTION word64 run_block(const struct byte_run *run)
 }
 
 /* All that a patch needs travels in its one user-data word, so nothing is uploaded per launch.
- * From the top: whether the kernel has atomic loads or stores, the arena, the owner. */
-SHARED_FUNCTION word64 make_context_word(word64 arena, word64 owner, int has_atomic_code)
+ * From the top: these flags, the arena, the owner. */
+#define WORD_HAS_ATOMIC_CODE (1ULL << 63)
+/* A graph's kernels all get the word that was set last. So it holds the first one's grid id in
+ * the node's place, and each finds its node number from its own. */
+#define WORD_IS_GRAPH (1ULL << 62)
+
+SHARED_FUNCTION word64 make_context_word(word64 flags, word64 arena, word64 owner)
 {
-    return (word64)(has_atomic_code != 0) << 63 | arena >> ARENA_ALIGNMENT_SHIFT << OWNER_BITS |
-           owner;
+    return flags | arena >> ARENA_ALIGNMENT_SHIFT << OWNER_BITS | owner;
 }
 
-SHARED_FUNCTION int word_has_atomic_code(word64 word)
+SHARED_FUNCTION unsigned node_number(word64 grid_id, word64 first_grid_id)
 {
-    return (int)(word >> 63);
+    return (unsigned)(grid_id - first_grid_id) % NODES;
 }
 
 SHARED_FUNCTION struct arena *word_arena(word64 word)
 {
-    return (struct arena *)(word << 1 >> (OWNER_BITS + 1) << ARENA_ALIGNMENT_SHIFT);
+    return (struct arena *)(word << 2 >> (OWNER_BITS + 2) << ARENA_ALIGNMENT_SHIFT);
 }
 
 /* An instruction's bit in `atomic_code`. Code 256 MiB apart shares bits, which at worst lets a

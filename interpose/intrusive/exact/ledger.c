@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A ring entry's key is 0 until a drain writes it. This one has ticket 0, so it is nobody's. */
 enum { KEY_COLLECTED = 1 };
@@ -93,9 +94,10 @@ static void receive(struct recording *recording, struct mailbox *mailbox)
     bool keep = span && recording->wanted && !recording->gap;
     struct byte_run *runs = keep && held < MAX_HELD ? malloc(span * sizeof *runs) : NULL;
     size_t count = remove_runs(mailbox, recording->ticket, runs);
-    if (keep && !(runs && runs_to_touched(runs, count, recording->nodes, recording->node_count,
-                                          &recording->touched, &recording->touched_count)))
-        recording->gap = GAP_HOST_MEMORY;
+    if (keep)
+        recording->gap = runs ? runs_to_touched(runs, count, recording->nodes, recording->node_count,
+                                                &recording->touched, &recording->touched_count)
+                              : GAP_HOST_MEMORY;
     held += recording->touched_count;
     free(runs);
     receipt->done = 0;
@@ -150,24 +152,23 @@ struct recording *ledger_begin(struct ledger *ledger)
     return recording;
 }
 
-unsigned recording_add_node(struct recording *recording, handle node)
+void recording_add_node(struct recording *recording, unsigned number, handle node)
 {
     size_t count = recording->node_count;
-    if (count == NODES) {
-        recording->gap = GAP_TOO_MANY_NODES;
-        return 0;
-    }
-    /* The array is full at each power of two. */
-    if ((count & (count - 1)) == 0) {
-        handle *nodes = realloc(recording->nodes, (count ? 2 * count : 1) * sizeof *nodes);
+    if (number >= count) {
+        size_t larger = 2 * number + 1;
+        handle *nodes = realloc(recording->nodes, larger * sizeof *nodes);
         if (!nodes) {
             recording->gap = GAP_HOST_MEMORY;
-            return 0;
+            return;
         }
+        memset(nodes + count, 0, (larger - count) * sizeof *nodes);
         recording->nodes = nodes;
+        recording->node_count = larger;
     }
-    recording->nodes[recording->node_count++] = node;
-    return (unsigned)count;
+    if (recording->nodes[number])
+        recording->gap = GAP_TOO_MANY_NODES;
+    recording->nodes[number] = node;
 }
 
 void ledger_submit(struct recording *recording, enum drain_state drain, bool wanted)

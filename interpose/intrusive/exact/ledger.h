@@ -14,7 +14,7 @@ struct recording {
     unsigned ticket; /* 0 if `gap` was set from the start */
     enum gap gap;
     const char *name; /* for a note; static */
-    handle *nodes;    /* by node number */
+    handle *nodes;    /* by node number; 0 for one not in use */
     size_t node_count;
 
     /* The ledger's own. */
@@ -38,8 +38,8 @@ void ledger_close(struct ledger *ledger);
 /* NULL if memory runs out. */
 struct recording *ledger_begin(struct ledger *ledger);
 
-/* Returns the node's number, or sets the recording's gap. */
-unsigned recording_add_node(struct recording *recording, handle node);
+/* A kernel will record under `number`; `node` is 0 outside a graph. May set the recording's gap. */
+void recording_add_node(struct recording *recording, unsigned number, handle node);
 
 enum drain_state {
     DRAIN_NEEDLESS, /* no kernel got the ticket */

@@ -29,6 +29,15 @@ HELPER unsigned lane_index(void)
     return lane;
 }
 
+HELPER word64 owner_of(word64 word)
+{
+    if (!(word & WORD_IS_GRAPH))
+        return word;
+    word64 grid_id;
+    asm("mov.u64 %0, %%gridid;" : "=l"(grid_id));
+    return word / NODES * NODES + node_number(grid_id, word);
+}
+
 /* For 1 to 64 bytes. */
 HELPER word64 first_bytes(unsigned count)
 {
@@ -52,7 +61,7 @@ HELPER void mark(word64 word, unsigned mode, word64 address, word64 bytes)
         return;
     }
     struct arena *arena = global_arena(word);
-    word64 key = make_key(word, mode, address >> PAGE_SHIFT);
+    word64 key = make_key(owner_of(word), mode, address >> PAGE_SHIFT);
     unsigned slot = home_slot(key);
 #pragma unroll 1
     for (int probe = 0; probe < MAX_PROBES; probe++, slot += PROBE_STEP) {
@@ -98,14 +107,14 @@ HELPER void mark_bulk(word64 word, unsigned mode, word64 address, unsigned units
 
 HELPER bool is_atomic_code(word64 word, word64 pc)
 {
-    if (!word_has_atomic_code(word))
+    if (!(word & WORD_HAS_ATOMIC_CODE))
         return false;
     unsigned bit = code_bit(pc);
     return __ldg(&global_arena(word)->atomic_code[bit / 32]) >> bit % 32 & 1;
 }
 
 PATCH on_access(void *userdata, uint64_t pc, void *pointer, uint32_t size, uint32_t flags,
-                const void *data)
+                const void *)
 {
     word64 word = (word64)userdata;
     bool reads = flags & SANITIZER_MEMORY_DEVICE_FLAG_READ;
@@ -116,13 +125,7 @@ PATCH on_access(void *userdata, uint64_t pc, void *pointer, uint32_t size, uint3
     bool atomic = (reads && writes) || is_atomic_code(word, pc);
     unsigned mode = writes ? (atomic ? ACCESS_ATOMIC : ACCESS_WRITE)
                            : (atomic ? ACCESS_ATOMIC_READ : ACCESS_READ);
-    /* The compiler widens loads over bytes that the program never asked for. */
-    word64 all = first_bytes(size);
-    word64 used = !writes && data ? *(const uint32_t *)data & all : all;
-    if (used == all)
-        mark_by_warp(word, mode, (word64)pointer, size);
-    else if (used)
-        mark(word, mode, (word64)pointer, used);
+    mark_by_warp(word, mode, (word64)pointer, size);
     return SANITIZER_PATCH_SUCCESS;
 }
 

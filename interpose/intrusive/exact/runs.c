@@ -58,13 +58,16 @@ static size_t join(const struct byte_run *runs, size_t run_count, const handle *
     return count;
 }
 
-bool runs_to_touched(struct byte_run *runs, size_t run_count, const handle *nodes,
+enum gap runs_to_touched(struct byte_run *runs, size_t run_count, const handle *nodes,
                      size_t node_count, struct touched **touched, size_t *count)
 {
     *touched = NULL;
     *count = 0;
     if (run_count == 0)
-        return true;
+        return GAP_NONE;
+    for (size_t i = 0; i < run_count; i++)
+        if (key_node(runs[i].key) >= node_count)
+            return GAP_UNKNOWN_NODE;
     struct byte_run *spare = malloc(run_count * sizeof *spare);
     struct touched **latest = calloc(node_count * MODES, sizeof *latest);
     struct touched *joined = spare && latest ? malloc(run_count * sizeof *joined) : NULL;
@@ -75,5 +78,5 @@ bool runs_to_touched(struct byte_run *runs, size_t run_count, const handle *node
     }
     free(spare);
     free(latest);
-    return *touched != NULL;
+    return *touched ? GAP_NONE : GAP_HOST_MEMORY;
 }
