@@ -2,6 +2,7 @@
 
 #include "interpose/call.h"
 #include "interpose/intrusive/shake_plan.h"
+#include "interpose/loader.h"
 #include "src/report/modules.h"
 #include "src/report/report.h"
 
@@ -36,20 +37,37 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct shake_plan plan;
 static atomic_bool set_loading_variable;
 
-static int find_vendor_library(struct dl_phdr_info *object, size_t size, void *unused)
+struct loaded_objects {
+    const void *addresses[1024];
+    size_t count;
+};
+
+static int list_object(struct dl_phdr_info *object, size_t size, void *list)
 {
     (void)size;
-    (void)unused;
-    const struct module *module = module_at(object->dlpi_phdr);
-    return module && module->role == MODULE_VENDOR;
+    struct loaded_objects *objects = list;
+    objects->addresses[objects->count++] = object->dlpi_phdr;
+    return objects->count == COUNT_OF(objects->addresses);
+}
+
+/* NVIDIA's libraries hold thousands of kernels, and Python may import them at any time. */
+static bool may_have_many_kernels(void)
+{
+    static struct loaded_objects objects;
+    dl_iterate_phdr(list_object, &objects);
+    for (size_t i = 0; i < objects.count; i++) {
+        const struct module *module = module_at(objects.addresses[i]);
+        if (module && module->role == MODULE_VENDOR)
+            return true;
+    }
+    return loader_symbol_anywhere("Py_IsInitialized", NULL);
 }
 
 /* A kernel that is loaded at its first launch waits for all running work, which undoes the delays.
- * NVIDIA's libraries, though, hold too many kernels to load them all. The driver reads the
- * variable once, in cuInit. */
+ * The driver reads the variable once, in cuInit. */
 static void load_kernels_eagerly(void)
 {
-    if (!getenv(LOADING_VARIABLE) && !dl_iterate_phdr(find_vendor_library, NULL))
+    if (!getenv(LOADING_VARIABLE) && !may_have_many_kernels())
         set_loading_variable = setenv(LOADING_VARIABLE, "EAGER", 0) == 0;
 }
 

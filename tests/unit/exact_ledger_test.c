@@ -235,8 +235,8 @@ TEST what_arrived_outlives_the_context(void)
 TEST the_context_word_keeps_its_parts(void)
 {
     word64 arena = (1ULL << 49) - (1 << ARENA_ALIGNMENT_SHIFT);
-    word64 word = make_context_word(WORD_HAS_ATOMIC_CODE | WORD_IS_GRAPH, arena,
-                                    make_owner(TICKETS - 2, 5));
+    word64 word =
+        make_context_word(WORD_HAS_ATOMIC_CODE | WORD_IS_GRAPH, arena, make_owner(TICKETS - 2, 5));
     word64 key = make_key(word, ACCESS_ATOMIC, 7);
     ASSERT_EQ(arena, (word64)word_arena(word));
     ASSERT(key_ticket(key) == TICKETS - 2 && key_node(key) == 5);

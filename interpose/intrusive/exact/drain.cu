@@ -130,7 +130,11 @@ extern "C" __global__ void __launch_bounds__(DRAIN_THREADS)
 {
     unsigned slot = blockIdx.x * DRAIN_THREADS + threadIdx.x;
     __shared__ struct byte_run outboxes[DRAIN_THREADS / WARP_SIZE][OUTBOX_RUNS];
-    struct drain drain = {arena, mailbox, &arena->tickets[ticket], slot % WARP_SIZE, limit,
+    struct drain drain = {arena,
+                          mailbox,
+                          &arena->tickets[ticket],
+                          slot % WARP_SIZE,
+                          limit,
                           outboxes[threadIdx.x / WARP_SIZE]};
     word64 key = __ldcg(&arena->keys[slot]);
     bool ours = key_ticket(key) == ticket;

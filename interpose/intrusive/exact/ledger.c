@@ -95,9 +95,10 @@ static void receive(struct recording *recording, struct mailbox *mailbox)
     struct byte_run *runs = keep && held < MAX_HELD ? malloc(span * sizeof *runs) : NULL;
     size_t count = remove_runs(mailbox, recording->ticket, runs);
     if (keep)
-        recording->gap = runs ? runs_to_touched(runs, count, recording->nodes, recording->node_count,
-                                                &recording->touched, &recording->touched_count)
-                              : GAP_HOST_MEMORY;
+        recording->gap = runs
+                             ? runs_to_touched(runs, count, recording->nodes, recording->node_count,
+                                               &recording->touched, &recording->touched_count)
+                             : GAP_HOST_MEMORY;
     held += recording->touched_count;
     free(runs);
     receipt->done = 0;

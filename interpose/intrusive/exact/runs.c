@@ -59,7 +59,7 @@ static size_t join(const struct byte_run *runs, size_t run_count, const handle *
 }
 
 enum gap runs_to_touched(struct byte_run *runs, size_t run_count, const handle *nodes,
-                     size_t node_count, struct touched **touched, size_t *count)
+                         size_t node_count, struct touched **touched, size_t *count)
 {
     *touched = NULL;
     *count = 0;
