@@ -1,0 +1,32 @@
+"""Calls the plugin from several Python lines that share one native stack."""
+
+import ctypes
+import sys
+import threading
+
+run = ctypes.CDLL(sys.argv[1]).plugin_run  # ctypes releases the GIL around the call
+
+
+def première():
+    run()  # in première
+
+
+class Second:
+    def __init__(self):
+        for _ in range(100):
+            run()  # in __init__
+
+
+def in_thread():
+    run()  # in in_thread
+
+
+première()
+Second()
+thread = threading.Thread(target=in_thread)
+thread.start()
+thread.join()
+
+# Each of these is freed before the next is made, often at the same address.
+for number in range(3):
+    exec(compile("\n" * number + "run()", "generated.py", "exec"))
