@@ -1,4 +1,6 @@
 // Built against a libcudf wheel's own headers, and linked with the testing library in its place.
+#define LIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE // older releases of RMM insist on it
+
 #include <cudf/detail/utilities/stream_pool.hpp>
 #include <cudf_test/default_stream.hpp>
 
@@ -6,7 +8,7 @@
 #include <cstring>
 #include <memory>
 
-// The stream classes' accessors differ between releases, and some need librmm.
+// The stream classes' accessors differ between releases.
 template <class Stream> static bool is_test_stream(Stream stream)
 {
     const Stream expected = cudf::test::get_default_stream();

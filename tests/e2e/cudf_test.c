@@ -183,7 +183,8 @@ static const char *package(const char *name)
 TEST real_libcudf_binds_to_the_drop_in(const char *mode, const char *symbol)
 {
     NEED_WHEELS();
-    struct run result = run("LD_PRELOAD=%s LD_DEBUG=bindings ldd -r %s/lib64/libcudf.so 2>&1 | "
+    struct run result = run("LD_TRACE_LOADED_OBJECTS=1 LD_WARN=1 LD_BIND_NOW=1 LD_DEBUG=bindings "
+                            "LD_PRELOAD=%s:%s/lib64/libcudf.so /bin/true 2>&1 | "
                             "grep 'binding file [^ ]*/libcudf.so .*%s'",
                             drop_in(mode), package("libcudf"), symbol);
     ASSERT_CONTAINS(result.out, format(" to %s ", drop_in(mode)));
@@ -193,19 +194,21 @@ TEST real_libcudf_binds_to_the_drop_in(const char *mode, const char *symbol)
 TEST pool_fits_the_real_headers(void)
 {
     NEED_WHEELS();
-    const char *cudf = package("libcudf"), *library = drop_in("testing");
+    const char *cudf = package("libcudf"), *rmm = package("librmm"), *library = drop_in("testing");
     const char *header = format("%s/include/cudf/detail/utilities/stream_pool.hpp", cudf);
     const char *factory = contains(read_file(header), "create_cuda_stream_pool")
                               ? "create_cuda_stream_pool"
                               : "create_global_cuda_stream_pool";
     const char *program = format("%s/with_wheel", scratch_folder());
+    const char *paths = format("LD_LIBRARY_PATH=%s:%s/lib64:%s/lib64", built("cuda/standin"), rmm,
+                               package("rapids_logger"));
     struct run build = run_within(300,
-                                  "c++ -std=c++20 -w -DCREATE_POOL=%s -I{%s,%s}/include{,/rapids} "
-                                  "-I%s tests/cudf/with_wheel.cpp %s -o %s",
-                                  factory, cudf, package("librmm"), CUDA_INCLUDE, library, program);
+                                  "%s c++ -std=c++20 -w -DCREATE_POOL=%s -isystem %s "
+                                  "-I{%s,%s}/include{,/rapids} tests/cudf/with_wheel.cpp %s "
+                                  "%s/lib64/librmm.so -ffunction-sections -Wl,--gc-sections -o %s",
+                                  paths, factory, CUDA_INCLUDE, cudf, rmm, library, rmm, program);
     ASSERT_EQ(0, build.status);
-    struct run result =
-        run("LD_LIBRARY_PATH=%s LD_PRELOAD=%s %s", built("cuda/standin"), library, program);
+    struct run result = run("%s LD_PRELOAD=%s %s", paths, library, program);
     ASSERT_STR_EQ("the pool gives the test stream\n", result.out);
     PASS();
 }
