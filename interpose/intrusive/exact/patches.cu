@@ -10,16 +10,23 @@
 
 enum { MAX_PROBES = 64, PROBE_STEP = 40503, BULK_UNIT = 16 };
 
-HELPER struct arena *global_arena(word64 word)
+/* In a patch, CUDA's own atomics test the address space at run time, and so wait for the answer. */
+HELPER void set_bits(word64 *word, word64 bits)
 {
-    struct arena *arena = word_arena(word);
-    __builtin_assume(__isGlobal(arena));
-    return arena;
+    asm volatile("red.global.or.b64 [%0], %1;" ::"l"(word), "l"(bits));
+}
+
+/* Returns what the slot held: 0 if it is now ours. */
+HELPER word64 claim(word64 *slot, word64 key)
+{
+    word64 found;
+    asm volatile("atom.global.cas.b64 %0, [%1], 0, %2;" : "=l"(found) : "l"(slot), "l"(key));
+    return found;
 }
 
 HELPER void give_up(word64 word, enum gap gap)
 {
-    global_arena(word)->tickets[(word >> NODE_BITS) % TICKETS].gap = gap;
+    word_arena(word)->tickets[(word >> NODE_BITS) % TICKETS].gap = gap;
 }
 
 HELPER unsigned lane_index(void)
@@ -60,7 +67,7 @@ HELPER void mark(word64 word, unsigned mode, word64 address, word64 bytes)
         give_up(word, GAP_HIGH_ADDRESS);
         return;
     }
-    struct arena *arena = global_arena(word);
+    struct arena *arena = word_arena(word);
     word64 key = make_key(owner_of(word), mode, address >> PAGE_SHIFT);
     unsigned slot = home_slot(key);
 #pragma unroll 1
@@ -68,9 +75,9 @@ HELPER void mark(word64 word, unsigned mode, word64 address, word64 bytes)
         slot %= TABLE_SLOTS;
         word64 found = __ldca(&arena->keys[slot]);
         if (!found)
-            found = atomicCAS(&arena->keys[slot], 0, key);
+            found = claim(&arena->keys[slot], key);
         if (!found || found == key) {
-            atomicOr(&arena->bits[slot][address / BLOCK_BYTES % PAGE_BLOCKS],
+            set_bits(&arena->bits[slot][address / BLOCK_BYTES % PAGE_BLOCKS],
                      bytes << address % BLOCK_BYTES);
             return;
         }
@@ -110,7 +117,7 @@ HELPER bool is_atomic_code(word64 word, word64 pc)
     if (!(word & WORD_HAS_ATOMIC_CODE))
         return false;
     unsigned bit = code_bit(pc);
-    return __ldg(&global_arena(word)->atomic_code[bit / 32]) >> bit % 32 & 1;
+    return __ldg(&word_arena(word)->atomic_code[bit / 32]) >> bit % 32 & 1;
 }
 
 PATCH on_access(void *userdata, uint64_t pc, void *pointer, uint32_t size, uint32_t flags,
