@@ -42,8 +42,9 @@ static void pin_to(int cpu)
     CHECK(sched_setaffinity(0, sizeof cpus, &cpus));
 }
 
-/* Prints the time per step in nanoseconds, and the peak resident memory in KiB. */
-static void time_round(const loop &chosen, long steps)
+/* Prints the time per step in nanoseconds, and the peak resident memory in KiB.
+ * The instruction counter finds this function by name. */
+__attribute__((noipa)) static void time_round(const loop &chosen, long steps)
 {
     double start = nanoseconds();
     chosen.run(steps);

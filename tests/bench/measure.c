@@ -164,29 +164,19 @@ struct figures measure_time(const struct setting *setting, struct effort effort)
     return figures;
 }
 
-static double count_instructions(const struct setting *setting, enum variant variant,
-                                 const char *profile, int rounds)
-{
-    static const char key[] = "\nsummary: ";
-    const char *callgrind =
-        format("valgrind --quiet --tool=callgrind --callgrind-out-file='%s'", profile);
-    struct child child = child_start(command_for(setting, variant, callgrind));
-    for (int round = 0; round < rounds; round++)
-        fputc('\n', child.input);
-    if (child_finish(&child) != expected_status(setting->row, variant))
-        return -1;
-    const char *text = read_file(profile);
-    const char *summary = text ? strstr(text, key) : NULL;
-    return summary ? strtod(summary + strlen(key), NULL) : -1;
-}
-
-/* The second round's share leaves out start-up and first-time work. */
+/* Only the second round is kept, which leaves out start-up and first-time work. */
 double measure_instructions(const struct setting *setting, enum variant variant,
                             const char *profile)
 {
-    double one_round = count_instructions(setting, variant, profile, 1);
-    double two_rounds = count_instructions(setting, variant, profile, 2);
-    if (one_round < 0 || two_rounds < 0)
+    static const char key[] = "\ntotals: ";
+    const char *callgrind = format(
+        "valgrind --quiet --tool=callgrind --zero-before='time_round*' --callgrind-out-file='%s'",
+        profile);
+    struct child child = child_start(command_for(setting, variant, callgrind));
+    fputs("\n\n", child.input);
+    if (child_finish(&child) != expected_status(setting->row, variant))
         return -1;
-    return (two_rounds - one_round) / (double)setting->steps;
+    const char *text = read_file(profile);
+    const char *totals = text ? strstr(text, key) : NULL;
+    return totals ? strtod(totals + strlen(key), NULL) / (double)setting->steps : -1;
 }
