@@ -59,6 +59,15 @@ struct boundary {
     const char *runtime_entry; /* the runtime's symbol that it called, or NULL */
 };
 
+/* A _ptsz or versioned form may be a wrapper around the plain one. */
+static bool called_by_twin(const struct trace *trace, size_t index)
+{
+    bool same_object =
+        index + 1 < trace->count && trace->objects[index + 1] == trace->objects[index];
+    const char *caller = same_object ? symbol_of(trace, index + 1) : NULL;
+    return caller && span_equals(api_as_written(caller), api_as_written(symbol_of(trace, index)));
+}
+
 static struct boundary skip_static_runtime(const struct trace *trace, size_t first)
 {
     struct object *object = first < trace->count ? trace->objects[first] : NULL;
@@ -73,7 +82,7 @@ static struct boundary skip_static_runtime(const struct trace *trace, size_t fir
             break;
         const char *symbol = symbol_of(trace, i);
         if (symbol && is_runtime_entry(symbol))
-            return (struct boundary){i + 1, symbol};
+            return (struct boundary){i + (called_by_twin(trace, i) ? 2 : 1), symbol};
         if (symbol && is_runtime_internal(symbol))
             first = i + 1;
     }

@@ -1,5 +1,6 @@
 #include "src/report/counters.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -50,6 +51,7 @@ static struct block *take_block(void)
 void counter_add_slowly(unsigned counter, uint64_t amount)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int saved_errno = errno;
     pthread_once(&once, create_thread_end);
 
     struct block *block = take_block();
@@ -59,6 +61,7 @@ void counter_add_slowly(unsigned counter, uint64_t amount)
             pthread_setspecific(thread_end, block);
     }
     (block ? block : &spare)->slots[counter] += amount;
+    errno = saved_errno;
 }
 
 uint64_t counter_total(unsigned counter)

@@ -12,7 +12,8 @@
 #define LIBDW_FUNCTIONS(X)                                                                         \
     X(elf_version)                                                                                 \
     X(elf_memory)                                                                                  \
-    X(elf_end) X(dwarf_begin_elf) X(dwarf_addrdie) X(dwarf_nextcu) X(dwarf_offdie) X(dwarf_haspc)  \
+    X(elf_end)                                                                                     \
+    X(dwarf_begin_elf) X(dwarf_addrdie) X(dwarf_nextcu) X(dwarf_offdie) X(dwarf_haspc)             \
         X(dwarf_child) X(dwarf_siblingof) X(dwarf_tag) X(dwarf_attr_integrate) X(dwarf_formstring) \
             X(dwarf_formudata) X(dwarf_getsrc_die) X(dwarf_linesrc) X(dwarf_lineno)                \
                 X(dwarf_getsrcfiles) X(dwarf_filesrc)
@@ -26,10 +27,17 @@ static atomic_bool usable;
 
 enum { NESTING_LIMIT = 256 };
 
+static void *look_up_one(void *library, const char *name, bool *complete)
+{
+    void *function = dlsym(library, name);
+    *complete &= function != NULL;
+    return function;
+}
+
 static bool look_up(void *library)
 {
     bool complete = true;
-#define LOOK_UP(name) complete &= (libdw.name = dlsym(library, #name)) != NULL;
+#define LOOK_UP(name) libdw.name = (__typeof__(name) *)look_up_one(library, #name, &complete);
     LIBDW_FUNCTIONS(LOOK_UP)
     return complete;
 }

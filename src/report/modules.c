@@ -1,11 +1,14 @@
 /* Objects are learnt of one by one, when an address in them is first asked about. */
+#include "src/report/frame_names.h"
 #include "src/report/locks.h"
 #include "src/report/names.h"
 #include "src/report/objects.h"
 #include "src/report/report.h"
 #include "src/support/common.h"
 
+#include <errno.h>
 #include <fnmatch.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 
@@ -77,13 +80,21 @@ static void measure(const struct dl_phdr_info *info, struct object *object)
     }
 }
 
+/* If the dynamic linker was run as a command, the kernel takes that for the program. */
+static const char *program_file(void)
+{
+    const char *started_as = (const char *)getauxval(AT_EXECFN);
+    if (getauxval(AT_BASE))
+        return "/proc/self/exe";
+    return started_as && !is_system_library(path_base(started_as)) ? started_as
+                                                                   : program_invocation_name;
+}
+
 static char *path_of(const struct dl_phdr_info *info)
 {
-    if (info->dlpi_name[0] == '/')
-        return strdup(info->dlpi_name);
-    char *path = realpath(info->dlpi_name[0] ? info->dlpi_name : "/proc/self/exe", NULL);
-    const char *started_as = (const char *)getauxval(AT_EXECFN);
-    return path ? path : strdup(info->dlpi_name[0] || !started_as ? info->dlpi_name : started_as);
+    const char *name = info->dlpi_name;
+    char *path = *name == '/' ? NULL : realpath(*name ? name : program_file(), NULL);
+    return path ? path : strdup(*name ? name : program_invocation_name);
 }
 
 /* An object that is loaded again, just as it was, keeps its number and its symbols. */
@@ -115,7 +126,7 @@ static struct object *add_object(const struct dl_phdr_info *info, struct object 
         *object = *fresh;
         if (object->module.role != MODULE_CHECKER && object->module.role != MODULE_DRIVER &&
             !image_take_held(&object->image, info->dlpi_name))
-            image_map(&object->image, object->is_program ? "/proc/self/exe" : path);
+            image_map(&object->image, object->is_program ? program_file() : path);
         object->number = (uint16_t)(object_count + 1);
         objects[object_count] = object;
         object_count++;
@@ -144,6 +155,8 @@ static int add_if_it_holds(struct dl_phdr_info *info, size_t size, void *argumen
 
 static struct object *discover(uintptr_t address)
 {
+    int saved_errno = errno, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     report_lock(LOCK_MODULES);
     struct search search = {address, find_known(address)};
     bool exists = search.found || dl_iterate_phdr(add_if_it_holds, &search);
@@ -152,6 +165,8 @@ static struct object *discover(uintptr_t address)
         report_note(
             "no room for more loaded objects (the limit is %d): backtraces stop at new ones",
             OBJECT_LIMIT);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
     return search.found;
 }
 

@@ -68,7 +68,7 @@ static bool look_up(struct interpreter *python, void *library)
         !python->code_type || object_at((uintptr_t)python->this_thread) != python->object)
         return false;
     /* Free-threaded and reference-tracing builds have larger object headers. */
-    if (dlsym(library, "_Py_DecRefShared") || dlsym(library, "_Py_ForgetReference"))
+    if (FIELD(void *, python->code_type, OBJECT_TYPE) != dlsym(library, "PyType_Type"))
         return false;
     python->layout = layout_for(version());
     return python->layout;

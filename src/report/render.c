@@ -14,6 +14,8 @@
 #define FAINT "\033[2m"
 #define PLAIN "\033[0m"
 
+enum { RUN_HEAD = 6, RUN_TAIL = 2, LONG_RUN = 12 };
+
 static const char *const counter_words[] = {
 #define COUNTER(constant, key, words) words,
 #include "src/report/counters.def"
@@ -94,19 +96,42 @@ void render_frame(struct text *out, const struct frame *frame)
         text_printf(out, ":%u", frame->line);
 }
 
+/* The length of the run of native toolkit frames that starts at `first`. */
+static size_t toolkit_run(const struct record_operation *operation, size_t first)
+{
+    size_t end = first;
+    while (end < operation->frame_count && operation->frames[end].owner == OWNER_TOOLKIT &&
+           !operation->frames[end].python)
+        end++;
+    return end - first;
+}
+
+static void add_frame(struct text *out, const struct frame *frame, size_t number,
+                      struct style style)
+{
+    if (frame->owner != OWNER_USER)
+        set_colour(out, style, FAINT);
+    text_printf(out, "    #%zu ", number);
+    render_frame(out, frame);
+    text_puts(out, frame->inlined ? " (inlined)" : frame->python ? " (Python)" : "");
+    if (frame->owner != OWNER_USER)
+        set_colour(out, style, PLAIN);
+    text_puts(out, "\n");
+}
+
+/* Thrust and PyTorch put dozens of frames between the call and the user's line. */
 static void add_frames(struct text *out, const struct record_operation *operation,
                        struct style style)
 {
-    for (size_t i = 0; i < operation->frame_count; i++) {
-        const struct frame *frame = &operation->frames[i];
-        if (frame->owner != OWNER_USER)
-            set_colour(out, style, FAINT);
-        text_printf(out, "    #%zu ", i);
-        render_frame(out, frame);
-        text_puts(out, frame->inlined ? " (inlined)" : frame->python ? " (Python)" : "");
-        if (frame->owner != OWNER_USER)
-            set_colour(out, style, PLAIN);
-        text_puts(out, "\n");
+    for (size_t first = 0, run; first < operation->frame_count; first += run) {
+        run = toolkit_run(operation, first);
+        run += !run;
+        for (size_t i = 0; i < run; i++) {
+            if (run < LONG_RUN || i < RUN_HEAD || i >= run - RUN_TAIL)
+                add_frame(out, &operation->frames[first + i], first + i, style);
+            else if (i == RUN_HEAD)
+                text_printf(out, "    ... %zu more library frames\n", run - RUN_HEAD - RUN_TAIL);
+        }
     }
 }
 

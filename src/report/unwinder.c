@@ -11,6 +11,8 @@
 
 typedef int backtrace_function(void **addresses, int capacity);
 
+void __tsan_init(void) __attribute__((weak, visibility("default")));
+
 static backtrace_function *_Atomic libunwind_backtrace;
 
 /* libunwind tests addresses by writing them to a pipe of its own. If the program has closed that
@@ -26,27 +28,38 @@ static bool find_free_pair(int pair[2])
     return true;
 }
 
-/* Runs it once, and learns where its pipe went. False if that cannot be told. */
-static bool find_probe_pipe(backtrace_function *function)
+/* Old versions give addresses inside the calls, not return addresses. */
+static __attribute__((noinline)) bool gives_return_addresses(backtrace_function *function)
+{
+    void *addresses[4];
+    for (int i = function(addresses, 4); i-- > 0;)
+        if (addresses[i] == __builtin_return_address(0))
+            return true;
+    return false;
+}
+
+/* Runs it once, and learns where its pipe went. False if it fails or that cannot be told. */
+static bool try_out(backtrace_function *function)
 {
     int before[2];
     if (!find_free_pair(before) || before[0] <= STDERR_FILENO)
         return false;
-    void *addresses[4];
-    function(addresses, 4);
-    return descriptor_watch(&probe_pipe[0], before[0]) &&
+    return gives_return_addresses(function) && descriptor_watch(&probe_pipe[0], before[0]) &&
            descriptor_watch(&probe_pipe[1], before[1]) && S_ISFIFO(probe_pipe[0].mode) &&
            descriptor_same_file(&probe_pipe[0], &probe_pipe[1]);
 }
 
 static void load_libunwind(void)
 {
+    /* Its thread destructor runs after ThreadSanitizer's, and then crashes in a wrapped call. */
+    if (__tsan_init)
+        return;
     /* Never linked, never global: its _Unwind_* would displace those that C++ programs use. */
     dlerror_guard_begin();
     void *library = dlopen("libunwind.so.8", RTLD_LAZY | RTLD_LOCAL);
     backtrace_function *function = library ? dlsym(library, "unw_backtrace") : NULL;
     dlerror_guard_end();
-    if (function && find_probe_pipe(function))
+    if (function && try_out(function))
         libunwind_backtrace = function;
 }
 

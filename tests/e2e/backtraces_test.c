@@ -111,6 +111,16 @@ TEST debug_information_is_found(const char *command)
     PASS();
 }
 
+TEST a_program_run_through_the_dynamic_linker_keeps_its_lines(void)
+{
+    const char *app = program("standin-static", "frames");
+    const char *linker =
+        run("ldd %s | grep -o '/[^ ]*ld-linux[^ ]*' | tail -n 1 | tr -d '\\n'", app).out;
+    struct run result = check(format("%s %s", linker, app));
+    CHECK_CALL(first_frames_are_the_callers(&result, true));
+    PASS();
+}
+
 TEST stripped_code_gets_offsets_that_addr2line_takes(void)
 {
     const char *original = program("standin-shared", "frames"),
@@ -129,8 +139,8 @@ TEST stripped_code_gets_offsets_that_addr2line_takes(void)
 
 TEST fingerprints_survive_a_rebuild(void)
 {
-    struct run before = check(program("standin-static", "frames"));
-    struct run after = check(program("standin-shared", "frames-rebuilt"));
+    struct run before = check(program("standin-shared", "frames"));
+    struct run after = check(program("standin-static", "frames-rebuilt"));
     const char *seen = "";
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         const char *fingerprint =
@@ -231,6 +241,7 @@ SUITE(builds)
     RUN_TESTp(debug_information_is_found, "objcopy --remove-section=.debug_aranges app");
     RUN_TESTp(debug_information_is_found, "objcopy --only-keep-debug app app.debug && strip app && "
                                           "objcopy --add-gnu-debuglink=app.debug app");
+    RUN_TEST(a_program_run_through_the_dynamic_linker_keeps_its_lines);
     RUN_TEST(stripped_code_gets_offsets_that_addr2line_takes);
     RUN_TEST(fingerprints_survive_a_rebuild);
 }

@@ -159,7 +159,7 @@ TEST a_very_deep_stack_keeps_its_innermost_frames(void)
     PASS();
 }
 
-static struct walk in_handler;
+static volatile struct walk in_handler;
 
 static void capture_in_handler(int signal)
 {
