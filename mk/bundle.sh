@@ -45,3 +45,9 @@ for library in libjansson.so.4 libunwind.so.8 libdw.so.1; do
     copy_library "$library" "$library"
 done
 copy_license include/xxhash.h
+cat >"$licenses/README" <<'END'
+The libraries in lib/streamsan are the conda-forge packages named by the folders here, changed only
+in their sonames and search paths, and may be replaced by other builds. Each package's recipe, at
+https://github.com/conda-forge/NAME-feedstock, names its source. elfutils is under the GNU LGPL
+version 3, which extends the GNU GPL version 3: https://www.gnu.org/licenses/gpl-3.0.txt
+END

@@ -76,14 +76,27 @@ static enum greatest_test_res works_on_glibc_2_28(const char *prefix)
                             folder, program, glibc, program, prefix)
                      .status);
     CHECK_CALL(reports_file_and_line(
-        run("FAULT=1 LD_LIBRARY_PATH=%s LD_DEBUG=libs LD_DEBUG_OUTPUT=%s/loaded "
+        run("FAULT=1 LD_LIBRARY_PATH=%s LD_DEBUG=files LD_DEBUG_OUTPUT=%s/loaded "
             "%s/bin/streamsan --expect=per-thread %s plain",
             glibc, folder, prefix, program)));
-    struct run loaded = run("grep -h 'calling init' %s/loaded.*", folder);
+    struct run loaded = run("grep -h -E 'calling init|opening file' %s/loaded.*", folder);
     ASSERT_CONTAINS(loaded.out, "lib/streamsan/libunwind.so.8");
     ASSERT_CONTAINS(loaded.out, "lib/streamsan/libdw.so.1");
     ASSERT_LACKS(loaded.out, "init: /lib");
     ASSERT_LACKS(loaded.out, "init: /usr/lib");
+    PASS();
+}
+
+/* ASan's dlopen stands between us and the dynamic linker, which then ignores our search path. */
+static enum greatest_test_res uses_its_own_libdw_under_asan(const char *prefix)
+{
+    const char *program = host("standin-static", "lifecycle_address");
+    if (file_exists(program)) {
+        struct run loaded = run("FAULT=1 LD_DEBUG=files %s/bin/streamsan --expect=per-thread %s "
+                                "plain 2>&1 | grep 'opening file'",
+                                prefix, program);
+        ASSERT_CONTAINS(loaded.out, "lib/streamsan/libdw.so.1");
+    }
     PASS();
 }
 
@@ -101,6 +114,7 @@ TEST install_from_the_tarball(void)
     ASSERT_CONTAINS(licenses.out, "elfutils");
     ASSERT_CONTAINS(licenses.out, "libunwind");
     CHECK_CALL(checks_a_program(prefix));
+    CHECK_CALL(uses_its_own_libdw_under_asan(prefix));
     return works_on_glibc_2_28(prefix);
 }
 

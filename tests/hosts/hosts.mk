@@ -69,7 +69,7 @@ hosts_loading_NEEDS := $(call host_outputs,libfirst.so libother.so libdriver_use
     $(addprefix $(HOSTS)/,loader loader_with_checker libscope_asker.so libown_runtime_copy.so) \
     $(REAL_RUNTIME_HOSTS)
 
-install_NEEDS := $(BUILD)/cuda/standin-static/hosts/lifecycle
+install_NEEDS := $(call host_outputs,lifecycle $(SANITIZED_HOSTS),static)
 
 HOST_TESTS := $(filter hosts_% install,$(E2E_TESTS))
 $(call test_programs,$(HOST_TESTS)): $(call objects,tests/hosts/check.c)
