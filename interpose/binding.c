@@ -102,6 +102,13 @@ void *binding_resolve_looked_up(const struct row *row)
     return target ? target : (void *)no_such_function;
 }
 
+void *binding_looked_up_hook_for(const struct row *row, void *real)
+{
+    void *known = NULL;
+    atomic_compare_exchange_strong(&looked_up_targets[row_id(row)], &known, real);
+    return !known || known == real ? row_looked_up_hook(row) : NULL;
+}
+
 void *binding_hook_for(const struct row *row, void *real)
 {
     /* Where it can, give the same address as linking does: programs compare them. */
@@ -112,9 +119,7 @@ void *binding_hook_for(const struct row *row, void *real)
             in_own_scope(row, loader_object(real)) == real && find_target(row, NULL) == real;
         return same_version ? row_linked_hook(row) : NULL;
     }
-    void *known = NULL;
-    atomic_compare_exchange_strong(&looked_up_targets[row_id(row)], &known, real);
-    return !known || known == real ? row_looked_up_hook(row) : NULL;
+    return binding_looked_up_hook_for(row, real);
 }
 
 static bool is_stale(const struct binding *binding)

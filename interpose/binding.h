@@ -42,5 +42,8 @@ static inline void *binding_looked_up(const struct row *row)
  * hook would forward to exactly that function. May wipe dlerror(). */
 void *binding_hook_for(const struct row *row, void *real);
 
+/* The same for a driver function, but never the hook that linked calls reach. */
+void *binding_looked_up_hook_for(const struct row *row, void *real);
+
 /* After a dlclose: forgets the functions and callers that went with it. */
 void binding_forget_unloaded(void);

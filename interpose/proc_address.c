@@ -83,7 +83,13 @@ static void *wrapped(const struct call *call, void *look_up, void *found)
     read_exports_around(found);
     bool per_thread = ARG(call, flags) & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
     const struct row *row = row_at(found, POINTER(call, name), per_thread);
-    void *hook = row ? binding_hook_for(row, found) : NULL;
+    /* A static runtime shares its module with code that may link the driver. Only the hook that a
+     * call reaches tells the two apart. */
+    void *hook = NULL;
+    if (row && proc_address_asked_by_runtime(call->caller))
+        hook = binding_looked_up_hook_for(row, found);
+    if (row && !hook)
+        hook = binding_hook_for(row, found);
     if (hook)
         return hook;
     return row || has_other_flavour(call, look_up, found) ? unchecked_counting_stub(found) : found;
