@@ -1,8 +1,14 @@
-# Each case is built with the flags of its "nvcc:" header.
-CASES := $(basename $(notdir $(wildcard tests/cases/*.cu)))
-case_flags = $(shell sed -n 's|^// nvcc:||p' tests/cases/$(1).cu)
-$(foreach name,$(CASES),$(eval $(call cuda_program,cases/$(name),tests/cases/$(name).cu,$(call case_flags,$(name)))))
+# Each case is built with the flags of its "nvcc:" header. Scenarios also call the driver.
+CASE_PROGRAMS := $(basename $(notdir $(wildcard tests/cases/*.cu)))
+case_text = $(file <tests/cases/$(1).cu)
+case_flags = $(if $(findstring // nvcc: -,$(case_text)),$(shell sed -n 's|^// nvcc:||p' tests/cases/$(1).cu))
+case_libraries = $(if $(findstring scenario.h,$(case_text)),-lcuda)
+$(foreach name,$(CASE_PROGRAMS),$(eval $(call cuda_program,cases/$(name),tests/cases/$(name).cu,$\
+	$(call case_flags,$(name)),$(call case_libraries,$(name)))))
+
+cases_NEEDS = $(call cuda_outputs,$(addprefix cases/,$(CASE_PROGRAMS)))
+$(BUILD)/tests/cases_test: $(call objects,tests/cases/header.c tests/cases/trial.c)
 
 .PHONY: cases
-cases: $(call cuda_outputs,$(addprefix cases/,$(CASES)))
+cases: $(cases_NEEDS)
 test-build: cases

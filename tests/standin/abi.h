@@ -24,7 +24,7 @@ CUresult cuStreamFutureWork(CUstream stream);
     uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f, uintptr_t g,     \
         uintptr_t h, uintptr_t i, uintptr_t j, uintptr_t k, uintptr_t l, uintptr_t m, uintptr_t n
 #define DEFINE_TWIN(twin, plain, note)                                                             \
-    int twin##_(TWIN_PARAMETERS) __asm__(#twin);                                            \
+    int twin##_(TWIN_PARAMETERS) __asm__(#twin);                                                   \
     int twin##_(TWIN_PARAMETERS)                                                                   \
     {                                                                                              \
         int (*volatile target)(TWIN_PARAMETERS) = (void *)plain;                                   \

@@ -86,3 +86,8 @@ $(foreach source,$(2),$(call cuda_compile,$(1),$(source),$(3)))
 $(foreach device,standin gpu,$(foreach runtime,static shared,\
 $(call cuda_link,$(1),$(2),$(4),$(5),$(device),$(runtime))))
 endef
+
+$(eval $(call cuda_program,behaviour,tests/standin/behaviour.cu,,-lcuda))
+standin_NEEDS = $(call cuda_outputs,behaviour $(addprefix cases/,vector_load_on_unaligned_view \
+	ptds_app_passes_zero_to_legacy_lib scratch_shared_between_instances))
+test-build: $(standin_NEEDS)

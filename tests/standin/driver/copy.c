@@ -94,8 +94,8 @@ static CUresult submit_copy(CUstream stream, CUDA_MEMCPY3D copy, bool blocking)
     TRY(check_side(to, &copy));
     TRY(check_side(from, &copy));
     TRY(blocking ? capture_allows_host_use(stream) : capture_allows_work(stream));
-    bool waits = blocking ? on_host(to) || on_host(from)
-                          : is_pageable(to) || (on_host(to) && on_host(from));
+    bool waits =
+        blocking ? on_host(to) || on_host(from) : is_pageable(to) || (on_host(to) && on_host(from));
     if (!stream->capture && !waits && is_pageable(from) && !queue_idle()) {
         queue_staged(stream, copy);
         return CUDA_SUCCESS;
@@ -141,7 +141,7 @@ DEFINE_PAIR(cuMemcpyDtoH_v2, cuMemcpyDtoHAsync_v2, submit_copy, !size || allocat
 DEFINE_PAIR(cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2, submit_copy,
             !size || (allocation_at(to) && allocation_at(from)), flat_copy(to, from, size),
             CUdeviceptr to, CUdeviceptr from, size_t size)
-DEFINE_PAIR(cuMemcpyPeer, cuMemcpyPeerAsync, submit_copy, to_context && from_context,
+DEFINE_PAIR(cuMemcpyPeer, cuMemcpyPeerAsync, submit_copy, to_context &&from_context,
             flat_copy(to, from, size), CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
             CUcontext from_context, size_t size)
 DEFINE_PAIR(cuMemcpy2D_v2, cuMemcpy2DAsync_v2, submit_copy, copy, from_2d(copy),

@@ -79,7 +79,7 @@ struct CUctx_st {
     bool active;
     unsigned retains;
     CUstream legacy;
-    CUresult fault; /* the device has hit it */
+    CUresult fault;  /* the device has hit it */
     bool fault_seen; /* a wait has met it, so every call now fails */
 };
 

@@ -62,8 +62,8 @@ CUresult cuStreamWaitEvent(CUstream handle, CUevent event, unsigned flags)
     REQUIRE(stream->capture || !external, ILLEGAL_STATE);
     if (!external && capture_involves(stream, event))
         return capture_wait(stream, event);
-    return submit(stream, &(CUgraphNodeParams){.type = CU_GRAPH_NODE_TYPE_WAIT_EVENT,
-                                               .eventWait = {event}});
+    return submit(
+        stream, &(CUgraphNodeParams){.type = CU_GRAPH_NODE_TYPE_WAIT_EVENT, .eventWait = {event}});
 }
 
 static CUresult readable(CUevent event)

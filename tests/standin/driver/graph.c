@@ -66,7 +66,8 @@ static void *keep_arguments(CUDA_KERNEL_NODE_PARAMS_v3 *kernel)
     for (size_t i = 0; i < count; i++) {
         const void *value = kernel->extra ? packed_arguments(kernel->extra) + layout[i].offset
                                           : kernel->kernelParams[i];
-        arguments[i] = memcpy((char *)(arguments + count) + layout[i].offset, value, layout[i].size);
+        arguments[i] =
+            memcpy((char *)(arguments + count) + layout[i].offset, value, layout[i].size);
     }
     kernel->kernelParams = arguments;
     kernel->extra = NULL;

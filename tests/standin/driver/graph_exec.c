@@ -1,4 +1,5 @@
-/* Executable graphs. A launch queues the nodes one after another, in an order that the edges allow. */
+/* Executable graphs. A launch queues the nodes one after another, in an order that the edges allow.
+ */
 #include "tests/standin/driver/driver.h"
 
 struct CUgraphExec_st {

@@ -91,12 +91,12 @@ static CUresult launch(struct call *call, const CUlaunchConfig *config, CUfuncti
     REQUIRE(config, INVALID_VALUE);
     CUstream stream = NULL;
     TRY(stream_resolve(call, config->hStream, &stream));
-    return submit(stream, &(CUgraphNodeParams){
-                              .type = CU_GRAPH_NODE_TYPE_KERNEL,
-                              .kernel = {function, config->gridDimX, config->gridDimY,
-                                         config->gridDimZ, config->blockDimX, config->blockDimY,
-                                         config->blockDimZ, config->sharedMemBytes, arguments,
-                                         extra, NULL, NULL}});
+    return submit(stream,
+                  &(CUgraphNodeParams){
+                      .type = CU_GRAPH_NODE_TYPE_KERNEL,
+                      .kernel = {function, config->gridDimX, config->gridDimY, config->gridDimZ,
+                                 config->blockDimX, config->blockDimY, config->blockDimZ,
+                                 config->sharedMemBytes, arguments, extra, NULL, NULL}});
 }
 
 #define SHAPE_PARAMETERS                                                                           \

@@ -31,8 +31,8 @@ static CUresult look_up(const char *name, void **function, int version, cuuint64
             continue;
         if (entry->version <= version)
             *function = per_thread ? entry->per_thread : entry->plain;
-        result = *function ? CU_GET_PROC_ADDRESS_SUCCESS
-                           : CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT;
+        result =
+            *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT;
     }
     if (status)
         *status = result;

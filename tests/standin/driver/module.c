@@ -44,9 +44,9 @@ static CUresult load(CUmodule *module, const void *image)
     if (magic == WRAPPER_MAGIC)
         return load(module, ((const struct fatbin_wrapper *)image)->fatbin);
     const char *ptx = image;
-    size_t size = magic == FATBIN_MAGIC ? ((const struct fatbin_header *)image)->size +
-                                              sizeof(struct fatbin_header)
-                                        : strlen(ptx);
+    size_t size = magic == FATBIN_MAGIC
+                      ? ((const struct fatbin_header *)image)->size + sizeof(struct fatbin_header)
+                      : strlen(ptx);
     const char *start = memmem(ptx, size, ".address_size", strlen(".address_size"));
     REQUIRE(start, INVALID_IMAGE);
     *module = handle_new(MODULES, sizeof **module);
@@ -125,7 +125,8 @@ static CUfunction read_kernel(char *name, const char *list)
         kernel.parameters[kernel.parameter_count++] = (struct parameter){offset, parameter.size};
         offset += parameter.size;
     }
-    CUfunction pair[2] = {handle_new(FUNCTIONS, sizeof kernel), handle_new(FUNCTIONS, sizeof kernel)};
+    CUfunction pair[2] = {handle_new(FUNCTIONS, sizeof kernel),
+                          handle_new(FUNCTIONS, sizeof kernel)};
     for (size_t i = 0; i < 2; i++) {
         *pair[i] = kernel;
         pair[i]->is_kernel = i == 0;

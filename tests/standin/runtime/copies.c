@@ -14,7 +14,7 @@ static CUmemorytype source_type(enum cudaMemcpyKind kind)
 
 static CUmemorytype target_type(enum cudaMemcpyKind kind)
 {
-    return kind == cudaMemcpyDefault ? CU_MEMORYTYPE_UNIFIED
+    return kind == cudaMemcpyDefault                                        ? CU_MEMORYTYPE_UNIFIED
            : kind == cudaMemcpyHostToHost || kind == cudaMemcpyDeviceToHost ? CU_MEMORYTYPE_HOST
                                                                             : CU_MEMORYTYPE_DEVICE;
 }
@@ -49,7 +49,8 @@ static cudaError_t copy_1d(const struct driver *driver, void *to, const void *fr
     case cudaMemcpyDeviceToHost:
         return EITHER(cuMemcpyDtoH_v2, cuMemcpyDtoHAsync_v2, to, as_address(from), size);
     case cudaMemcpyDeviceToDevice:
-        return EITHER(cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2, as_address(to), as_address(from), size);
+        return EITHER(cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2, as_address(to), as_address(from),
+                      size);
     case cudaMemcpyDefault:
         return EITHER(cuMemcpy, cuMemcpyAsync, as_address(to), as_address(from), size);
     }

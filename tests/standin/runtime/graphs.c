@@ -1,7 +1,8 @@
 /* Graphs. The two APIs' memset and host parameters, edges and results have the same layouts. */
 #include "tests/standin/runtime/runtime.h"
 
-#define NEW_NODE cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count
+#define NEW_NODE                                                                                   \
+    cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count
 #define OLD_NODE cudaGraphExec_t exec, cudaGraphNode_t node
 
 /* Each of these makes a parameter struct that lasts for the driver call. */
@@ -16,9 +17,13 @@ static CUDA_KERNEL_NODE_PARAMS convert_kernel(const struct driver *driver,
 {
     CUfunction handle = NULL;
     find_kernel(driver, kernel->func, &handle);
-    return (CUDA_KERNEL_NODE_PARAMS){handle, SHAPE(kernel->gridDim, kernel->blockDim,
-                                                   kernel->sharedMemBytes),
-                                     kernel->kernelParams, kernel->extra, NULL, NULL};
+    return (CUDA_KERNEL_NODE_PARAMS){
+        handle,
+        SHAPE(kernel->gridDim, kernel->blockDim, kernel->sharedMemBytes),
+        kernel->kernelParams,
+        kernel->extra,
+        NULL,
+        NULL};
 }
 
 /* clang-format off */

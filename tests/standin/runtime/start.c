@@ -26,7 +26,8 @@ static void fetch_all(struct driver *driver, cuuint64_t flags)
         size_t offset;
     } wanted[] = {
 #define CALL(name, suffix, version) {#name, version, offsetof(struct driver, name##suffix)},
-#define TWINNED(name, suffix, version, twin) {#name, version, offsetof(struct driver, name##suffix)},
+#define TWINNED(name, suffix, version, twin)                                                       \
+    {#name, version, offsetof(struct driver, name##suffix)},
 #include "tests/standin/calls.def"
     };
     CUdriverProcAddressQueryResult status;

@@ -1,0 +1,22 @@
+/* Runs cases under the launcher, many at a time. */
+#pragma once
+
+#include "tests/cases/header.h"
+#include "tests/support/run.h"
+
+/* One way to run a case. */
+struct trial {
+    const struct test_case *test_case;
+    bool bug;
+    bool gpu, shared_runtime, exact;
+    bool batched; /* in one process with like scenarios of its file */
+};
+
+/* The severity that the bug must have in this trial. NULL if there is no such trial. */
+const char *trial_severity(struct trial trial);
+
+/* Notes that the trial's result will be needed. */
+void trial_plan(struct trial trial);
+
+/* Runs all that is planned, if this trial has not run yet, and logs its command and output. */
+struct run trial_result(struct trial trial);
