@@ -41,7 +41,7 @@ run_one() {
     read -r -a arguments <<<"${TEST_ARGS:-}"
     { timeout -k 10 "${TEST_TIMEOUT:-600}" "$program" -v "${arguments[@]}"; } </dev/null >"$log" 2>&1
     fault=$(unreported_fault $? "$log")
-    [ -z "$fault" ] || printf '\nFAIL %s: %s\n' "${program##*/}" "$fault" >>"$log"
+    [ -z "$fault" ] || printf '\nFAIL %s: %s; see %s\n' "${program##*/}" "$fault" "$log" >>"$log"
     local summary
     summary=$(
         printf '%-28s %3d passed, %d failed, %d skipped (%d s)\n' "${program##*/}" \
