@@ -29,7 +29,9 @@ struct finding_operation {
 struct finding {
     enum kind kind;
     enum severity severity;
-    const char *rule; /* a stable word for the rule broken; in the fingerprint, unlike the prose */
+    /* A stable word for the rule broken; in the fingerprint, unlike the prose. What follows a "/"
+     * keeps findings from folding together, but is not in the fingerprint. */
+    const char *rule;
     const char *message;
     const char *hint;
     const struct finding_operation *operations;

@@ -6,9 +6,9 @@
 static const struct {
     const char *name, *rule, *in_full, *expected;
 } words[] = {
-    [ANY_CREATED_STREAM] = {"created", "on-created", "a created stream", "a created stream"},
-    [STREAM_LEGACY] = {"legacy", "on-legacy", "the legacy default stream", "legacy"},
-    [STREAM_PER_THREAD] = {"per-thread", "on-per-thread", "the per-thread default stream",
+    [ANY_CREATED_STREAM] = {"created", "mismatch/created", "a created stream", "a created stream"},
+    [STREAM_LEGACY] = {"legacy", "mismatch/legacy", "the legacy default stream", "legacy"},
+    [STREAM_PER_THREAD] = {"per-thread", "mismatch/per-thread", "the per-thread default stream",
                            "per-thread"},
 };
 
