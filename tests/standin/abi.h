@@ -6,6 +6,9 @@
 
 #include "src/support/common.h"
 
+/* For a parameter that CUDA's signature has and the stand-in does not need. */
+#define IGNORED __attribute__((unused))
+
 /* cuda.h maps these names to their newest forms, and the stand-in has the old forms too. */
 #undef cuGetProcAddress
 #undef cuGraphGetEdges
@@ -39,7 +42,7 @@ static inline CUdeviceptr as_address(const void *pointer)
 
 static inline void *as_pointer(CUdeviceptr address)
 {
-    return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+    return (void *)(uintptr_t)address;
 }
 
 /* A copy of `bytes` contiguous bytes between two places of any kind. */

@@ -13,7 +13,7 @@ CUDA_ARCH := $(CUDA_ARCH)
 # Like NVIDIA's libraries, these have no debug information, and each public function has a frame.
 # Without a PLT, the resolvers in driver/launch.c can call libc during relocation.
 STANDIN_COMPILE = $(COMPILE) -isystem $(CUDA_INCLUDE) -g0 -O1 -fno-optimize-sibling-calls \
-	-fno-semantic-interposition -fno-exceptions -fno-plt -Wno-unused-parameter
+	-fno-semantic-interposition -fno-exceptions -fno-plt
 STANDIN_LINK = $(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -Wl,-Bsymbolic,-z,now,-soname,$(@F)
 standin_objects = $(patsubst %.c,$(STANDIN)/obj/$(2)/%.o,$(wildcard tests/standin/$(1)/*.c) src/support/map.c)
 

@@ -33,7 +33,7 @@ CUresult cuMemAlloc_v2(CUdeviceptr *start, size_t size)
     return allocation_new(start, size, DEVICE);
 }
 
-CUresult cuMemAllocManaged(CUdeviceptr *start, size_t size, unsigned flags)
+CUresult cuMemAllocManaged(CUdeviceptr *start, size_t size, unsigned flags IGNORED)
 {
     ENTER(NO_CAPTURE);
     return allocation_new(start, size, MANAGED);
@@ -68,7 +68,7 @@ CUresult cuMemAllocHost_v2(void **pointer, size_t size)
     return allocate_pinned(pointer, size);
 }
 
-CUresult cuMemHostAlloc(void **pointer, size_t size, unsigned flags)
+CUresult cuMemHostAlloc(void **pointer, size_t size, unsigned flags IGNORED)
 {
     ENTER(NO_CAPTURE);
     return allocate_pinned(pointer, size);
@@ -82,7 +82,7 @@ CUresult cuMemFreeHost(void *pointer)
     return wait_and_free(as_address(pointer));
 }
 
-CUresult cuMemHostRegister_v2(void *pointer, size_t size, unsigned flags)
+CUresult cuMemHostRegister_v2(void *pointer, size_t size, unsigned flags IGNORED)
 {
     ENTER(NO_CAPTURE);
     REQUIRE(pointer && size, INVALID_VALUE);
@@ -97,7 +97,7 @@ CUresult cuMemHostUnregister(void *pointer)
     return wait_and_free(as_address(pointer));
 }
 
-CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *address, void *pointer, unsigned flags)
+CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *address, void *pointer, unsigned flags IGNORED)
 {
     ENTER(CONTEXT);
     struct allocation *allocation = allocation_at(as_address(pointer));
@@ -152,7 +152,7 @@ CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool, CUdevice device)
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties)
+CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties IGNORED)
 {
     ENTER(DRIVER);
     *pool = (CUmemoryPool)&pools[MAX_DEVICES];
@@ -168,26 +168,28 @@ CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties)
     }
 
 DEFINE_POOL_CALL(cuMemPoolDestroy)
-DEFINE_POOL_CALL(cuMemPoolSetAttribute, CUmemPool_attribute attribute, void *value)
-DEFINE_POOL_CALL(cuMemPoolTrimTo, size_t keep)
+DEFINE_POOL_CALL(cuMemPoolSetAttribute, CUmemPool_attribute attribute IGNORED, void *value IGNORED)
+DEFINE_POOL_CALL(cuMemPoolTrimTo, size_t keep IGNORED)
 
-CUresult cuMemPrefetchAsync_v2(CUdeviceptr start, size_t size, CUmemLocation location,
-                               unsigned flags, CUstream handle)
+CUresult cuMemPrefetchAsync_v2(CUdeviceptr start IGNORED, size_t size IGNORED,
+                               CUmemLocation location IGNORED, unsigned flags IGNORED,
+                               CUstream handle)
 {
     ENTER_STREAM(handle);
     return submit(stream, &(CUgraphNodeParams){.type = CU_GRAPH_NODE_TYPE_EMPTY});
 }
 
-CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *properties,
-                                       CUmemAllocationGranularity_flags option)
+CUresult cuMemGetAllocationGranularity(size_t *granularity,
+                                       const CUmemAllocationProp *properties IGNORED,
+                                       CUmemAllocationGranularity_flags option IGNORED)
 {
     ENTER(DRIVER);
     *granularity = GRANULARITY;
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemAddressReserve(CUdeviceptr *start, size_t size, size_t alignment, CUdeviceptr hint,
-                             unsigned long long flags)
+CUresult cuMemAddressReserve(CUdeviceptr *start, size_t size, size_t alignment IGNORED,
+                             CUdeviceptr hint IGNORED, unsigned long long flags IGNORED)
 {
     ENTER(DRIVER);
     REQUIRE(size && size % GRANULARITY == 0, INVALID_VALUE);
@@ -195,7 +197,7 @@ CUresult cuMemAddressReserve(CUdeviceptr *start, size_t size, size_t alignment, 
     return *start ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
-CUresult cuMemAddressFree(CUdeviceptr start, size_t size)
+CUresult cuMemAddressFree(CUdeviceptr start, size_t size IGNORED)
 {
     ENTER(DRIVER);
     REQUIRE(is_device_address(start) && !allocation_at(start), INVALID_VALUE);
@@ -204,7 +206,8 @@ CUresult cuMemAddressFree(CUdeviceptr start, size_t size)
 
 /* Physical memory is a file, so that two mappings of it share their bytes. */
 CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
-                     const CUmemAllocationProp *properties, unsigned long long flags)
+                     const CUmemAllocationProp *properties IGNORED,
+                     unsigned long long flags IGNORED)
 {
     ENTER(DRIVER);
     REQUIRE(size && size % GRANULARITY == 0, INVALID_VALUE);
@@ -221,7 +224,7 @@ CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
 }
 
 CUresult cuMemMap(CUdeviceptr start, size_t size, size_t offset,
-                  CUmemGenericAllocationHandle handle, unsigned long long flags)
+                  CUmemGenericAllocationHandle handle, unsigned long long flags IGNORED)
 {
     ENTER(DRIVER);
     REQUIRE(is_device_address(start) && !allocation_at(start), INVALID_VALUE);
@@ -243,7 +246,8 @@ CUresult cuMemUnmap(CUdeviceptr start, size_t size)
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemSetAccess(CUdeviceptr start, size_t size, const CUmemAccessDesc *access, size_t count)
+CUresult cuMemSetAccess(CUdeviceptr start, size_t size IGNORED,
+                        const CUmemAccessDesc *access IGNORED, size_t count IGNORED)
 {
     ENTER(DRIVER);
     return allocation_at(start) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;

@@ -40,7 +40,7 @@ static bool has_blocking_stream(const struct capture *capture, CUcontext context
     return false;
 }
 
-static bool bars_this_thread(const struct capture *capture, CUcontext unused)
+static bool bars_this_thread(const struct capture *capture, CUcontext unused IGNORED)
 {
     if (thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED)
         return false;

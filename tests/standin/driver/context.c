@@ -148,8 +148,8 @@ CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *activ
     return CUDA_SUCCESS;
 }
 
-CUresult cuCtxCreate_v4(CUcontext *context, CUctxCreateParams *parameters, unsigned flags,
-                        CUdevice device)
+CUresult cuCtxCreate_v4(CUcontext *context, CUctxCreateParams *parameters IGNORED,
+                        unsigned flags IGNORED, CUdevice device)
 {
     ENTER_DEVICE(device);
     *context = handle_new(CONTEXTS, sizeof(struct CUctx_st));
@@ -229,7 +229,7 @@ CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest)
     return CUDA_SUCCESS;
 }
 
-CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags)
+CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags IGNORED)
 {
     ENTER(CONTEXT);
     return context_usable(peer);

@@ -171,7 +171,7 @@ CUresult cuMemcpyBatchAsync_v2(CUdeviceptr *to, CUdeviceptr *from, size_t *sizes
 }
 
 CUresult cuMemcpy3DBatchAsync_v2(size_t count, CUDA_MEMCPY3D_BATCH_OP *copies,
-                                 unsigned long long flags, CUstream handle)
+                                 unsigned long long flags IGNORED, CUstream handle)
 {
     ENTER_STREAM(handle);
     REQUIRE(copies && count, INVALID_VALUE);

@@ -142,7 +142,7 @@ void graph_free(CUgraph graph)
     ENTER(DRIVER);                                                                                 \
     REQUIRE(handle_live(GRAPHS, graph), INVALID_VALUE)
 
-CUresult cuGraphCreate(CUgraph *graph, unsigned flags)
+CUresult cuGraphCreate(CUgraph *graph, unsigned flags IGNORED)
 {
     ENTER(DRIVER);
     *graph = graph_new();
@@ -180,7 +180,8 @@ static CUresult add_node(CUgraphNode *node, CUgraph graph, const CUgraphNode *de
 }
 
 CUresult cuGraphAddNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies,
-                           const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *job)
+                           const CUgraphEdgeData *edges IGNORED, size_t count,
+                           CUgraphNodeParams *job)
 {
     ENTER_GRAPH(graph);
     REQUIRE(job, INVALID_VALUE);
@@ -198,9 +199,10 @@ CUresult cuGraphAddNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *
     }
 
 DEFINE_ADD(cuGraphAddKernelNode_v2, JOB(KERNEL, kernel), const CUDA_KERNEL_NODE_PARAMS *kernel)
-DEFINE_ADD(cuGraphAddMemcpyNode, copy_job(copy), const CUDA_MEMCPY3D *copy, CUcontext context)
+DEFINE_ADD(cuGraphAddMemcpyNode, copy_job(copy), const CUDA_MEMCPY3D *copy,
+           CUcontext context IGNORED)
 DEFINE_ADD(cuGraphAddMemsetNode, JOB(MEMSET, set), const CUDA_MEMSET_NODE_PARAMS *set,
-           CUcontext context)
+           CUcontext context IGNORED)
 DEFINE_ADD(cuGraphAddHostNode, JOB(HOST, host), const CUDA_HOST_NODE_PARAMS *host)
 DEFINE_ADD(cuGraphAddChildGraphNode, JOB(GRAPH, &child), CUgraph child)
 DEFINE_ADD(cuGraphAddEventRecordNode, JOB(EVENT_RECORD, &event), CUevent event)
@@ -208,7 +210,7 @@ DEFINE_ADD(cuGraphAddEventWaitNode, JOB(WAIT_EVENT, &event), CUevent event)
 DEFINE_ADD(cuGraphAddEmptyNode, job_from(CU_GRAPH_NODE_TYPE_EMPTY, NULL, 0))
 
 CUresult cuGraphAddDependencies_v2(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
-                                   const CUgraphEdgeData *edges, size_t count)
+                                   const CUgraphEdgeData *edges IGNORED, size_t count)
 {
     ENTER_GRAPH(graph);
     for (size_t i = 0; i < count; i++) {

@@ -34,7 +34,8 @@ static CUresult instantiate(CUgraphExec *exec, CUgraph graph)
     return CUDA_SUCCESS;
 }
 
-CUresult cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph, unsigned long long flags)
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph,
+                                     unsigned long long flags IGNORED)
 {
     ENTER(CONTEXT);
     return instantiate(exec, graph);
@@ -134,9 +135,9 @@ DEFINE_SET(cuGraphExecNodeSetParams, *parameters, CUgraphNodeParams *parameters)
 DEFINE_SET(cuGraphExecKernelNodeSetParams_v2, JOB(KERNEL, kernel),
            const CUDA_KERNEL_NODE_PARAMS *kernel)
 DEFINE_SET(cuGraphExecMemcpyNodeSetParams, copy_job(copy), const CUDA_MEMCPY3D *copy,
-           CUcontext context)
+           CUcontext context IGNORED)
 DEFINE_SET(cuGraphExecMemsetNodeSetParams, JOB(MEMSET, set), const CUDA_MEMSET_NODE_PARAMS *set,
-           CUcontext context)
+           CUcontext context IGNORED)
 DEFINE_SET(cuGraphExecHostNodeSetParams, JOB(HOST, host), const CUDA_HOST_NODE_PARAMS *host)
 DEFINE_SET(cuGraphExecChildGraphNodeSetParams, JOB(GRAPH, &child), CUgraph child)
 

@@ -119,7 +119,7 @@ void allocation_free(struct allocation *allocation)
 
 static struct map listed;
 
-static void list_allocation(const void *node, VISIT visit, int depth)
+static void list_allocation(const void *node, VISIT visit IGNORED, int depth IGNORED)
 {
     struct allocation *allocation = *(struct allocation *const *)node;
     must_put(&listed, allocation->start, allocation);
@@ -136,7 +136,7 @@ void allocations_free_context(CUcontext context)
     map_free(&listed);
 }
 
-CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
+CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device IGNORED)
 {
     ENTER(DRIVER);
     *bytes = ARENA_BYTES;
@@ -152,7 +152,7 @@ CUresult cuMemGetInfo_v2(size_t *available, size_t *total)
 }
 
 CUresult cuMemAllocPitch_v2(CUdeviceptr *start, size_t *pitch, size_t width, size_t height,
-                            unsigned element_size)
+                            unsigned element_size IGNORED)
 {
     ENTER(NO_CAPTURE);
     *pitch = round_up(width, ALIGNMENT);

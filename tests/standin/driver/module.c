@@ -184,9 +184,10 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
     return load(module, image);
 }
 
-CUresult cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *jit_options,
-                           void **jit_values, unsigned jit_count, CUlibraryOption *options,
-                           void **values, unsigned count)
+CUresult cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *jit_options IGNORED,
+                           void **jit_values IGNORED, unsigned jit_count IGNORED,
+                           CUlibraryOption *options IGNORED, void **values IGNORED,
+                           unsigned count IGNORED)
 {
     ENTER(DRIVER);
     return load((CUmodule *)library, image);

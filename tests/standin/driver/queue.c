@@ -114,7 +114,7 @@ static struct work *advance(void)
     return host;
 }
 
-static void *serve(void *unused)
+static void *serve(void *unused IGNORED)
 {
     in_host_function = true;
     pthread_mutex_lock(&driver_lock);

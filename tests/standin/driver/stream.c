@@ -175,7 +175,7 @@ DEFINE_WORD_CALL(cuStreamWriteValue32_v2, cuuint32_t, WRITE_VALUE_32)
 DEFINE_WORD_CALL(cuStreamWriteValue64_v2, cuuint64_t, WRITE_VALUE_64)
 
 CUresult cuStreamBatchMemOp_v2(CUstream handle, unsigned count, CUstreamBatchMemOpParams *words,
-                               unsigned flags)
+                               unsigned flags IGNORED)
 {
     ENTER_STREAM(handle);
     REQUIRE(words && count, INVALID_VALUE);

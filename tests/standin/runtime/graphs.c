@@ -44,7 +44,7 @@ FORWARD(cudaGraphAddKernelNode, (NEW_NODE, const struct cudaKernelNodeParams *ke
 FORWARD(cudaGraphAddMemcpyNode, (NEW_NODE, const struct cudaMemcpy3DParms *copy),
         cuGraphAddMemcpyNode, node, graph, after, count, COPY(copy))
 FORWARD(cudaGraphAddMemcpyNode1D,
-        (NEW_NODE, void *to, const void *from, size_t size, enum cudaMemcpyKind kind),
+        (NEW_NODE, void *to, const void *from, size_t size, enum cudaMemcpyKind kind IGNORED),
         cuGraphAddMemcpyNode, node, graph, after, count, FLAT_COPY)
 FORWARD(cudaGraphAddMemsetNode, (NEW_NODE, const struct cudaMemsetParams *set),
         cuGraphAddMemsetNode, node, graph, after, count, MEMSET(set))
@@ -81,7 +81,7 @@ FORWARD(cudaGraphExecKernelNodeSetParams, (OLD_NODE, const struct cudaKernelNode
 FORWARD(cudaGraphExecMemcpyNodeSetParams, (OLD_NODE, const struct cudaMemcpy3DParms *copy),
         cuGraphExecMemcpyNodeSetParams, exec, node, COPY(copy))
 FORWARD(cudaGraphExecMemcpyNodeSetParams1D,
-        (OLD_NODE, void *to, const void *from, size_t size, enum cudaMemcpyKind kind),
+        (OLD_NODE, void *to, const void *from, size_t size, enum cudaMemcpyKind kind IGNORED),
         cuGraphExecMemcpyNodeSetParams, exec, node, FLAT_COPY)
 FORWARD(cudaGraphExecMemsetNodeSetParams, (OLD_NODE, const struct cudaMemsetParams *set),
         cuGraphExecMemsetNodeSetParams, exec, node, MEMSET(set))

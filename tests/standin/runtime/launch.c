@@ -77,8 +77,6 @@ unsigned find_variable(const struct driver *driver, const void *shadow, CUdevice
     return driver->cuLibraryGetGlobal(start, size, symbol->image->library, symbol->name);
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): nvcc chose these names. */
-
 void **__cudaRegisterFatBinary(void *fatbin)
 {
     struct image *image = must_allocate(sizeof *image);
@@ -86,11 +84,11 @@ void **__cudaRegisterFatBinary(void *fatbin)
     return (void **)image;
 }
 
-void __cudaRegisterFatBinaryEnd(void **handle)
+void __cudaRegisterFatBinaryEnd(void **handle IGNORED)
 {
 }
 
-char __cudaInitModule(void **handle)
+char __cudaInitModule(void **handle IGNORED)
 {
     return 1;
 }
@@ -115,12 +113,14 @@ void __cudaUnregisterFatBinary(void **handle)
 }
 
 /* Both registrations have further arguments, which the stand-in has no use for. */
-void __cudaRegisterFunction(void **handle, const char *stub, const char *function, const char *name)
+void __cudaRegisterFunction(void **handle, const char *stub, const char *function IGNORED,
+                            const char *name)
 {
     add_symbol(handle, stub, name);
 }
 
-void __cudaRegisterVar(void **handle, const char *shadow, const char *address, const char *name)
+void __cudaRegisterVar(void **handle, const char *shadow, const char *address IGNORED,
+                       const char *name)
 {
     add_symbol(handle, shadow, name);
 }
@@ -158,8 +158,6 @@ cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void 
     return DRIVER(cuLaunchKernel, (CUfunction)kernel, SHAPE(grid, block, shared), stream, arguments,
                   NULL);
 }
-
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 #define ENTER_KERNEL(stub)                                                                         \
     ENTER();                                                                                       \
@@ -211,8 +209,9 @@ cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, const v
 }
 
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, const void *stub,
-                                                                   int threads, size_t shared,
-                                                                   unsigned flags)
+                                                                   int threads IGNORED,
+                                                                   size_t shared IGNORED,
+                                                                   unsigned flags IGNORED)
 {
     ENTER_KERNEL(stub);
     *blocks = 1;

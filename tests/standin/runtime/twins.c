@@ -1,7 +1,6 @@
 /* The per-thread twins. As in the real runtime, the peer copies have none. */
 #include "tests/standin/runtime/runtime.h"
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 cudaError_t __cudaLaunchKernel(cudaKernel_t, dim3, dim3, void **, size_t, cudaStream_t);
 
 #define TWIN(name) DEFINE_TWIN(name##_ptsz, name, twin_called)
