@@ -1,6 +1,7 @@
 /* Uses libdw's core and not libdwfl, which would ask debuginfod servers for missing files. */
 #include "src/report/debug_info.h"
 
+#include "src/report/library.h"
 #include "src/support/dlerror_guard.h"
 
 #include <dlfcn.h>
@@ -10,17 +11,29 @@
 #include <string.h>
 
 #define LIBDW_FUNCTIONS(X)                                                                         \
-    X(elf_version)                                                                                 \
-    X(elf_memory)                                                                                  \
-    X(elf_end)                                                                                     \
-    X(dwarf_begin_elf) X(dwarf_addrdie) X(dwarf_nextcu) X(dwarf_offdie) X(dwarf_haspc)             \
-        X(dwarf_child) X(dwarf_siblingof) X(dwarf_tag) X(dwarf_attr_integrate) X(dwarf_formstring) \
-            X(dwarf_formudata) X(dwarf_getsrc_die) X(dwarf_linesrc) X(dwarf_lineno)                \
-                X(dwarf_getsrcfiles) X(dwarf_filesrc)
+    X(elf_version);                                                                                \
+    X(elf_memory);                                                                                 \
+    X(elf_end);                                                                                    \
+    X(dwarf_begin_elf);                                                                            \
+    X(dwarf_addrdie);                                                                              \
+    X(dwarf_nextcu);                                                                               \
+    X(dwarf_offdie);                                                                               \
+    X(dwarf_haspc);                                                                                \
+    X(dwarf_child);                                                                                \
+    X(dwarf_siblingof);                                                                            \
+    X(dwarf_tag);                                                                                  \
+    X(dwarf_attr_integrate);                                                                       \
+    X(dwarf_formstring);                                                                           \
+    X(dwarf_formudata);                                                                            \
+    X(dwarf_getsrc_die);                                                                           \
+    X(dwarf_linesrc);                                                                              \
+    X(dwarf_lineno);                                                                               \
+    X(dwarf_getsrcfiles);                                                                          \
+    X(dwarf_filesrc)
 
-#define DECLARE(name) __typeof__(name) *_Atomic name;
+#define DECLARE(name) __typeof__(name) *_Atomic name
 static struct {
-    LIBDW_FUNCTIONS(DECLARE)
+    LIBDW_FUNCTIONS(DECLARE);
 } libdw;
 
 static atomic_bool usable;
@@ -37,8 +50,8 @@ static void *look_up_one(void *library, const char *name, bool *complete)
 static bool look_up(void *library)
 {
     bool complete = true;
-#define LOOK_UP(name) libdw.name = (__typeof__(name) *)look_up_one(library, #name, &complete);
-    LIBDW_FUNCTIONS(LOOK_UP)
+#define LOOK_UP(name) libdw.name = (__typeof__(name) *)look_up_one(library, #name, &complete)
+    LIBDW_FUNCTIONS(LOOK_UP);
     return complete;
 }
 
@@ -49,7 +62,7 @@ void debug_info_load(void)
     if (tried)
         return;
     dlerror_guard_begin();
-    void *library = dlopen("libdw.so.1", RTLD_LAZY | RTLD_LOCAL);
+    void *library = library_open("libdw.so.1");
     if (library && look_up(library))
         usable = true;
     dlerror_guard_end();

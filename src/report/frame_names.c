@@ -15,9 +15,8 @@ static const char *const system_libraries[] = {
     "libtsan", "libgomp",   "libomp",     "libpython3", "libjvm.so",
 };
 
-/* The last two are for names too long for the demangler. */
 static const char *const toolkit_functions[] = {
-    "thrust::", "cub::", "cuda::std::", "cuda::__", "std::", "__gnu_cxx::", "_ZN6thrust", "_ZN3cub",
+    "thrust::", "cub::", "cuda::std::", "cuda::__", "std::", "__gnu_cxx::",
 };
 
 static const char *const toolkit_sources[] = {

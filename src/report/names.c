@@ -1,6 +1,9 @@
 #include "src/report/names.h"
 
 #include <ctype.h>
+#include <stdlib.h>
+
+enum { LONG_NAME = 80 };
 
 bool starts_with_any(const char *string, const char *const *prefixes, size_t count)
 {
@@ -78,6 +81,54 @@ struct span function_identifier(const char *function)
         start--;
     return start < name.length ? (struct span){name.start + start, name.length - start}
                                : span_of(function);
+}
+
+bool function_is_long(const char *function)
+{
+    return strlen(function) > LONG_NAME;
+}
+
+void function_add_short(struct text *out, const char *function)
+{
+    if (!function_is_long(function)) {
+        text_puts(out, function);
+        return;
+    }
+    struct span name = function_qualified(function);
+    size_t depth = 0;
+    for (const char *at = name.start; at < name.start + name.length; at++) {
+        if (*at == '<' && !depth++)
+            text_puts(out, "<...>");
+        else if (!depth)
+            text_add(out, at, 1);
+        else if (*at == '>')
+            depth--;
+    }
+}
+
+bool mangled_add_outline(struct text *out, const char *mangled)
+{
+    if (!starts_with(mangled, "_Z"))
+        return false;
+    const char *at = mangled + 2, *separator = "";
+    bool nested = *at == 'N';
+    at += strspn(at, "NKL");
+    while (isdigit((unsigned char)*at) && (nested || !*separator)) {
+        char *name;
+        size_t length = strtoul(at, &name, 10);
+        if (strnlen(name, length) < length)
+            break;
+        text_puts(out, separator);
+        if (starts_with(name, "_GLOBAL__N"))
+            text_puts(out, "(anonymous namespace)");
+        else
+            text_add(out, name, length);
+        separator = "::";
+        at = name + length;
+    }
+    if (*separator && *at == 'I')
+        text_puts(out, "<...>");
+    return *separator;
 }
 
 struct span api_without_stream_suffix(const char *symbol)

@@ -1,6 +1,8 @@
 /* Taking apart function names and paths. */
 #pragma once
 
+#include "src/support/text.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
@@ -37,6 +39,13 @@ const char *path_base(const char *path);
 struct span function_without_parameters(const char *function);
 struct span function_qualified(const char *function);
 struct span function_identifier(const char *function);
+
+/* Appends the function's name for use in a sentence: a long one becomes "ns::scale<...>". */
+void function_add_short(struct text *out, const char *function);
+bool function_is_long(const char *function);
+
+/* Appends "ns::scale<...>" for a mangled name. Returns false, adding nothing, if it cannot. */
+bool mangled_add_outline(struct text *out, const char *mangled);
 
 struct span api_without_stream_suffix(const char *symbol);
 

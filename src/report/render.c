@@ -136,10 +136,16 @@ static void add_frames(struct text *out, const struct record_operation *operatio
 }
 
 /* "kernel scale(float*) on stream 3, thread 4242" */
-static void add_call(struct text *out, const struct record_operation *operation)
+static void add_call(struct text *out, const struct record_operation *operation, bool in_full)
 {
+    struct text name = {0};
+    if (operation->kernel && !in_full)
+        function_add_short(&name, operation->kernel);
+    else
+        text_puts(&name, operation->kernel ? operation->kernel : operation->api);
     text_puts(out, operation->kernel ? "kernel " : "");
-    escape_text(out, operation->kernel ? operation->kernel : operation->api);
+    escape_text(out, text_string(&name));
+    text_free(&name);
     if (operation->stream) {
         bool numbered = strstr(operation->stream, "stream");
         text_puts(out, numbered ? " on " : " on the ");
@@ -154,13 +160,14 @@ static void add_operation(struct text *out, const struct record_operation *opera
                           struct style style)
 {
     /* A lone call is described by the first and the summary lines. */
-    if (operation->role || !alone || !operation->frame_count) {
+    bool shortened = operation->kernel && function_is_long(operation->kernel);
+    if (operation->role || !alone || !operation->frame_count || shortened) {
         text_puts(out, "  ");
         if (operation->role) {
             add_coloured(out, style, BOLD, operation->role);
             text_puts(out, ": ");
         }
-        add_call(out, operation);
+        add_call(out, operation, true);
         text_puts(out, "\n");
     }
     if (operation->detail && *operation->detail) {
@@ -183,7 +190,7 @@ static void add_summary(struct text *out, const struct record *record, struct st
         text_puts(out, " in ");
         render_frame(out, frame);
         text_puts(out, ": ");
-        add_call(out, &record->operations[i]);
+        add_call(out, &record->operations[i], false);
         text_puts(out, "\n");
         return;
     }

@@ -60,12 +60,14 @@ static const char *expand_placeholder(struct text *out, const char *at, const st
     if (!isdigit((unsigned char)*digits) || *end != '}' || index >= record->operation_count)
         return NULL;
     const struct record_operation *operation = &record->operations[index];
-    if (module)
+    if (module) {
         add_module_name(out, operation);
-    else if (operation->kernel)
-        text_printf(out, "kernel %s", operation->kernel);
-    else
+    } else if (operation->kernel) {
+        text_puts(out, "kernel ");
+        function_add_short(out, operation->kernel);
+    } else {
         text_puts(out, operation->api);
+    }
     return end + 1;
 }
 
@@ -108,7 +110,7 @@ static uint64_t operation_fingerprint(const struct record_operation *operation)
 /* By source line where there is one, so that the copies in an unrolled loop are one path. */
 static uint64_t operation_id(const struct record_operation *operation)
 {
-    uint64_t hash = hash_string(hash_string(0, operation->api), operation->kernel);
+    uint64_t hash = hash_string(hash_string(0, operation->api), operation->mangled_kernel);
     for (size_t i = 0; i < operation->frame_count; i++) {
         const struct frame *frame = &operation->frames[i];
         hash = hash_string(hash, frame->function);

@@ -159,6 +159,10 @@ char *symbols_demangle(const char *name)
     char *bare = strndup(name, length && !strpbrk(name, "<( ") ? length : strlen(name));
     demangle_function *demangle = bare && starts_with(bare, "_Z") ? demangler() : NULL;
     char *readable = demangle ? demangle(bare, NULL, NULL, &(int){0}) : NULL;
+    /* The demangler refuses names over 1,024 characters, as Thrust's often are. */
+    struct text outline = {0};
+    if (!readable && bare && mangled_add_outline(&outline, bare))
+        readable = outline.bytes;
     if (!readable)
         return bare;
     free(bare);

@@ -1,6 +1,7 @@
 #include "src/report/unwinder.h"
 
 #include "src/report/descriptor.h"
+#include "src/report/library.h"
 #include "src/report/objects.h"
 #include "src/support/dlerror_guard.h"
 
@@ -56,7 +57,7 @@ static void load_libunwind(void)
         return;
     /* Never linked, never global: its _Unwind_* would displace those that C++ programs use. */
     dlerror_guard_begin();
-    void *library = dlopen("libunwind.so.8", RTLD_LAZY | RTLD_LOCAL);
+    void *library = library_open("libunwind.so.8");
     backtrace_function *function = library ? dlsym(library, "unw_backtrace") : NULL;
     dlerror_guard_end();
     if (function && try_out(function))

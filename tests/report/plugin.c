@@ -2,6 +2,11 @@
  * function and two frame sizes, but with all its code at the same offsets. */
 #include <cuda_runtime_api.h>
 
+#ifndef HIDDEN_NAME
+#define HIDDEN_NAME hidden_one
+#define FRAME_SIZE 256
+#endif
+
 __attribute__((noinline, visibility("hidden"))) int HIDDEN_NAME(void)
 {
     volatile char space[FRAME_SIZE];

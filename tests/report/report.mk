@@ -3,7 +3,7 @@ $(eval $(call cuda_program,report/frames,tests/report/frames.cu,-O0))
 $(eval $(call cuda_program,report/frames-rebuilt,tests/report/frames.cu,-O2 -DMOVE_LINES --default-stream per-thread))
 $(eval $(call cuda_program,report/frames-optimized,tests/report/frames.cu,-O2))
 $(eval $(call cuda_program,report/conditions,tests/report/conditions.c,-O1))
-$(eval $(call cuda_program,report/one.so,tests/report/plugin.c,-O1 -DHIDDEN_NAME=hidden_one -DFRAME_SIZE=256))
+$(eval $(call cuda_program,report/one.so,tests/report/plugin.c,-O1))
 $(eval $(call cuda_program,report/two.so,tests/report/plugin.c,-O1 -DHIDDEN_NAME=hidden_two -DFRAME_SIZE=512))
 
 output_NEEDS = $(BUILD)/cuda/standin-shared/report/conditions

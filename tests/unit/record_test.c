@@ -3,6 +3,7 @@
 #include "src/report/frame_names.h"
 #include "src/report/names.h"
 #include "src/report/record.h"
+#include "src/report/symbols.h"
 #include "tests/support/test.h"
 
 static const char hostile[] = "a\x1b[2J\n==1== \"b\\\xff\xc2\x9b\xe2\x80\xae \xc3\xa9";
@@ -194,6 +195,25 @@ TEST a_function_name_comes_apart(const char *function, const char *qualified,
     PASS();
 }
 
+TEST a_long_name_is_shortened_for_sentences(void)
+{
+    struct text out = {0};
+    function_add_short(&out, "void at::native::fill<4, at::native::Functor<float>, "
+                             "std::array<char*, 1ul> >(int, char*)");
+    function_add_short(&out, " f<int>(int)");
+    ASSERT_STR_EQ("at::native::fill<...> f<int>(int)", kept(out));
+    PASS();
+}
+
+TEST a_name_too_long_to_demangle_still_gets_its_outline(void)
+{
+    const char *name =
+        keep(symbols_demangle(format("_ZN3cub12_GLOBAL__N_14sortI1100T%01099dEEvv", 0)));
+    ASSERT_CONTAINS(name, "cub::(anonymous namespace)::sort<");
+    ASSERT_STR_EQ("f(int)", keep(symbols_demangle("_ZN20_INTERNAL_12345678_a1fEi.cold")));
+    PASS();
+}
+
 TEST an_api_is_shown_as_written(const char *symbol, const char *written)
 {
     ASSERT_STR_EQ(written, copy_of(api_as_written(symbol)));
@@ -235,6 +255,8 @@ SUITE(names)
     RUN_TESTp(a_function_name_comes_apart, "operator()", "operator", "operator");
     RUN_TESTp(a_function_name_comes_apart, "name[abi:cxx11]()", "name[abi:cxx11]", "name");
     RUN_TESTp(a_function_name_comes_apart, "<module>", "<module>", "<module>");
+    RUN_TEST(a_long_name_is_shortened_for_sentences);
+    RUN_TEST(a_name_too_long_to_demangle_still_gets_its_outline);
     RUN_TESTp(an_api_is_shown_as_written, "__cudaLaunchKernel_ptsz", "cudaLaunchKernel");
     RUN_TESTp(an_api_is_shown_as_written, "cuMemcpyHtoD_v2_ptds", "cuMemcpyHtoD");
     RUN_TESTp(an_api_is_shown_as_written, "cuMemsetD32", "cuMemsetD32");

@@ -164,13 +164,13 @@ static volatile struct walk in_handler;
 static void capture_in_handler(int signal)
 {
     (void)signal;
-    in_handler = take_path(0, 1, 0); // NOLINT(bugprone-signal-handler): raised by the test itself
+    in_handler = take_path(0, 1, 0);
 }
 
 TEST a_signal_frame_is_left_to_the_unwinder(void)
 {
     stack_id ids[2];
-    signal(SIGUSR1, capture_in_handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = capture_in_handler}, NULL);
     for (volatile int i = 0; i < 2; i++) {
         raise(SIGUSR1);
         ASSERT(in_handler.right);
