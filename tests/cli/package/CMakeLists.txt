@@ -1,0 +1,16 @@
+# A project that uses the CMake package. SAMPLE is a build of ../sample.cu.
+cmake_minimum_required(VERSION 3.20)
+project(package_user C)
+enable_testing()
+find_package(streamsan 0.1 REQUIRED)
+
+add_executable(uses_header uses_header.c)
+target_link_libraries(uses_header PRIVATE streamsan::streamsan)
+add_test(NAME uses_header COMMAND uses_header)
+
+add_test(NAME unchecked COMMAND ${SAMPLE} error)
+add_test(NAME checked COMMAND ${SAMPLE} error)
+add_test(NAME strict COMMAND ${SAMPLE} legacy)
+add_test(NAME lenient COMMAND ${SAMPLE} legacy)
+streamsan_check_tests(uses_header checked lenient)
+streamsan_check_tests(strict ${EXTRA_WORD} OPTIONS --expect=per-thread ${EXTRA_OPTION})

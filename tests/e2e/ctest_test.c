@@ -1,0 +1,187 @@
+/* streamsan-ctest, the CMake package and the pkg-config file, with real cmake and ctest. */
+#include "tests/cli/sample.h"
+
+#define WRAPPER built("bin/streamsan-ctest")
+
+static const char *configure(const char *project, const char *sample, const char *flags)
+{
+    const char *tree = new_path("build tree");
+    run("cmake -S tests/cli/%s -B '%s' -DSAMPLE=%s %s", project, tree, sample, flags);
+    return tree;
+}
+
+static const char *legacy_tree(void)
+{
+    static const char *tree;
+    if (!tree)
+        tree = configure("project", SAMPLE, "");
+    return tree;
+}
+
+static struct run wrapped(const char *options, const char *ctest_arguments)
+{
+    const char *path = new_path("results.json");
+    struct run result = run("cd '%s' && %s --json=%s %s -- %s", legacy_tree(), WRAPPER, path,
+                            options, ctest_arguments);
+    result.json = read_json(path);
+    return result;
+}
+
+/* The names in ctest's own closing list, each followed by a space. */
+static const char *failed_tests(const struct run *result)
+{
+    return run("sed -n '/tests FAILED/,$ s/.*[0-9] - \\([a-z_]*\\) (.*/\\1/p' %s | tr '\\n' ' '",
+               scratch_file("output", result->out))
+        .out;
+}
+
+static const char *snapshot(const char *tree)
+{
+    return run("cd '%s' && find . -printf '%%p %%s %%T@\\n' | sort", tree).out;
+}
+
+TEST findings_fail_their_own_tests(void)
+{
+    NEED_PROGRAM("ctest");
+    ASSERT_EQ(0, run("ctest --test-dir '%s' -LE special", legacy_tree()).status);
+    const char *before = snapshot(legacy_tree());
+    const char *temporary = scratch_folder();
+    const char *junit = new_path("results.xml");
+    struct run result = run("TMPDIR=%s %s --junit %s -- --test-dir '%s' -j4 -LE special", temporary,
+                            WRAPPER, junit, legacy_tree());
+    ASSERT_EQ(8, result.status);
+    ASSERT_STR_EQ("error own_preload regex_error will_fail_error ", failed_tests(&result));
+    ASSERT_CONTAINS(result.err, "5 of 11 tests have findings");
+    ASSERT_CONTAINS(result.err, "  own_preload: 1 error, 0 warnings\n      error race in ");
+    ASSERT_CONTAINS(result.err, "  warning: 0 errors, 1 warning\n");
+    ASSERT_LACKS(result.err, "  clean:");
+    ASSERT_CONTAINS(read_file(junit), "tests=\"11\" failures=\"4\"");
+    ASSERT_STR_EQ(before, snapshot(legacy_tree()));
+    ASSERT_EQ(0, count_files(temporary));
+    PASS();
+}
+
+TEST fail_on_decides(void)
+{
+    NEED_PROGRAM("ctest");
+    struct run result = wrapped("--fail-on=warning", "-R '^(clean|warning)$' --output-on-failure");
+    ASSERT_STR_EQ("warning ", failed_tests(&result));
+    ASSERT_CONTAINS(result.out, "fill_on_side_stream");
+    ASSERT_STR_EQ("warning", string_at(result.json, "findings.0.labels.0"));
+    result = wrapped("--fail-on=never", "-R '^error$'");
+    ASSERT_EQ(0, result.status);
+    ASSERT_CONTAINS(result.err, "  error: 1 error");
+    PASS();
+}
+
+TEST a_tests_own_failure_and_a_timeout_are_kept(void)
+{
+    NEED_PROGRAM("ctest");
+    struct run result = wrapped("", "-L special -j2");
+    ASSERT_STR_EQ("slow_error broken ", failed_tests(&result));
+    ASSERT_CONTAINS(result.err, "slow_error: 1 error, 0 warnings; it did not finish");
+    ASSERT_EQ(3, number_at(result.json, "tests.0.exit_status"));
+    PASS();
+}
+
+TEST options_hold_for_the_whole_run(void)
+{
+    NEED_PROGRAM("ctest");
+    ASSERT_EQ(0, wrapped("--require-cuda", "-R '^(clean|no_cuda)$'").status);
+    ASSERT_EQ(66, wrapped("--require-cuda", "-R no_cuda").status);
+    const char *here = scratch_folder();
+    write_file(format("%s/my rules", here), "race:clear_on_side_stream*\nrace:nowhere\n");
+    struct run result = run("cd %s && STREAMSAN_OPTIONS='suppressions=my rules' %s --log-dir logs "
+                            "--test-dir '%s' -- -R '^(clean|error)$' --output-junit %s/own.xml",
+                            here, WRAPPER, legacy_tree(), here);
+    ASSERT_EQ(0, result.status);
+    ASSERT_EQ(1, occurrences(result.err, "matched nothing"));
+    ASSERT_EQ(2, count_files(format("%s/logs", here)));
+    PASS();
+}
+
+TEST compares_each_test(bool two_trees)
+{
+    NEED_PROGRAM("ctest");
+    const char *other = two_trees ? configure("project", PER_THREAD_SAMPLE, "-DEXTRA_TEST=1") : "";
+    struct run result = wrapped(two_trees ? format("--compare --per-thread '%s'", other) : "--compare",
+                                "-j4 -E 'error|own_preload|warning'");
+    ASSERT_STR_EQ("mode_dependent broken ", failed_tests(&result));
+    ASSERT_CONTAINS(result.err, "mode_dependent: 0 errors, 1 warning; 1 race appears only with "
+                                "per-thread default streams\n");
+    ASSERT_EQ(two_trees, contains(result.err, "extra is only in the per-thread tree"));
+    PASS();
+}
+
+TEST bad_usage_runs_no_test(const char *options, const char *ctest_arguments, const char *words)
+{
+    NEED_PROGRAM("ctest");
+    struct run result = wrapped(options, ctest_arguments);
+    ASSERT_EQ(2, result.status);
+    ASSERT_STR_EQ("", result.out);
+    ASSERT_CONTAINS(result.err, words);
+    PASS();
+}
+
+TEST the_package_checks_chosen_tests(void)
+{
+    NEED_PROGRAM("ctest");
+    const char *prefix = new_path("moved: here");
+    run("mkdir '%s' && cp -r %s %s %s '%s'", prefix, built("bin"), built("lib"), built("include"),
+        prefix);
+    const char *tree = configure("package", SAMPLE, format("'-DCMAKE_PREFIX_PATH=%s'", prefix));
+    ASSERT_EQ(0, run("cmake --build '%s'", tree).status);
+    struct run result = run("ctest --test-dir '%s' --output-on-failure", tree);
+    ASSERT_STR_EQ("checked strict ", failed_tests(&result));
+    ASSERT_CONTAINS(result.out, "name_the_legacy_stream");
+    result = run("'%s/bin/streamsan-ctest' --test-dir '%s'", prefix, tree);
+    ASSERT_STR_EQ("unchecked checked strict ", failed_tests(&result));
+
+    ASSERT_CONTAINS(run("cmake -DEXTRA_WORD=typo '%s'", tree).err, "no test 'typo'");
+    ASSERT_CONTAINS(run("cmake -DEXTRA_WORD= -DEXTRA_OPTION=--exatc '%s'", tree).err, "'--exact'?");
+    PASS();
+}
+
+TEST pkg_config_finds_the_header(void)
+{
+    NEED_PROGRAM("pkg-config");
+    struct run result = run("export PKG_CONFIG_PATH=%s; pkg-config --modversion streamsan && "
+                            "cc $(pkg-config --cflags streamsan) -fsyntax-only "
+                            "tests/cli/package/uses_header.c && "
+                            "test -f $(pkg-config --variable=preload streamsan)",
+                            built("lib/pkgconfig"));
+    ASSERT_EQ(0, result.status);
+    ASSERT_STR_EQ(STREAMSAN_VERSION "\n", result.out);
+    PASS();
+}
+
+SUITE(wrapper)
+{
+    RUN_TEST(findings_fail_their_own_tests);
+    RUN_TEST(fail_on_decides);
+    RUN_TEST(a_tests_own_failure_and_a_timeout_are_kept);
+    RUN_TEST(options_hold_for_the_whole_run);
+    RUN_TEST1(compares_each_test, false);
+    RUN_TEST1(compares_each_test, true);
+    RUN_TESTp(bad_usage_runs_no_test, "-j4", "", "go after --");
+    RUN_TESTp(bad_usage_runs_no_test, "build", "", "unexpected 'build'");
+    RUN_TESTp(bad_usage_runs_no_test, "--test-dir /", "", "is not a build tree");
+    RUN_TESTp(bad_usage_runs_no_test, "--repeat 3", "", "needs --compare");
+    RUN_TESTp(bad_usage_runs_no_test, "", "--preset ci", "not supported");
+}
+
+SUITE(packages)
+{
+    RUN_TEST(the_package_checks_chosen_tests);
+    RUN_TEST(pkg_config_finds_the_header);
+}
+
+GREATEST_MAIN_DEFS();
+
+int main(int argc, char **argv)
+{
+    GREATEST_MAIN_BEGIN();
+    RUN_SUITE(wrapper);
+    RUN_SUITE(packages);
+    GREATEST_MAIN_END();
+}
