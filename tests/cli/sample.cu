@@ -86,7 +86,7 @@ void name_the_legacy_stream()
 {
     int *values = new_values();
     for (int i = 0; i < 3; i++)
-        require(cudaMemsetAsync(values, 0, BYTES, cudaStreamLegacy)); // the tests look for this line
+        require(cudaMemsetAsync(values, 0, BYTES, cudaStreamLegacy)); // the marked line
     require(cudaDeviceSynchronize());
 }
 

@@ -1,4 +1,5 @@
-/* The builds of sample.cu, for the command's tests. They run on the stand-in unless they say GPU. */
+/* The builds of sample.cu, for the command's tests. They run on the stand-in unless they say GPU.
+ */
 #pragma once
 
 #include "tests/support/test.h"
@@ -20,7 +21,8 @@ static inline json_t *member(const json_t *value, const char *path)
 
 static inline long number_at(const json_t *value, const char *path)
 {
-    return json_is_integer(member(value, path)) ? (long)json_integer_value(member(value, path)) : -1;
+    return json_is_integer(member(value, path)) ? (long)json_integer_value(member(value, path))
+                                                : -1;
 }
 
 static inline const char *string_at(const json_t *value, const char *path)

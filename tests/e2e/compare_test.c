@@ -79,7 +79,8 @@ TEST a_policy_holds_on_its_own_side(void)
     struct run result = compare("--expect=per-thread", operands(TWO_BUILDS, "legacy"));
     ASSERT_EQ(66, result.status);
     ASSERT_CONTAINS(result.err, "1 wrong-stream finding appears only with per-thread");
-    ASSERT_EQ(0, compare("--expect=per-thread --fail-on=never", operands(TWO_BUILDS, "legacy")).status);
+    ASSERT_EQ(
+        0, compare("--expect=per-thread --fail-on=never", operands(TWO_BUILDS, "legacy")).status);
     PASS();
 }
 
@@ -99,11 +100,13 @@ TEST exit_statuses_are_compared(void)
 TEST repeats_give_failure_rates(void)
 {
     /* Fails every second time, and only under the checker. */
-    const char *flaky = scratch_file("flaky.sh", "case $LD_PRELOAD in *streamsan*) ;; *) exit ;; esac\n"
-                                                 "echo >>\"$0.runs\"\n"
-                                                 "echo run $(wc -l <\"$0.runs\")\n"
-                                                 "[ $(($(wc -l <\"$0.runs\") % 2)) = 1 ]\n");
-    struct run result = compare("--repeat 4 --shake=10", format("--legacy true --per-thread 'sh %s'", flaky));
+    const char *flaky =
+        scratch_file("flaky.sh", "case $LD_PRELOAD in *streamsan*) ;; *) exit ;; esac\n"
+                                 "echo >>\"$0.runs\"\n"
+                                 "echo run $(wc -l <\"$0.runs\")\n"
+                                 "[ $(($(wc -l <\"$0.runs\") % 2)) = 1 ]\n");
+    struct run result =
+        compare("--repeat 4 --shake=10", format("--legacy true --per-thread 'sh %s'", flaky));
     ASSERT_EQ(66, result.status);
     ASSERT_STR_EQ("", result.out);
     ASSERT_CONTAINS(result.err, "2 of 4 (50%)");
@@ -150,7 +153,9 @@ TEST nothing_compared_is_no_agreement(void)
     ASSERT_EQ(127, compare("", "--legacy ./absent --per-thread ./absent").status);
     ASSERT_EQ(2, compare("", "--legacy true").status);
     ASSERT_EQ(2, compare("", "--legacy true --per-thread true extra").status);
-    ASSERT_EQ(66, compare("--require-cuda", format("--legacy '%s clean' --per-thread true", SAMPLE)).status);
+    ASSERT_EQ(
+        66,
+        compare("--require-cuda", format("--legacy '%s clean' --per-thread true", SAMPLE)).status);
     const char *same = format("--legacy '%s clean' --per-thread '%s clean'", SAMPLE, SAMPLE);
     ASSERT_CONTAINS(compare("", same).err, "is it the right build?");
     PASS();

@@ -104,8 +104,9 @@ TEST compares_each_test(bool two_trees)
 {
     NEED_PROGRAM("ctest");
     const char *other = two_trees ? configure("project", PER_THREAD_SAMPLE, "-DEXTRA_TEST=1") : "";
-    struct run result = wrapped(two_trees ? format("--compare --per-thread '%s'", other) : "--compare",
-                                "-j4 -E 'error|own_preload|warning'");
+    struct run result =
+        wrapped(two_trees ? format("--compare --per-thread '%s'", other) : "--compare",
+                "-j4 -E 'error|own_preload|warning'");
     ASSERT_STR_EQ("mode_dependent broken ", failed_tests(&result));
     ASSERT_CONTAINS(result.err, "mode_dependent: 0 errors, 1 warning; 1 race appears only with "
                                 "per-thread default streams\n");

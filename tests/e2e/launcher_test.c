@@ -48,7 +48,8 @@ TEST ends_with(const char *options, const char *steps, int status)
 
 TEST a_death_by_signal_is_mirrored(void)
 {
-    struct run result = run_checked_with("ulimit -c 0; exec", LEGACY_FAILS " %s legacy crash", SAMPLE);
+    struct run result =
+        run_checked_with("ulimit -c 0; exec", LEGACY_FAILS " %s legacy crash", SAMPLE);
     ASSERT_EQ(SIGSEGV, result.signal);
     ASSERT_EQ(1, count_findings(&result, "wrong-stream", "error"));
     PASS();
@@ -66,8 +67,8 @@ TEST a_childs_findings_fail_the_run_however_it_ends(const char *ending)
 
 TEST a_scripts_steps_go_on_after_a_finding(void)
 {
-    struct run result = run_checked(LEGACY_FAILS " sh -ec '%s legacy; %s legacy; echo done'", SAMPLE,
-                                    SAMPLE);
+    struct run result =
+        run_checked(LEGACY_FAILS " sh -ec '%s legacy; %s legacy; echo done'", SAMPLE, SAMPLE);
     ASSERT_EQ(66, result.status);
     ASSERT_STR_EQ("done\n", result.out);
     ASSERT_EQ(6, number_at(result.json, "findings.0.count"));
@@ -86,7 +87,8 @@ TEST findings_that_a_runner_swallowed_are_shown(void)
 TEST says_once_that_no_cuda_was_seen(void)
 {
     const char *temporary = scratch_folder();
-    struct run result = run("echo in | TMPDIR=%s %s sh -c 'cat; ls >/dev/null'", temporary, LAUNCHER);
+    struct run result =
+        run("echo in | TMPDIR=%s %s sh -c 'cat; ls >/dev/null'", temporary, LAUNCHER);
     ASSERT_EQ(0, result.status);
     ASSERT_STR_EQ("in\n", result.out);
     ASSERT_EQ(1, occurrences(result.err, "\n"));
@@ -149,8 +151,8 @@ TEST old_and_parallel_logs_do_not_count(void)
 
 TEST an_outer_run_sees_a_nested_one(const char *inner_options)
 {
-    struct run result = run_checked(LEGACY_FAILS " sh -c '%s %s %s legacy; echo inner $?'", LAUNCHER,
-                                    inner_options, SAMPLE);
+    struct run result = run_checked(LEGACY_FAILS " sh -c '%s %s %s legacy; echo inner $?'",
+                                    LAUNCHER, inner_options, SAMPLE);
     ASSERT_STR_EQ("inner 66\n", result.out);
     ASSERT_EQ(66, result.status);
     ASSERT_EQ(1, summary_value(&result, "processes"));
@@ -159,8 +161,8 @@ TEST an_outer_run_sees_a_nested_one(const char *inner_options)
 
 TEST a_nested_run_is_judged_alone(void)
 {
-    struct run result = run("%s " LEGACY_FAILS " sh -c '%s legacy; %s true; echo inner $?'", LAUNCHER,
-                            SAMPLE, LAUNCHER);
+    struct run result = run("%s " LEGACY_FAILS " sh -c '%s legacy; %s true; echo inner $?'",
+                            LAUNCHER, SAMPLE, LAUNCHER);
     ASSERT_STR_EQ("inner 0\n", result.out);
     ASSERT_LACKS(result.err, "no process made");
     PASS();
@@ -182,7 +184,8 @@ TEST passes_signals_on(void)
 TEST leaves_signal_actions_and_descriptors_as_they_were(void)
 {
     const char *probe = "sh -c 'grep -E \"^Sig(Ign|Blk)\" /proc/self/status; ls /proc/self/fd' <&-";
-    ASSERT_STR_EQ(run("trap '' HUP; %s", probe).out, run("trap '' HUP; %s %s", LAUNCHER, probe).out);
+    ASSERT_STR_EQ(run("trap '' HUP; %s", probe).out,
+                  run("trap '' HUP; %s %s", LAUNCHER, probe).out);
     PASS();
 }
 
@@ -241,9 +244,10 @@ TEST an_asan_program_starts_under_a_script(void)
     SKIP_UNLESS(program, "ASan does not work here");
     ASSERT_EQ(0, run("%s %s", LAUNCHER, program).status);
     ASSERT_EQ(0, run("%s sh -c 'ASAN_OPTIONS=protect_shadow_gap=0 %s'", LAUNCHER, program).status);
-    struct run result = run("ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD=$(cc -print-file-name=libasan.so)"
-                            " %s printenv LD_PRELOAD",
-                            LAUNCHER);
+    struct run result =
+        run("ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD=$(cc -print-file-name=libasan.so)"
+            " %s printenv LD_PRELOAD",
+            LAUNCHER);
     ASSERT_CONTAINS(result.out, "libasan.so:");
     PASS();
 }

@@ -15,11 +15,11 @@ TEST folds_a_finding_across_mpi_ranks(void)
 {
     NEED_PROGRAM("mpirun");
     const char *logs = scratch_folder();
-    struct run ranks =
-        run("OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
-            "OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe "
-            "mpirun -n 3 %s --expect=per-thread --fail-on=never --log-dir=%s %s legacy",
-            LAUNCHER, logs, SAMPLE);
+    struct run ranks = run(
+        "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
+        "OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe "
+        "mpirun -n 3 %s --expect=per-thread --fail-on=never --log-dir=%s %s legacy",
+        LAUNCHER, logs, SAMPLE);
     ASSERT_EQ(0, ranks.status);
     ASSERT_EQ(3, count_files(logs));
 
@@ -96,10 +96,10 @@ TEST what_cannot_be_read_is_no_pass(void)
 
 TEST a_huge_log_is_read_as_a_stream(void)
 {
-    struct run result =
-        run("(cat " STORED "/*node1*; yes '{\"type\":\"note\",\"message\":\"%0900d\"}' | head -n 40000)"
-            " | %s report /dev/stdin",
-            0, LAUNCHER);
+    struct run result = run(
+        "(cat " STORED "/*node1*; yes '{\"type\":\"note\",\"message\":\"%0900d\"}' | head -n 40000)"
+        " | %s report /dev/stdin",
+        0, LAUNCHER);
     ASSERT_EQ(66, result.status);
     ASSERT_EQ(1, occurrences(result.err, "note: 0000"));
     PASS();

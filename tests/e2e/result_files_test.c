@@ -5,7 +5,7 @@
 
 static long marked_line(void)
 {
-    return strtol(run("grep -n 'look for this line' tests/cli/sample.cu").out, NULL, 10);
+    return strtol(run("grep -n 'the marked line' tests/cli/sample.cu").out, NULL, 10);
 }
 
 TEST json_has_the_promised_shape(void)
@@ -97,15 +97,17 @@ TEST names_from_the_program_stay_text(void)
 
     ASSERT_CONTAINS(read_file(format("%s/xml", out)), "&lt;/failure&gt;&amp;&quot;");
     NEED_PROGRAM("python3");
-    ASSERT_EQ(0, run("python3 -c 'import sys, xml.dom.minidom as m; m.parse(sys.argv[1])' %s/xml", out)
-                     .status);
+    ASSERT_EQ(0,
+              run("python3 -c 'import sys, xml.dom.minidom as m; m.parse(sys.argv[1])' %s/xml", out)
+                  .status);
     PASS();
 }
 
 TEST generated_suppressions_silence_the_run(void)
 {
     const char *rules = new_path("rules");
-    run("%s --gen-suppressions=%s --expect=per-thread %s legacy", LAUNCHER, rules, PER_THREAD_SAMPLE);
+    run("%s --gen-suppressions=%s --expect=per-thread %s legacy", LAUNCHER, rules,
+        PER_THREAD_SAMPLE);
     /* Generating into the file in use adds to it. */
     struct run result = run_checked("--suppressions=%s --gen-suppressions=%s " TWO_FINDINGS, rules,
                                     rules, PER_THREAD_SAMPLE);
@@ -120,7 +122,8 @@ TEST generated_suppressions_silence_the_run(void)
 TEST a_full_disk_fails_the_run_and_keeps_the_logs(void)
 {
     const char *temporary = scratch_folder();
-    struct run result = run("TMPDIR=%s %s --json=/dev/full %s warning", temporary, LAUNCHER, SAMPLE);
+    struct run result =
+        run("TMPDIR=%s %s --json=/dev/full %s warning", temporary, LAUNCHER, SAMPLE);
     ASSERT_EQ(2, result.status);
     ASSERT_CONTAINS(result.err, "No space left on device");
     ASSERT_CONTAINS(run("%s report %s", LAUNCHER, temporary).err, "warning: race");

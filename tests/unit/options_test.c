@@ -159,14 +159,10 @@ SUITE(environment)
         "# for CI\nlog_dir=out # kept as an artifact\nexpect=any\nexpect=per-thread::quiet:",
     };
     static const char *const paths[][2] = {
-        {"/tmp/my logs", "/tmp/my logs"},
-        {"/runs/12:30:05/out", "/runs/12:30:05/out"},
-        {"/tmp/a:b, c", "/tmp/a:b, c"},
-        {"/tmp/x:exact/logs", "/tmp/x:exact/logs"},
-        {"/tmp/test run", "/tmp/test run"},
-        {"/tmp/quick check", "/tmp/quick check"},
-        {"'/tmp/a:quiet=1'", "/tmp/a:quiet=1"},
-        {"/tmp/it's", "/tmp/it's"},
+        {"/tmp/my logs", "/tmp/my logs"},       {"/runs/12:30:05/out", "/runs/12:30:05/out"},
+        {"/tmp/a:b, c", "/tmp/a:b, c"},         {"/tmp/x:exact/logs", "/tmp/x:exact/logs"},
+        {"/tmp/test run", "/tmp/test run"},     {"/tmp/quick check", "/tmp/quick check"},
+        {"'/tmp/a:quiet=1'", "/tmp/a:quiet=1"}, {"/tmp/it's", "/tmp/it's"},
     };
     static const char *const mistakes[][2] = {
         {"expcet=legacy", "did you mean 'expect'?"},
