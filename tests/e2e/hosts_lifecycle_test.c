@@ -59,11 +59,12 @@ TEST forked_child_starts_with_no_findings(const char *variant)
     const char *command = lifecycle(variant, "fork_later");
     CHECK_CALL(sees_and_harms_nothing(variant, command, "fork_later"));
     ASSERT_EQ_FMT(1L, repeats(&faulty_run), "%ld");
+    ASSERT_EQ_FMT(2L, summary_value(&faulty_run, "processes"), "%ld");
 
     struct run bare = run("FAULT=1 %s %s", bare_preload("expect=per-thread"), command);
     ASSERT_EQ_FMT(FINDINGS_STATUS, bare.status, "%d");
     ASSERT_CONTAINS(bare.out, "child: 0\n");
-    ASSERT_EQ(1, occurrences(bare.err, " calls checked"));
+    ASSERT_CONTAINS(bare.err, "0 errors, 0 warnings; 1 call checked");
     PASS();
 }
 

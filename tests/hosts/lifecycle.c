@@ -5,6 +5,7 @@
 #include <cuda_runtime_api.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <streamsan.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -68,8 +69,11 @@ static void fork_later(char **arguments)
     (void)arguments;
     fill_with_runtime();
     pid_t child = fork();
-    if (child == 0)
+    if (child == 0) {
+        printf("errors in the child: %zu\n", streamsan_error_count());
+        cuStreamSynchronize(CU_STREAM_PER_THREAD); /* CUDA refuses this, but the checker sees it */
         exit(0);
+    }
     printf("child: %d\n", status_of(child));
 }
 

@@ -37,6 +37,17 @@ static pid_t start(const char *command, const char *out_path, const char *err_pa
     _exit(CANNOT_EXECUTE);
 }
 
+static volatile pid_t running_group;
+
+/* The command has a process group of its own, which neither Ctrl-C nor a time limit reaches. */
+static void die_with_command(int number)
+{
+    if (running_group)
+        kill(-running_group, SIGKILL);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
 /* Leaves the child unreaped, so that its process group's id cannot be reused yet. */
 static bool ends_within(pid_t child, int seconds)
 {
@@ -77,8 +88,12 @@ static struct run run_command(int seconds, const char *command)
     fflush(NULL);
 
     pid_t child = start(command, out_path, err_path);
+    running_group = child;
+    signal(SIGINT, die_with_command);
+    signal(SIGTERM, die_with_command);
     struct run result = {.timed_out = !ends_within(child, seconds)};
     kill(-child, SIGKILL);
+    running_group = 0;
     int state = 0;
     if (waitpid(child, &state, 0) < 0)
         err(EXIT_FAILURE, "waitpid");
