@@ -14,12 +14,13 @@ struct object {
     const unsigned char *eh_frame_header;
     struct identity identity;
     bool is_program;
-    atomic_bool unloaded;
+    atomic_bool unloaded, in_a_backtrace;
+    /* Under LOCK_SYMBOLS. */
     struct image image;
-    struct symbols *symbols; /* symbols.c's, under LOCK_SYMBOLS */
+    struct symbols *symbols;
 };
 
-/* Changes when an object that was ever asked about is unloaded. */
+/* Changes when an object that is in a backtrace is unloaded. */
 extern _Atomic uintptr_t objects_generation;
 
 struct object *object_at(uintptr_t address);

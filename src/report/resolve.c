@@ -127,9 +127,10 @@ static uint64_t operation_id(const struct record_operation *operation)
 static void identify(struct resolved *resolved)
 {
     struct record *record = &resolved->record;
-    uint64_t rule = hash_string(hash_string(0, kind_name(record->kind)), record->rule);
+    const char *words = record->rule ? record->rule : "";
+    uint64_t rule = hash_bytes(hash_string(0, kind_name(record->kind)), words, strcspn(words, "/"));
     uint64_t sides = 0;
-    resolved->id = map_key(rule, record->severity);
+    resolved->id = hash_string(map_key(rule, record->severity), words);
     for (size_t i = 0; i < record->operation_count; i++) {
         resolved->id = map_key(resolved->id, operation_id(&record->operations[i]));
         /* A sum, because which thread's operation comes first can differ from run to run. */

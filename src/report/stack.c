@@ -112,7 +112,7 @@ static void describe(struct path *path, const uintptr_t *addresses, struct frame
     *path = (struct path){0};
     bool followed = true, ended = false;
     for (size_t i = 0; addresses[i] && !ended; i++, path->count++) {
-        const struct object *object = object_at(addresses[i] - 1);
+        struct object *object = object_at(addresses[i] - 1);
         struct frame_rule rule = frame_rule_at(object, addresses[i]);
         ended = rule.base == BASE_OUTERMOST || i + 1 == STACK_DEPTH;
         followed = followed && !ended && frame_rule_apply(rule, &state) &&
@@ -122,6 +122,7 @@ static void describe(struct path *path, const uintptr_t *addresses, struct frame
         path->steps[i] = (struct step){addresses[i], rule};
         if (!object)
             continue;
+        object->in_a_backtrace = true;
         path->objects[i] = object->number;
         path->in_vendor_library |= object->module.role == MODULE_VENDOR;
         path->in_python = path->in_python || python_recognise(object);
