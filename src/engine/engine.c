@@ -1,45 +1,266 @@
 #include "src/engine/engine.h"
 
+#include "src/checks/invalid_handle.h"
+#include "src/checks/race.h"
+#include "src/engine/delivery.h"
+#include "src/engine/exact.h"
+#include "src/engine/handlers.h"
+#include "src/report/report.h"
+#include "src/report/stack.h"
+
+#include <stdlib.h>
+
+enum { ERROR_NOT_READY = 600 };
+
+struct engine engine;
+
+static const struct handler handle_other;
+
+static const struct handler *const handlers[] = {
+    [OP_OTHER] = &handle_other,
+    [OP_KERNEL] = &handle_kernel,
+    [OP_COPY] = &handle_transfer,
+    [OP_MEMSET] = &handle_transfer,
+    [OP_HOST_FUNCTION] = &handle_host_function,
+    [OP_SIGNAL] = &handle_signal,
+    [OP_WAIT_UNSEEN] = &handle_unseen_wait,
+    [OP_ENQUEUE] = &handle_enqueue,
+    [OP_GRAPH_LAUNCH] = &handle_graph_launch,
+    [OP_STREAM_CREATE] = &handle_stream_create,
+    [OP_STREAM_SYNC] = &handle_stream_sync,
+    [OP_STREAM_QUERY] = &handle_stream_sync,
+    [OP_STREAM_DESTROY] = &handle_destroy,
+    [OP_EVENT_CREATE] = &handle_event_create,
+    [OP_EVENT_RECORD] = &handle_event_record,
+    [OP_EVENT_WAIT] = &handle_event_wait,
+    [OP_EVENT_SYNC] = &handle_event_sync,
+    [OP_EVENT_QUERY] = &handle_event_sync,
+    [OP_EVENT_ELAPSED] = &handle_event_sync,
+    [OP_EVENT_DESTROY] = &handle_destroy,
+    [OP_CONTEXT_SYNC] = &handle_context_sync,
+    [OP_CONTEXT_RECORD] = &handle_context_record,
+    [OP_CONTEXT_WAIT] = &handle_context_wait,
+    [OP_CONTEXT_CREATE] = &handle_context_create,
+    [OP_CONTEXT_DESTROY] = &handle_context_destroy,
+    [OP_ALLOC] = &handle_alloc,
+    [OP_FREE] = &handle_free,
+    [OP_CAPTURE_BEGIN] = &handle_capture_begin,
+    [OP_CAPTURE_END] = &handle_capture_end,
+    [OP_GRAPH_INSTANTIATE] = &handle_graph_set,
+    [OP_GRAPH_UPDATE] = &handle_graph_set,
+    [OP_GRAPH_SET_NODE] = &handle_node_set,
+    [OP_GRAPH_ENABLE_NODE] = &handle_node_enable,
+    [OP_GRAPH_EXEC_DESTROY] = &handle_exec_destroy,
+    [OP_GRAPH_DESTROY] = &handle_graph_destroy,
+};
+
+/* The stream that this thread last found alive. While no stream has been destroyed since, a launch
+ * on it needs no turn before it is forwarded. */
+static PER_THREAD struct {
+    handle stream;
+    uint64_t destroyed_streams;
+} last_alive;
+
+/* The model is large, but only the pages that are used take memory. */
+static void start_model(void)
+{
+    static struct model first;
+    struct model *model = engine.model ? calloc(1, sizeof *model) : &first;
+    engine.stopped = !model;
+    if (!model)
+        return;
+    model->before_fork = engine.model;
+    model->reader = (struct host_reader){engine.backend->read_host, engine.backend->pinned_bytes};
+    memory_start(&model->memory, &model->accesses);
+    engine.model = model;
+    engine.precursor_count = 0;
+    engine.kernels_signal = false;
+    engine.destroyed_streams++;
+    limits_reached = 0;
+    size_t count;
+    free(race_take_folded(&count));
+    fault_reset();
+}
+
 void engine_start(const struct options *options, const struct backend *backend)
 {
-    (void)options;
-    (void)backend;
+    engine.options = options;
+    engine.backend = backend;
+    engine.checks_memory = options_check(options, KIND_RACE) ||
+                           options_check(options, KIND_HOST_BUFFER) ||
+                           options_check(options, KIND_USE_AFTER_FREE);
+    start_model();
+}
+
+static bool is_stopped(void)
+{
+    return atomic_load_explicit(&engine.stopped, memory_order_relaxed);
+}
+
+static void describe(struct operation *op, struct carried *carried)
+{
+    if (!carried->described || !op->launch.arguments)
+        engine.backend->describe_launch(op);
+    carried->described = true;
+}
+
+/* Whether the kernel's writes to host memory may matter before the launch returns. */
+static bool must_describe_early(void)
+{
+    return watches_count(&engine.model->watches) ||
+           atomic_load_explicit(&engine.kernels_signal, memory_order_relaxed);
+}
+
+static bool needs_turn_before(const struct operation *op, const struct handler *handler)
+{
+    bool creates = op->type == OP_STREAM_CREATE || op->type == OP_EVENT_CREATE;
+    bool stream_is_alive = op->stream <= STREAM_PER_THREAD ||
+                           (op->stream == last_alive.stream &&
+                            engine.destroyed_streams == last_alive.destroyed_streams);
+    bool has_work = op->type == OP_KERNEL ? must_describe_early() : handler->before != NULL;
+    return !creates && (has_work || !stream_is_alive || op->event ||
+                        captures_are_open(&engine.model->captures));
+}
+
+/* Returns whether the stream is alive. */
+static bool check_handles(struct turn *turn)
+{
+    const struct operation *op = turn->op;
+    struct model *model = turn->model;
+    struct actor actor = turn_actor(turn, NULL);
+    bool alive = op->stream <= STREAM_PER_THREAD ||
+                 !invalid_handle_check(model, &turn->outbox, &actor, HANDLE_STREAM, op->stream);
+    if (op->event)
+        invalid_handle_check(model, &turn->outbox, &actor, HANDLE_EVENT, op->event);
+    if (op->second_event)
+        invalid_handle_check(model, &turn->outbox, &actor, HANDLE_EVENT, op->second_event);
+    if (turn_is_ignored(turn))
+        outbox_clear(&turn->outbox);
+    if (alive) {
+        last_alive.stream = op->stream;
+        last_alive.destroyed_streams = engine.destroyed_streams;
+    }
+    return alive;
+}
+
+static bool is_capturing(struct turn *turn, const struct handler *handler)
+{
+    if (!handler->can_be_captured || !turn->op->stream || !turn->model->captures.open.count)
+        return false;
+    engine_unlock();
+    bool capturing = engine.backend->capture_state(turn->op->stream).status != CAPTURE_NONE;
+    engine_lock();
+    return capturing;
+}
+
+static __attribute__((noinline)) void turn_before(struct operation *op,
+                                                  const struct handler *handler)
+{
+    struct carried *carried = (struct carried *)op->scratch;
+    if (op->type == OP_KERNEL && must_describe_early())
+        describe(op, carried);
+    struct turn turn;
+    turn_begin(&turn, op);
+    carried->captured = check_handles(&turn) && is_capturing(&turn, handler);
+    if (handler->before && !carried->captured)
+        handler->before(&turn);
+    turn_end(&turn);
 }
 
 void engine_before(struct operation *op)
 {
-    (void)op;
+    const struct handler *handler = handlers[op->type];
+    *(struct carried *)op->scratch = (struct carried){0};
+    if (op->type == OP_HOST_FUNCTION)
+        host_call_prepare(op);
+    host_call_check(op);
+    if (UNLIKELY(is_stopped()))
+        return;
+    if (handler->needs_stack)
+        op->site.stack = stack_capture();
+    if (needs_turn_before(op, handler))
+        turn_before(op, handler);
+}
+
+static void end_call(struct turn *turn)
+{
+    if (UNLIKELY(turn->carried->covered.past || turn->carried->maybe_covered.past)) {
+        point_release(&turn->carried->covered);
+        point_release(&turn->carried->maybe_covered);
+    }
+    turn_end(turn);
+}
+
+static __attribute__((noinline)) void after_failure(struct operation *op,
+                                                    const struct handler *handler)
+{
+    struct carried *carried = (struct carried *)op->scratch;
+    host_call_check_refusal(op);
+    if (device_fault_words(op->result)) {
+        if (op->type == OP_KERNEL && !is_stopped())
+            describe(op, carried);
+        fault_met(op);
+    }
+    bool may_break_capture =
+        op->result != ERROR_NOT_READY && captures_are_open(&engine.model->captures);
+    if (!handler->failed && !may_break_capture && !carried->covered.past &&
+        !carried->maybe_covered.past)
+        return;
+    struct turn turn;
+    turn_begin(&turn, op);
+    if (handler->failed)
+        handler->failed(&turn);
+    if (may_break_capture && !is_stopped())
+        capturing_check_failure(&turn);
+    end_call(&turn);
 }
 
 void engine_after(struct operation *op)
 {
-    (void)op;
-}
-
-void engine_host_call_begin(struct host_call *call)
-{
-    (void)call;
-}
-
-void engine_host_call_end(struct host_call *call)
-{
-    (void)call;
-}
-
-bool engine_in_host_call(void)
-{
-    return false;
+    const struct handler *handler = handlers[op->type];
+    struct carried *carried = (struct carried *)op->scratch;
+    if (UNLIKELY(op->result)) {
+        after_failure(op, handler);
+        return;
+    }
+    if (!handler->succeeded || UNLIKELY(is_stopped()))
+        return;
+    if (op->type == OP_KERNEL) {
+        op->site.stack = stack_capture();
+        describe(op, carried);
+    }
+    struct turn turn;
+    turn_begin(&turn, op);
+    /* A stream joins a capture by waiting for one of its events. */
+    if (op->type == OP_EVENT_WAIT && !carried->captured && turn_stream(&turn))
+        carried->captured = is_capturing(&turn, handler);
+    if (UNLIKELY(carried->captured))
+        capturing_note_node(&turn);
+    else
+        handler->succeeded(&turn);
+    end_call(&turn);
 }
 
 void engine_finish(void)
 {
+    if (engine_lock_is_mine)
+        return; /* a signal handler called exit */
+    struct turn turn;
+    turn_begin(&turn, NULL);
+    exact_finish(&turn);
+    turn_end(&turn);
+    deliver_folded();
+    fault_finish();
 }
 
 void engine_before_fork(void)
 {
+    engine_lock();
 }
 
 void engine_after_fork(bool in_child)
 {
-    (void)in_child;
+    if (in_child && engine.model)
+        start_model();
+    engine_unlock();
 }

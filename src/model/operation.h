@@ -54,7 +54,7 @@ enum op_type {
     OP_CAPTURE_END,
 
     OP_GRAPH_INSTANTIATE, /* after the call: executable `graph` is made of `nodes` */
-    OP_GRAPH_UPDATE,      /* its nodes, in order, take the work of `nodes` and keep their ids */
+    OP_GRAPH_UPDATE,      /* the same, but its nodes keep their ids, in order */
     OP_GRAPH_SET_NODE,    /* nodes[0] replaces the work of the node with its id */
     OP_GRAPH_ENABLE_NODE, /* `node` is switched on, or off with OP_DISABLED */
     OP_GRAPH_EXEC_DESTROY,

@@ -1,0 +1,278 @@
+#include "src/checks/host_buffer.h"
+
+#include "src/checks/wording.h"
+
+enum change { UNCHANGED, CHANGED, UNMAPPED };
+
+/* Each comparison may hash 64 KiB. Those left out are compared when their copies are done. */
+enum { COMPARISONS_PER_REUSE = 2 };
+
+static void word_change(const struct draft *draft, struct account *account)
+{
+    text_printf(&account->message, "the %s that ", memory_words(draft->memory));
+    word_actor(&account->message, account, 0);
+    text_printf(&account->message, " reads was %s before the copy was known to be done",
+                draft->variant == UNMAPPED ? "unmapped" : "changed");
+    if (!draft->doubt && draft->severity == SEVERITY_WARNING)
+        text_puts(&account->message, ". It is harmless if a kernel made the change");
+    word_caveats(&account->message, draft);
+    text_printf(&account->hint,
+                "The copy reads its source when the stream gets to it, not during the call. "
+                "Synchronize %s, or an event recorded after the copy, before the buffer is reused, "
+                "freed or returned to its pool.",
+                stream_words(&draft->mentions[0].actor).words);
+}
+
+static void report_change(struct model *model, struct outbox *outbox, const struct watch *watch,
+                          enum change change)
+{
+    struct draft draft = {.kind = KIND_HOST_BUFFER,
+                          .rule = change == UNMAPPED ? "source-unmapped" : "source-changed",
+                          .word = word_change,
+                          .variant = (int)change};
+    if (watch->party.behind_wait)
+        draft.doubt = DOUBT_UNSEEN_WAIT;
+    else if (watch->stamp <= model->order.known.maybe_done[stamp_lane(watch->stamp)])
+        draft.doubt = DOUBT_FLAG;
+    bool opaque = watch->opaque || model->opaque_serial >= watch->party.serial;
+    draft.severity = draft.doubt || opaque ? SEVERITY_WARNING : SEVERITY_ERROR;
+    draft_mention_party(&draft, outbox, "copy", &watch->party);
+    draft_mention_allocation(&draft, memory_owner(watch->allocation, watch->region.address),
+                             watch->region.address);
+    if (outbox->op && !(outbox->op->flags & OP_IGNORED))
+        draft_mention(&draft, "noticed", &(struct actor){.site = outbox->op->site}, true);
+    outbox_add(outbox, &draft);
+}
+
+static enum change change_of(const struct model *model, const struct region *region, bool in_place,
+                             uint64_t hash)
+{
+    uint64_t now;
+    if (!fingerprint_take(&model->reader, region, in_place, &now))
+        return UNMAPPED;
+    return now == hash ? UNCHANGED : CHANGED;
+}
+
+static bool is_trusted(const struct model *model)
+{
+    return !model->order.lossy && !model->late_host_calls;
+}
+
+/* Reports a change, if there is one. */
+static bool has_changed(struct model *model, struct outbox *outbox, const struct watch *watch)
+{
+    if (!watch->taken || !is_trusted(model))
+        return false;
+    enum change change = change_of(model, &watch->region, watch->in_place, watch->hash);
+    if (change)
+        report_change(model, outbox, watch, change);
+    return change;
+}
+
+static void drop(struct model *model, struct watch *watch)
+{
+    watches_drop(&model->watches, &model->memory, watch);
+}
+
+static bool is_gated(const struct model *model, const struct watch *watch)
+{
+    for (size_t i = 0; i < WATCH_GATES; i++)
+        if (!stamp_is_done(&model->order.known, watch->gates[i]))
+            return true;
+    return false;
+}
+
+static void take_ungated(struct model *model, struct lane_watches *lane)
+{
+    for (struct watch *watch; (watch = lane->first_untaken) && !is_gated(model, watch);) {
+        lane->first_untaken = watch_at(watch->link.next);
+        watch->taken = is_trusted(model) && fingerprint_take(&model->reader, &watch->region,
+                                                             watch->in_place, &watch->hash);
+    }
+}
+
+void host_buffer_learned(struct model *model, struct outbox *outbox)
+{
+    for (struct link *link = model->watches.used_lanes.first, *next; link; link = next) {
+        next = link->next;
+        struct lane_watches *lane = CONTAINER(link, struct lane_watches, link);
+        for (struct watch *watch; (watch = watch_at(lane->list.first)) &&
+                                  stamp_is_done(&model->order.known, watch->stamp);) {
+            has_changed(model, outbox, watch);
+            drop(model, watch);
+        }
+        take_ungated(model, lane);
+    }
+}
+
+void host_buffer_flag(struct model *model, struct outbox *outbox, struct point point)
+{
+    host_buffer_learned(model, outbox);
+    for (size_t i = 0; i < point_size(point); i++) {
+        stamp upto = point_stamp(point, i);
+        stamp flagged = model->order.known.maybe_done[stamp_lane(upto)];
+        for (struct watch *watch = watch_at(model->watches.lanes[stamp_lane(upto)].list.last),
+                          *previous;
+             watch && watch->stamp > flagged; watch = previous) {
+            previous = watch_at(watch->link.previous);
+            if (watch->stamp <= upto && has_changed(model, outbox, watch))
+                drop(model, watch);
+        }
+    }
+}
+
+void host_buffer_act(struct model *model, struct outbox *outbox, const struct region *region,
+                     unsigned actions)
+{
+    FOR_EACH_OVERLAP(range, model->watches.index, region->address, region_end(region))
+    {
+        struct watch *watch = watch_of(range);
+        if (!region_meets(&watch->region, region))
+            continue;
+        if (((actions & WATCH_COMPARE) && has_changed(model, outbox, watch)) ||
+            (actions & WATCH_DROP))
+            drop(model, watch);
+        else if (actions & WATCH_DOUBT)
+            watch->opaque = true;
+    }
+}
+
+/* A kernel is taken to write from the address that it is given to the end of the allocation. */
+void host_buffer_kernel_writes(struct model *model, struct outbox *outbox,
+                               const struct allocation *owner, uintptr_t address, unsigned actions)
+{
+    struct region onward = region_linear(address, owner->range.end - address);
+    struct region before = region_linear(owner->range.start, address - owner->range.start);
+    host_buffer_act(model, outbox, &onward, actions | WATCH_DROP);
+    if (before.width)
+        host_buffer_act(model, outbox, &before, WATCH_DOUBT);
+}
+
+static bool is_unfinished(const struct model *model, struct point frontier)
+{
+    return !frontier_precedes(&model->order.known, frontier, (struct point){0});
+}
+
+static bool has_unfinished_write(struct model *model, struct allocation *allocation,
+                                 const struct region *source)
+{
+    if (!is_unfinished(model, allocation->all_writes))
+        return false;
+    for (const struct access *access = NULL;
+         (access = accesses_next_unordered(&model->accesses, &model->order.known, allocation,
+                                           source, (struct point){0}, access));)
+        if (role_may_write(access->party.role) && access_meets(access, source))
+            return true;
+    return false;
+}
+
+static bool kernel_may_write(const struct model *model, const struct allocation *owner,
+                             const struct region *source, bool *opaque)
+{
+    if (!is_unfinished(model, owner->kernel_writes))
+        return false;
+    *opaque = true;
+    return owner->lowest_kernel_write < region_end(source);
+}
+
+/* Another copy reuses the bytes. It takes the place of one from the same source on its stream. */
+static void compare_on_reuse(struct model *model, struct outbox *outbox, const struct watch *fresh)
+{
+    unsigned comparisons = 0;
+    FOR_EACH_OVERLAP(range, model->watches.index, fresh->range.start, fresh->range.end)
+    {
+        struct watch *old = watch_of(range);
+        if (old->party.serial == fresh->party.serial || !old->taken)
+            continue;
+        bool same = old->in_place == fresh->in_place && region_equals(&old->region, &fresh->region);
+        bool unchanged = same ? old->hash == fresh->hash : comparisons++ >= COMPARISONS_PER_REUSE;
+        if ((!unchanged && has_changed(model, outbox, old)) ||
+            (same && stamp_lane(old->stamp) == stamp_lane(fresh->stamp)))
+            drop(model, old);
+    }
+}
+
+bool host_buffer_watch(struct model *model, struct outbox *outbox, const struct party *party,
+                       struct point point, struct allocation *allocation,
+                       const struct region *source)
+{
+    stamp gates[WATCH_GATES] = {0};
+    bool opaque = is_unfinished(model, model->opaque_launches);
+    if (allocation->is_freed || allocation->unwatchable ||
+        order_host_work_before(&model->order, point, gates, WATCH_GATES) > WATCH_GATES ||
+        kernel_may_write(model, allocation, source, &opaque) ||
+        kernel_may_write(model, memory_owner(allocation, source->address), source, &opaque) ||
+        has_unfinished_write(model, allocation, source))
+        return false;
+    struct watch *watch =
+        watches_add(&model->watches, &model->memory, allocation, source, point.own);
+    if (!watch)
+        return false;
+    watch->party = *party;
+    watch->opaque = opaque;
+    watch->in_place = allocation->kind == MEMORY_PINNED && !allocation->discovered &&
+                      allocation->allocator == ALLOCATOR_PLAIN &&
+                      region_end(source) <= allocation->range.end;
+    for (size_t i = 0; i < WATCH_GATES; i++)
+        watch->gates[i] = gates[i];
+    take_ungated(model, &model->watches.lanes[stamp_lane(point.own)]);
+    if (watch->taken)
+        compare_on_reuse(model, outbox, watch);
+    return fingerprint_is_sampled(source, watch->in_place);
+}
+
+static void word_release(const struct draft *draft, struct account *account)
+{
+    word_actor(&account->message, account, 0);
+    text_printf(&account->message, " releases %s that ", memory_words(draft->memory));
+    word_actor(&account->message, account, 1);
+    text_puts(&account->message, " may still be using");
+    word_caveats(&account->message, draft);
+    text_printf(&account->hint, "Synchronize %s, or an event recorded after %s, before {0}.",
+                stream_words(&draft->mentions[1].actor).words, actor_words(account, 1).words);
+}
+
+void host_buffer_released(struct outbox *outbox, const struct conflict *conflict)
+{
+    struct draft draft = {.kind = KIND_HOST_BUFFER,
+                          .severity = conflict_severity(conflict),
+                          .rule = "released-in-use",
+                          .word = word_release,
+                          .doubt = conflict->doubt};
+    draft_mention_party(&draft, outbox, "release", &conflict->later);
+    draft_mention_party(&draft, outbox, "unfinished use", &conflict->earlier);
+    draft_mention_allocation(&draft, conflict->allocation, conflict->address);
+    outbox_add(outbox, &draft);
+}
+
+static void word_captured_source(const struct draft *draft, struct account *account)
+{
+    word_actor(&account->message, account, 0);
+    text_printf(&account->message, " reads pageable host memory that has %s since it was captured",
+                draft->variant == UNMAPPED ? "been unmapped" : "changed");
+    text_puts(&account->hint, "A graph keeps the address of a copy's source, not its bytes, and "
+                              "reads it at every launch. Keep the buffer for as long as the graph "
+                              "is launched, or pass the data as a kernel argument.");
+}
+
+void host_buffer_check_node(struct model *model, struct outbox *outbox, const struct party *party,
+                            struct node *node)
+{
+    const struct region *source = &node->work.transfer.source;
+    enum change change = UNCHANGED;
+    char byte;
+    if (node->source_hashed)
+        change = change_of(model, source, false, node->source_hash);
+    else if (!model->reader.read(&byte, source->address, 1))
+        change = UNMAPPED;
+    node->source_hashed = false;
+    if (!change)
+        return;
+    struct draft draft = {.kind = KIND_HOST_BUFFER,
+                          .severity = SEVERITY_WARNING,
+                          .rule = "captured-source",
+                          .word = word_captured_source,
+                          .variant = (int)change};
+    draft_mention_party(&draft, outbox, "launch", party);
+    outbox_add(outbox, &draft);
+}

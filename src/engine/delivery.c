@@ -1,0 +1,138 @@
+#include "src/engine/delivery.h"
+
+#include "src/checks/race.h"
+#include "src/checks/wording.h"
+#include "src/engine/turn.h"
+#include "src/report/report.h"
+#include "src/report/stack.h"
+
+#include <stdlib.h>
+
+/* A graph's node takes two operations: the launch, and behind all the mentions its capture. */
+static size_t list_operations(const struct mention *mentions, size_t count,
+                              struct finding_operation *operations)
+{
+    size_t listed = count;
+    for (size_t i = 0; i < count; i++) {
+        const struct actor *actor = &mentions[i].actor;
+        const char *kernel = actor->kernel ? actor->kernel->name : NULL;
+        operations[i] = (struct finding_operation){.role = mentions[i].role,
+                                                   .site = actor->site,
+                                                   .kernel = kernel,
+                                                   .current = mentions[i].current};
+        if (actor->node_stack)
+            operations[listed++] = (struct finding_operation){
+                .role = "captured",
+                .site = {actor->node_api, actor->node_stack, actor->site.thread},
+                .kernel = kernel};
+    }
+    return listed;
+}
+
+static void take_missing_stacks(struct mention *mentions, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (mentions[i].current && !mentions[i].actor.site.stack)
+            mentions[i].actor.site.stack = stack_capture();
+}
+
+/* These can lead to a device fault, whose report then points back to them. */
+static void remember_precursor(const struct account *account)
+{
+    if (account->kind != KIND_RACE && account->kind != KIND_HOST_BUFFER &&
+        account->kind != KIND_USE_AFTER_FREE)
+        return;
+    engine_lock();
+    if (engine.precursor_count < COUNT_OF(engine.precursors))
+        engine.precursors[engine.precursor_count++] =
+            (struct precursor){account->kind, account->mentions[0].actor};
+    engine_unlock();
+}
+
+static enum verdict submit(const struct account *account, struct finding_operation *operations,
+                           struct phrase *streams)
+{
+    size_t count = list_operations(account->mentions, account->mention_count, operations);
+    for (size_t i = 0; i < account->mention_count; i++) {
+        struct stream_label stream = account->mentions[i].actor.stream;
+        streams[i] = stream_key(stream);
+        operations[i].stream = stream.number ? streams[i].words : NULL;
+        operations[i].detail = account->details[i].bytes;
+    }
+    return report_submit(&(struct finding){account->kind, account->severity, account->rule,
+                                           text_string(&account->message),
+                                           text_string(&account->hint), operations, count});
+}
+
+void deliver_account(struct account *account)
+{
+    /* On the heap, since the program's threads may have small stacks. */
+    struct finding_operation *operations = calloc(2 * ACCOUNT_MENTIONS, sizeof *operations);
+    struct phrase *streams = calloc(ACCOUNT_MENTIONS, sizeof *streams);
+    if (!account || !operations || !streams) {
+        report_note("out of memory: a finding could not be reported");
+    } else if (options_check(engine.options, account->kind)) {
+        take_missing_stacks(account->mentions, account->mention_count);
+        if (submit(account, operations, streams) == VERDICT_REPORTED)
+            remember_precursor(account);
+    }
+    free(operations);
+    free(streams);
+    if (account)
+        account_free(account);
+}
+
+static bool is_mapped(uintptr_t address)
+{
+    char byte;
+    return engine.backend->describe_memory(address).kind != MEMORY_PAGEABLE ||
+           engine.backend->read_host(&byte, address, 1);
+}
+
+static void deliver_draft(struct draft *draft)
+{
+    if (!options_check(engine.options, draft->kind) ||
+        (draft->unless_mapped && is_mapped(draft->unless_mapped)))
+        return;
+    take_missing_stacks(draft->mentions, draft->mention_count);
+    struct finding_operation operations[2 * DRAFT_MENTIONS];
+    struct finding finding = {
+        .kind = draft->kind,
+        .severity = draft->severity,
+        .rule = draft->rule,
+        .operations = operations,
+        .operation_count = list_operations(draft->mentions, draft->mention_count, operations),
+    };
+    if (report_repeat(&finding) == VERDICT_UNSEEN)
+        deliver_account(account_from_draft(draft));
+}
+
+void deliver_outbox(struct outbox *outbox)
+{
+    for (size_t i = 0; i < outbox->count; i++)
+        deliver_draft(&outbox->drafts[i]);
+    outbox_clear(outbox);
+}
+
+static bool is_suppressed(const struct folded_pair *pair)
+{
+    const struct mention mentions[] = {{.actor = pair->later}, {.actor = pair->earlier}};
+    struct finding_operation operations[2 * COUNT_OF(mentions)];
+    size_t count = list_operations(mentions, COUNT_OF(mentions), operations);
+    return report_is_suppressed(&(struct finding){KIND_RACE, SEVERITY_WARNING, race_folded_rule, "",
+                                                  "", operations, count});
+}
+
+void deliver_folded(void)
+{
+    size_t count, kept = 0;
+    engine_lock();
+    struct folded_pair *pairs = race_take_folded(&count);
+    engine_unlock();
+    for (size_t i = 0; i < count && options_check(engine.options, KIND_RACE); i++)
+        if (!is_suppressed(&pairs[i]))
+            pairs[kept++] = pairs[i];
+    if (kept)
+        deliver_account(race_word_folded(pairs, kept));
+    free(pairs);
+}

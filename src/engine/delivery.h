@@ -1,0 +1,13 @@
+/* Hands findings to the report. The caller does not hold the engine lock. */
+#pragma once
+
+#include "src/checks/draft.h"
+
+/* Empties the outbox. */
+void deliver_outbox(struct outbox *outbox);
+
+/* Frees the account, which may be NULL. */
+void deliver_account(struct account *account);
+
+/* The one warning for the pairs that the race check has held back. */
+void deliver_folded(void);

@@ -1,0 +1,84 @@
+#include "src/engine/discovery.h"
+
+static bool is_certain(const struct allocation *allocation)
+{
+    return allocation && !allocation->is_freed && !allocation->discovered;
+}
+
+/* Whether something else has the freed address now. The driver still knows a pool's memory, and
+ * memory whose free is waiting in a stream. */
+static bool is_replaced(const struct allocation *freed, const struct memory_info *info,
+                        bool readable)
+{
+    if (info->kind == MEMORY_PAGEABLE)
+        return readable;
+    return freed->allocator != ALLOCATOR_POOL &&
+           !(freed->freed.stream.number && info->base == freed->range.start);
+}
+
+/* The driver's range may take in allocations that we know, so only the gap between them is added.
+ */
+static void add_discovered(struct turn *turn, const struct memory_info *info, uintptr_t address,
+                           size_t size)
+{
+    struct memory *memory = &turn->model->memory;
+    bool has_range = info->base <= address && address - info->base < info->size;
+    uintptr_t start = has_range ? info->base : address;
+    uintptr_t end = has_range ? info->base + info->size : address + size;
+    FOR_EACH_OVERLAP(known, memory->index, start, end)
+    {
+        if (known->start > address)
+            end = known->start;
+        else
+            start = known->end;
+    }
+    struct allocation *found = memory_add(memory, start, end - start, info->kind, ALLOCATOR_PLAIN);
+    if (found) {
+        found->discovered = found->touched = true;
+        found->context = turn->op->context;
+    }
+}
+
+static void discover(struct turn *turn, uintptr_t address, size_t size)
+{
+    struct memory *memory = &turn->model->memory;
+    struct allocation *known = memory_find(memory, address);
+    if (is_certain(known))
+        return;
+    bool was_freed = known && known->is_freed;
+    char byte;
+    engine_unlock();
+    struct memory_info info = engine.backend->describe_memory(address);
+    bool readable =
+        was_freed && info.kind == MEMORY_PAGEABLE && engine.backend->read_host(&byte, address, 1);
+    engine_lock();
+
+    known = memory_find(memory, address);
+    if (is_certain(known) || info.kind == MEMORY_UNKNOWN)
+        return;
+    if (known &&
+        (known->is_freed ? !is_replaced(known, &info, readable) : known->kind == info.kind)) {
+        known->unmapped = known->is_freed;
+        return;
+    }
+    if (known)
+        memory_forget(memory, known);
+    if (info.kind != MEMORY_PAGEABLE)
+        add_discovered(turn, &info, address, size);
+}
+
+void discover_region(struct turn *turn, const struct region *region)
+{
+    if (region->width)
+        discover(turn, region->address, region_end(region) - region->address);
+}
+
+void discover_arguments(struct turn *turn, const struct launch *launch)
+{
+    const struct kernel_notes *notes = inference_notes(launch);
+    for (uint32_t i = 0; notes && i < notes->slot_count; i++) {
+        uintptr_t word = slot_word(launch, &notes->slots[i]);
+        if (inference_should_ask(word, memory_find(&turn->model->memory, word)))
+            discover(turn, word, 1);
+    }
+}

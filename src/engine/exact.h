@@ -1,0 +1,14 @@
+/* --exact: puts the bytes that launches really touched in the place of the inference, and compares
+ * them with all that was unordered with those launches. All of these run within a turn. */
+#pragma once
+
+#include "src/engine/step.h"
+
+/* Keeps the step's footprint for later comparison. */
+void exact_add(struct step *step, struct graph *graph);
+
+/* Compares the launches that have finished, and lets go of what is no longer needed. */
+void exact_advance(struct turn *turn);
+
+/* At exit: a launch that is still running keeps its inference. */
+void exact_finish(struct turn *turn);

@@ -1,0 +1,116 @@
+/* What the engine's files share. Each half of a call, before and after it is forwarded, is a turn:
+ * lock, apply it to the model and run the checks, unlock, deliver the findings. */
+#pragma once
+
+#include "src/checks/device_fault.h"
+#include "src/engine/engine.h"
+#include "src/engine/lock.h"
+
+struct engine {
+    const struct options *options;
+    const struct backend *backend;
+    struct model *model;
+    bool checks_memory; /* race, host-buffer or use-after-free is on */
+    struct precursor precursors[3];
+    size_t precursor_count;
+
+    /* These are read without the lock, and seldom written. */
+    _Atomic bool stopped;               /* by a device fault, or at a limit */
+    _Atomic bool kernels_signal;        /* some kernel has been given writable host memory */
+    _Atomic uint64_t destroyed_streams; /* changes whenever a stream's handle may have died */
+};
+
+extern struct engine engine;
+
+/* What a copy or memset has completed when it returns. */
+enum completion {
+    COMPLETES_NOTHING,
+    COMPLETES_EARLIER_WORK, /* but is itself unfinished */
+    COMPLETES_ITSELF,
+};
+
+/* Kept in op->scratch from the one turn to the other. */
+struct __attribute__((may_alias)) carried {
+    struct point covered;       /* done if the call succeeds */
+    struct point maybe_covered; /* and this may be */
+    union {
+        struct allocation *freeing; /* referenced, and linked by `freed_with` */
+        uint64_t serial; /* of the handle that is being destroyed, or of the first turn */
+    };
+    enum completion completion;
+    bool captured;   /* it goes into a graph, and does not run now */
+    bool described;  /* op->launch is filled in */
+    bool may_signal; /* the host may learn of it unseen */
+    bool refreed;    /* `freeing` had been freed already */
+};
+
+struct turn {
+    struct operation *op;
+    struct carried *carried;
+    struct model *model;
+    struct outbox outbox;
+};
+
+/* One for each op_type. All three run under the lock, and any may be NULL. One that has to ask the
+ * driver lets go of the lock meanwhile, so it asks before it takes pointers into the model. */
+struct handler {
+    void (*before)(struct turn *turn);
+    void (*succeeded)(struct turn *turn);
+    void (*failed)(struct turn *turn);
+    bool needs_stack;
+    bool can_be_captured; /* then it does nothing but make a node */
+};
+
+/* `op` is NULL outside a CUDA call. */
+static inline void turn_begin(struct turn *turn, struct operation *op)
+{
+    _Static_assert(sizeof(struct carried) <= sizeof op->scratch, "it must fit");
+    engine_lock();
+    turn->op = op;
+    turn->carried = op ? (struct carried *)op->scratch : NULL;
+    turn->model = engine.model;
+    outbox_start(&turn->outbox, op);
+    turn->outbox.serial = ++turn->model->serial;
+}
+
+void turn_end_slowly(struct turn *turn);
+
+static inline void turn_end(struct turn *turn)
+{
+    if (UNLIKELY(turn->outbox.count || limits_reached || turn->model->history.episodes.count))
+        turn_end_slowly(turn);
+    else
+        engine_unlock();
+}
+
+/* The operation's stream. NULL if it has none, or a dead one. */
+struct stream *turn_stream(struct turn *turn);
+
+/* The entry of a live event, else NULL. */
+struct handle_entry *turn_event(struct turn *turn, handle event);
+
+/* Takes the call's backtrace now, letting go of the lock meanwhile. */
+void turn_take_stack(struct turn *turn);
+
+/* The host has seen the point complete. */
+void turn_learn(struct turn *turn, struct point point);
+
+/* The host may from now on learn, unseen, that all the stream's work is done. Call the first before
+ * the signalling operation is forwarded, and the second once it is enqueued. */
+void turn_expect_signal(struct turn *turn, struct stream *stream);
+void turn_signal(struct turn *turn, struct stream *stream);
+
+static inline bool turn_is_ignored(const struct turn *turn)
+{
+    return turn->op->flags & OP_IGNORED;
+}
+
+static inline struct actor turn_actor(const struct turn *turn, const struct stream *stream)
+{
+    struct actor actor = {.site = turn->op->site};
+    if (stream)
+        actor.stream = stream->label;
+    if (turn->op->type == OP_KERNEL && turn->carried->described)
+        actor.kernel = turn->op->launch.kernel;
+    return actor;
+}

@@ -1,0 +1,136 @@
+#include "src/model/accesses.h"
+
+#include "src/model/limits.h"
+#include "src/support/common.h"
+
+#include <stdlib.h>
+
+/* Up to this many finished accesses stay, so that a loop finds its own again. */
+enum { KEPT_ACCESSES = 4096 };
+
+uintptr_t access_meets(const struct access *access, const struct region *region)
+{
+    return access->strided ? region_meets(access->strided, region)
+                           : region_meets_range(region, access->range.start, access->range.end);
+}
+
+/* Accesses go to the spare list and never back to malloc, so the cache may keep stale ones. */
+static void drop(struct accesses *accesses, struct access *access)
+{
+    interval_remove(&access->allocation->accesses, &access->range);
+    free(access->strided);
+    access->strided = NULL;
+    access->allocation = NULL;
+    list_remove(&accesses->by_age, &access->link);
+    list_append(&accesses->spare, &access->link);
+}
+
+void accesses_drop_all(struct accesses *accesses, struct allocation *allocation)
+{
+    while (allocation->accesses)
+        drop(accesses, access_of(allocation->accesses));
+}
+
+/* Each new access retires up to two finished ones, so their number follows the unfinished work. */
+static void make_room(struct accesses *accesses, const struct knowledge *known)
+{
+    for (int tries = 0; tries < 2 && accesses->by_age.count >= KEPT_ACCESSES; tries++) {
+        struct access *oldest = CONTAINER(accesses->by_age.first, struct access, link);
+        if (stamp_is_done(known, oldest->stamp)) {
+            drop(accesses, oldest);
+        } else if (accesses->by_age.count < limits[LIMIT_ACCESSES] / 2) {
+            list_remove(&accesses->by_age, &oldest->link);
+            list_append(&accesses->by_age, &oldest->link);
+        }
+    }
+    if (accesses->by_age.count < limits[LIMIT_ACCESSES])
+        return;
+    struct access *oldest = CONTAINER(accesses->by_age.first, struct access, link);
+    if (!stamp_is_done(known, oldest->stamp)) {
+        limit_reach(LIMIT_ACCESSES);
+        oldest->allocation->unwatchable |= role_may_write(oldest->party.role);
+    }
+    drop(accesses, oldest);
+}
+
+static struct access *find_or_insert(struct accesses *accesses, const struct knowledge *known,
+                                     struct allocation *allocation, const struct region *region,
+                                     uint64_t key)
+{
+    struct access *access = access_of(interval_find(allocation->accesses, region->address, key));
+    if (access)
+        return access;
+    make_room(accesses, known);
+    access = CONTAINER(list_pop(&accesses->spare), struct access, link);
+    if (!access && !(access = model_calloc(1, sizeof *access)))
+        return NULL;
+    if (!region_is_linear(region) && (access->strided = model_calloc(1, sizeof *region)))
+        *access->strided = *region;
+    access->range =
+        (struct interval){.start = region->address, .end = region_end(region), .key = key};
+    access->allocation = allocation;
+    interval_insert(&allocation->accesses, &access->range);
+    list_append(&accesses->by_age, &access->link);
+    return access;
+}
+
+static uint64_t key_of(const struct region *region, const struct party *party, stamp own)
+{
+    uint64_t who = (uint64_t)stamp_lane(own) << 8 | (uint64_t)party->role << 1 | party->recorded;
+    uint64_t key = map_key(region->width, who);
+    if (UNLIKELY(!region_is_linear(region)))
+        key = map_key(map_key(map_key(key, region->rows), region->row_pitch),
+                      map_key(region->slices, region->slice_pitch));
+    return key;
+}
+
+void accesses_add(struct accesses *accesses, const struct knowledge *known,
+                  struct allocation *allocation, const struct region *region,
+                  const struct party *party, struct point point)
+{
+    uint64_t key = key_of(region, party, point.own);
+    struct access **cached =
+        &accesses->cache[map_key(0, region->address ^ key) >> (64 - ACCESS_CACHE_BITS)];
+    struct access *access = *cached;
+    if (UNLIKELY(!access || access->allocation != allocation ||
+                 access->range.start != region->address || access->range.key != key)) {
+        access = *cached = find_or_insert(accesses, known, allocation, region, key);
+        if (!access)
+            return;
+    }
+    access->stamp = point.own;
+    access->party = *party;
+    frontier_add(known, &allocation->all_uses, point);
+    if (role_may_write(party->role))
+        frontier_add(known, &allocation->all_writes, point);
+}
+
+struct access *accesses_next_unordered(struct accesses *accesses, const struct knowledge *known,
+                                       struct allocation *allocation, const struct region *region,
+                                       struct point point, const struct access *previous)
+{
+    const struct interval *at = previous ? &previous->range : NULL;
+    while ((at = interval_next(allocation->accesses, at, region->address, region_end(region)))) {
+        struct access *access = access_of(at);
+        if (stamp_is_done(known, access->stamp))
+            drop(accesses, access);
+        else if (!point_follows(known, point, access->stamp))
+            return access;
+    }
+    return NULL;
+}
+
+void frontier_widen(const struct knowledge *known, struct point *frontier, struct point point)
+{
+    struct point displaced = {.own = frontier->own};
+    if (point_follows(known, point, displaced.own))
+        displaced.own = 0;
+    frontier->own = point.own;
+    const struct clock *past = frontier->past;
+    if (displaced.own || (past && past->count && stamp_is_done(known, past->stamps[0])))
+        point_join(known, frontier, displaced);
+    if (frontier->past && !frontier->past->count) {
+        point_release(frontier);
+        frontier->own = point.own;
+    }
+}

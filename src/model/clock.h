@@ -1,0 +1,77 @@
+/* Vector clocks. Each stream with unfinished work has a lane, and numbers its work there in ticks.
+ * What the host knows to be done precedes all that comes later, so clocks leave it out: they stay
+ * as small as the number of busy streams that they depend on. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A lane and a tick in one word. Stamps of one lane compare like their ticks. Ticks keep rising
+ * when a lane goes to another stream, so an old stamp stays done. The stamp 0 is always done. */
+typedef uint64_t stamp;
+
+enum { TICK_BITS = 48, LANE_CAPACITY = 4097 };
+
+static inline uint32_t stamp_lane(stamp value)
+{
+    return (uint32_t)(value >> TICK_BITS);
+}
+
+/* What the host knows, for all threads alike: by lane, the last stamp that is ... */
+struct knowledge {
+    stamp done[LANE_CAPACITY];       /* seen to be complete */
+    stamp maybe_done[LANE_CAPACITY]; /* complete if the program has polled a flag */
+};
+
+/* Shared, and never changed while it is. */
+struct clock {
+    uint32_t references, count, capacity;
+    stamp stamps[]; /* ascending, one for a lane at most */
+};
+
+/* A place in the order: `own`, and all that precedes it. Start from {0}. */
+struct point {
+    struct clock *past;
+    stamp own;
+};
+
+static inline bool stamp_is_done(const struct knowledge *known, stamp value)
+{
+    return value <= known->done[stamp_lane(value)];
+}
+
+/* For walking a point's stamps. The last is `own`; any of them may be done. */
+static inline size_t point_size(struct point point)
+{
+    return point.past ? point.past->count + 1 : 1;
+}
+
+static inline stamp point_stamp(struct point point, size_t index)
+{
+    return point.past && index < point.past->count ? point.past->stamps[index] : point.own;
+}
+
+/* The point's last stamp on `lane`, or 0. */
+stamp point_on_lane(struct point point, uint32_t lane);
+
+/* Whether the work at `earlier` happens before, or is, the work at `point`. */
+static inline bool point_follows(const struct knowledge *known, struct point point, stamp earlier)
+{
+    if (stamp_lane(earlier) == stamp_lane(point.own) && earlier <= point.own)
+        return true;
+    return stamp_is_done(known, earlier) || earlier <= point_on_lane(point, stamp_lane(earlier));
+}
+
+/* Puts all of `other` in the past of `*point`. */
+void point_join(const struct knowledge *known, struct point *point, struct point other);
+
+/* A copy that stays as it is until it is released. */
+static inline struct point point_retain(struct point point)
+{
+    if (point.past)
+        point.past->references++;
+    return point;
+}
+
+void point_release(struct point *point);

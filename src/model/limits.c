@@ -1,0 +1,51 @@
+#include "src/model/limits.h"
+
+#include "src/support/map.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+size_t limits[LIMIT_COUNT] = {
+#define LIMIT(constant, value, stops, counted, lost) value,
+#include "src/model/limits.def"
+#undef LIMIT
+};
+
+unsigned limits_reached;
+
+static void *checked(void *memory)
+{
+    if (!memory)
+        limit_reach(LIMIT_MEMORY);
+    return memory;
+}
+
+void *model_calloc(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size));
+}
+
+void *model_realloc(void *old, size_t count, size_t size)
+{
+    return checked(reallocarray(old, count ? count : 1, size));
+}
+
+bool model_grow(void *array, size_t count, size_t *capacity, size_t size)
+{
+    if (count < *capacity)
+        return true;
+    void *items;
+    memcpy(&items, array, sizeof items);
+    size_t larger = count ? 2 * count : 4;
+    items = model_realloc(items, larger, size);
+    if (!items)
+        return false;
+    memcpy(array, &items, sizeof items);
+    *capacity = larger;
+    return true;
+}
+
+bool model_put(struct map *map, unsigned long key, void *value)
+{
+    return checked(map_put(map, key, value) ? value : NULL);
+}

@@ -1,0 +1,43 @@
+/* The size of every table, and which of them have filled up. The caller holds the engine lock. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum limit {
+#define LIMIT(constant, value, stops, counted, lost) LIMIT_##constant,
+#include "src/model/limits.def"
+#undef LIMIT
+    LIMIT_COUNT
+};
+
+/* Tests lower these. */
+extern size_t limits[LIMIT_COUNT];
+
+/* Bit 1 << limit for each one reached since the engine last looked. */
+extern unsigned limits_reached;
+
+static inline void limit_reach(enum limit limit)
+{
+    limits_reached |= 1U << limit;
+}
+
+/* Whether a table of `count` entries can take no more. If so, the limit counts as reached. */
+static inline bool limit_is_full(enum limit limit, size_t count)
+{
+    if (count < limits[limit])
+        return false;
+    limit_reach(limit);
+    return true;
+}
+
+/* calloc and realloc that reach LIMIT_MEMORY when they fail. That stops the ordering checks and
+ * discards the current call's findings, so callers need only leave the model safe to walk. */
+void *model_calloc(size_t count, size_t size);
+void *model_realloc(void *old, size_t count, size_t size);
+
+/* Makes room for one more item in a growing array, whose pointer `array` points to. */
+bool model_grow(void *array, size_t count, size_t *capacity, size_t size);
+
+struct map;
+bool model_put(struct map *map, unsigned long key, void *value);

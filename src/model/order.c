@@ -1,0 +1,366 @@
+#include "src/model/order.h"
+
+#include "src/model/limits.h"
+#include "src/support/common.h"
+
+#include <stdlib.h>
+
+static bool is_pending(const struct order *order, stamp value)
+{
+    return !stamp_is_done(&order->known, value);
+}
+
+static void free_stream(struct order *order, struct stream *stream)
+{
+    if (stream->lane) {
+        list_remove(&order->idle, &stream->lane->link);
+        list_append(&order->spare, &stream->lane->link);
+    }
+    point_release(&stream->point);
+    free(stream);
+}
+
+/* The last of `range` that is at or before `value` can be no later than this; 0 if none is left. */
+static stamp last_pending(const struct order *order, struct stamp_range range, stamp value)
+{
+    stamp last = value < range.last ? value : range.last;
+    return value >= range.first && is_pending(order, last) ? last : 0;
+}
+
+void order_suspect_all(struct order *order)
+{
+    FOR_EACH_BUSY_LANE(lane, order)
+    order->known.maybe_done[stamp_lane(lane->last)] = lane->last;
+}
+
+static void learn_stamp(struct order *order, stamp value)
+{
+    if (!is_pending(order, value))
+        return;
+    struct lane *lane = &order->lanes[stamp_lane(value)];
+    if (last_pending(order, lane->unseen_waits, value))
+        order_suspect_all(order); /* any work may have released that wait */
+    order->known.done[stamp_lane(value)] = value;
+    if (value != lane->last)
+        return;
+    list_remove(&order->busy, &lane->link);
+    list_append(&order->idle, &lane->link);
+    if (lane->stream->ended) {
+        list_remove(&order->ended, &lane->ended_link);
+        free_stream(order, lane->stream);
+    }
+}
+
+void order_learn(struct order *order, struct point point)
+{
+    point = point_retain(point); /* it may be that of an ended stream */
+    for (size_t i = 0; i < point_size(point); i++)
+        learn_stamp(order, point_stamp(point, i));
+    point_release(&point);
+}
+
+void order_suspect(struct order *order, struct point point)
+{
+    if (order_behind_unseen_wait(order, point))
+        order_suspect_all(order);
+    for (size_t i = 0; i < point_size(point); i++) {
+        stamp value = point_stamp(point, i);
+        stamp *maybe_done = &order->known.maybe_done[stamp_lane(value)];
+        if (*maybe_done < value)
+            *maybe_done = value;
+    }
+}
+
+/* Work that is taken for done is in no later conflict, so this hides findings and invents none. */
+static void forget_lane(struct order *order, struct lane *oldest, enum limit limit)
+{
+    struct point point = oldest->stream->point;
+    for (size_t i = 0; i < point_size(point); i++) {
+        stamp value = point_stamp(point, i);
+        if (!is_pending(order, value))
+            continue;
+        const struct lane *lane = &order->lanes[stamp_lane(value)];
+        if (is_pending(order, lane->last_access))
+            limit_reach(limit);
+        if (is_pending(order, lane->last_host_write) || is_pending(order, lane->host_work.last) ||
+            is_pending(order, lane->unseen_waits.last)) {
+            limit_reach(limit);
+            order->lossy = true;
+        }
+    }
+    order_learn(order, point);
+}
+
+static void assign_lane(struct order *order, struct stream *stream)
+{
+    if (!order->spare.count && order->lane_count < limits[LIMIT_LANES]) {
+        struct lane *fresh = &order->lanes[++order->lane_count];
+        fresh->last = order->known.done[order->lane_count] = (stamp)order->lane_count << TICK_BITS;
+        list_append(&order->spare, &fresh->link);
+    }
+    if (!order->spare.count && !order->idle.count)
+        forget_lane(order, order_busy_after(order, NULL), LIMIT_LANES);
+    if (order->spare.count) {
+        stream->lane = CONTAINER(list_pop(&order->spare), struct lane, link);
+    } else {
+        stream->lane = CONTAINER(order->idle.first, struct lane, link);
+        stream->lane->stream->lane = NULL;
+        list_remove(&order->idle, &stream->lane->link);
+    }
+    stream->lane->stream = stream;
+    list_append(&order->idle, &stream->lane->link);
+}
+
+static struct context *root_of(struct context *context)
+{
+    return context->parent ? context->parent : context;
+}
+
+bool context_covers(const struct context *context, const struct context *member)
+{
+    return member == context || member->parent == context;
+}
+
+/* Any operation on the legacy stream waits for the context's blocking streams. */
+static void join_blocking_streams(struct order *order, const struct context *context,
+                                  struct point *point, bool for_good)
+{
+    FOR_EACH_BUSY_LANE(lane, order)
+    {
+        struct stream *other = lane->stream;
+        if (other->joined_by_legacy == lane->last || !other->label.blocking ||
+            other == context->legacy || root_of(other->context) != context)
+            continue;
+        point_join(&order->known, point, other->point);
+        if (for_good)
+            other->joined_by_legacy = lane->last;
+    }
+}
+
+/* The legacy stream, if it has work that this blocking stream has yet to wait for. */
+static const struct stream *unjoined_legacy(const struct stream *stream)
+{
+    const struct stream *legacy = root_of(stream->context)->legacy;
+    bool waits = stream->label.blocking && legacy && legacy != stream;
+    return waits && legacy->point.own != stream->joined_legacy ? legacy : NULL;
+}
+
+struct point order_next_point(struct order *order, const struct stream *stream)
+{
+    struct point point = point_retain(stream->point);
+    const struct context *context = stream->context;
+    const struct stream *legacy = unjoined_legacy(stream);
+    if (legacy)
+        point_join(&order->known, &point, legacy->point);
+    if (stream == context->legacy && context->blocking_work)
+        join_blocking_streams(order, context, &point, false);
+    if (stream->joined_barriers != context->barrier_count)
+        point_join(&order->known, &point, context->barrier);
+    return point;
+}
+
+void order_enqueue(struct order *order, struct stream *stream)
+{
+    struct context *context = stream->context;
+    const struct stream *legacy = unjoined_legacy(stream);
+    if (legacy) {
+        point_join(&order->known, &stream->point, legacy->point);
+        stream->joined_legacy = legacy->point.own;
+    }
+    if (stream != context->legacy) {
+        root_of(context)->blocking_work |= stream->label.blocking;
+    } else if (context->blocking_work) {
+        join_blocking_streams(order, context, &stream->point, true);
+        context->blocking_work = false;
+    }
+    if (UNLIKELY(stream->joined_barriers != context->barrier_count)) {
+        point_join(&order->known, &stream->point, context->barrier);
+        stream->joined_barriers = context->barrier_count;
+    }
+    if (UNLIKELY(!stream->lane))
+        assign_lane(order, stream);
+    struct lane *lane = stream->lane;
+    if (!is_pending(order, lane->last)) {
+        list_remove(&order->idle, &lane->link);
+        list_append(&order->busy, &lane->link);
+    }
+    stream->point.own = ++lane->last;
+}
+
+void order_wait(struct order *order, struct stream *stream, struct point point)
+{
+    order_enqueue(order, stream);
+    point_join(&order->known, &stream->point, point);
+}
+
+void order_context_wait(struct order *order, struct context *context, struct point point)
+{
+    size_t cursor = 0;
+    for (struct context *each; (each = map_next(&order->contexts, &cursor));) {
+        if (!context_covers(context, each))
+            continue;
+        point_join(&order->known, &each->barrier, point);
+        each->barrier_count++;
+    }
+}
+
+struct point order_context_point(struct order *order, const struct context *context)
+{
+    struct point point = point_retain(context->barrier);
+    FOR_EACH_BUSY_LANE(lane, order)
+    {
+        const struct stream *stream = lane->stream;
+        bool borrowed = stream->context == context->parent && stream->label.blocking;
+        if ((borrowed || context_covers(context, stream->context)) &&
+            !point_follows(&order->known, point, lane->last))
+            point_join(&order->known, &point, stream->point);
+    }
+    return point;
+}
+
+static void extend(const struct order *order, struct stamp_range *range, stamp value)
+{
+    if (!is_pending(order, range->last))
+        range->first = value;
+    range->last = value;
+}
+
+void order_mark_unseen_wait(struct order *order, struct stream *stream)
+{
+    extend(order, &stream->lane->unseen_waits, stream->point.own);
+    order->any_unseen_wait = true;
+}
+
+void order_mark_host_work(struct order *order, struct stream *stream)
+{
+    extend(order, &stream->lane->host_work, stream->point.own);
+    order->any_host_work = true;
+}
+
+bool order_behind_unseen_wait(const struct order *order, struct point point)
+{
+    for (size_t i = 0; order->any_unseen_wait && i < point_size(point); i++) {
+        stamp value = point_stamp(point, i);
+        if (last_pending(order, order->lanes[stamp_lane(value)].unseen_waits, value))
+            return true;
+    }
+    return false;
+}
+
+size_t order_host_work_before(const struct order *order, struct point point, stamp *stamps,
+                              size_t capacity)
+{
+    size_t count = 0;
+    for (size_t i = 0; order->any_host_work && i < point_size(point); i++) {
+        stamp value = point_stamp(point, i);
+        stamp last = last_pending(order, order->lanes[stamp_lane(value)].host_work, value);
+        if (last && count++ < capacity)
+            stamps[count - 1] = last;
+    }
+    return count;
+}
+
+enum doubt order_doubt(const struct order *order, stamp earlier, struct point later)
+{
+    if (order_behind_unseen_wait(order, later))
+        return DOUBT_UNSEEN_WAIT;
+    if (earlier <= order->known.maybe_done[stamp_lane(earlier)])
+        return DOUBT_FLAG;
+    /* A host function behind the one may release a host function before the other. */
+    if (earlier < order->lanes[stamp_lane(earlier)].host_work.last &&
+        order_host_work_before(order, later, NULL, 0))
+        return DOUBT_HOST_WORK;
+    return order->lossy ? DOUBT_LIMIT : DOUBT_NONE;
+}
+
+struct context *order_context(struct order *order, handle id)
+{
+    struct context *context = map_get(&order->contexts, id);
+    if (context)
+        return context;
+    context = model_calloc(1, sizeof *context);
+    if (!context || !model_put(&order->contexts, id, context)) {
+        free(context);
+        return NULL;
+    }
+    context->id = id;
+    return context;
+}
+
+void order_end_context(struct order *order, struct context *context)
+{
+    size_t cursor = 0;
+    for (struct stream *stream; (stream = map_next(&context->per_thread, &cursor));)
+        order_end_stream(order, stream);
+    cursor = 0;
+    for (struct context *green; (green = map_next(&order->contexts, &cursor));)
+        if (green->parent == context)
+            green->parent = NULL;
+    if (context->legacy)
+        order_end_stream(order, context->legacy);
+    map_free(&context->per_thread);
+    point_release(&context->barrier);
+    map_remove(&order->contexts, context->id);
+    free(context);
+}
+
+static struct stream *new_stream(struct context *context, uint32_t number, bool blocking)
+{
+    struct stream *stream = model_calloc(1, sizeof *stream);
+    if (stream) {
+        stream->context = context;
+        stream->label = (struct stream_label){number & ((1U << 29) - 1), blocking, false};
+    }
+    return stream;
+}
+
+struct stream *order_new_stream(struct order *order, struct context *context, bool blocking)
+{
+    return new_stream(context, STREAM_PER_THREAD + ++order->stream_count, blocking);
+}
+
+struct stream *order_default_stream(struct order *order, handle context_id, handle which,
+                                    int thread)
+{
+    struct context *context = order_context(order, context_id);
+    if (!context)
+        return NULL;
+    context = root_of(context);
+    if (which == STREAM_LEGACY) {
+        if (!context->legacy)
+            context->legacy = new_stream(context, STREAM_LEGACY, true);
+        return context->legacy;
+    }
+    struct stream *stream = map_get(&context->per_thread, (uint64_t)thread);
+    if (stream)
+        return stream;
+    stream = new_stream(context, STREAM_PER_THREAD, true);
+    if (!stream || !model_put(&context->per_thread, (uint64_t)thread, stream)) {
+        free(stream);
+        return NULL;
+    }
+    return stream;
+}
+
+void order_end_stream(struct order *order, struct stream *stream)
+{
+    if (!is_pending(order, stream->point.own)) {
+        free_stream(order, stream);
+        return;
+    }
+    stream->ended = true;
+    list_append(&order->ended, &stream->lane->ended_link);
+    if (order->ended.count > limits[LIMIT_ENDED_LANES])
+        forget_lane(order, CONTAINER(order->ended.first, struct lane, ended_link),
+                    LIMIT_ENDED_LANES);
+}
+
+void order_end_thread(struct order *order, int thread)
+{
+    size_t cursor = 0;
+    for (struct context *context; (context = map_next(&order->contexts, &cursor));) {
+        struct stream *stream = map_remove(&context->per_thread, (uint64_t)thread);
+        if (stream)
+            order_end_stream(order, stream);
+    }
+}
