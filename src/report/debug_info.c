@@ -15,6 +15,8 @@
     X(elf_memory);                                                                                 \
     X(elf_end);                                                                                    \
     X(dwarf_begin_elf);                                                                            \
+    X(dwarf_end);                                                                                  \
+    X(dwarf_getelf);                                                                               \
     X(dwarf_addrdie);                                                                              \
     X(dwarf_nextcu);                                                                               \
     X(dwarf_offdie);                                                                               \
@@ -79,6 +81,15 @@ struct Dwarf *debug_info_open(struct elf_file file)
     if (elf && !debug_info)
         libdw.elf_end(elf);
     return debug_info;
+}
+
+void debug_info_close(struct Dwarf *debug_info)
+{
+    if (!debug_info)
+        return;
+    Elf *elf = libdw.dwarf_getelf(debug_info);
+    libdw.dwarf_end(debug_info);
+    libdw.elf_end(elf);
 }
 
 static bool find_unit(Dwarf *debug_info, uint64_t address, Dwarf_Die *unit)

@@ -12,6 +12,7 @@ void debug_info_load(void);
 
 /* NULL without libdw or without debug information. The file must stay mapped. */
 struct Dwarf *debug_info_open(struct elf_file file);
+void debug_info_close(struct Dwarf *debug_info);
 
 /* Fills `frames` as in struct place, and returns their number. Function names point into the
  * debug information; file names are absolute where it allows, and are the caller's to keep. */

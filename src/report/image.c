@@ -60,6 +60,12 @@ static bool is_same_file(const struct image *image, const struct stat *status)
     return status->st_dev == image->device && status->st_ino == image->inode;
 }
 
+bool image_is_at(const struct image *image, const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && is_same_file(image, &status);
+}
+
 bool image_was_overwritten(const struct image *image, const char *path)
 {
     struct stat status;

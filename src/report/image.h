@@ -19,6 +19,8 @@ void image_unmap(struct image *image);
 /* Private and writable, since libelf unpacks compressed sections in place. */
 bool image_make_readable(const struct image *image);
 
+bool image_is_at(const struct image *image, const char *path);
+
 /* Whether the file was cut or rewritten in place, after which reading the mapping can fault. */
 bool image_was_overwritten(const struct image *image, const char *path);
 

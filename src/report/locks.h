@@ -2,7 +2,15 @@
  * one takes only those after it, and never calls dlopen or dlsym. */
 #pragma once
 
-enum report_lock { LOCK_FINDINGS, LOCK_STACKS, LOCK_SYMBOLS, LOCK_MODULES, LOCK_LOG, LOCK_COUNT };
+enum report_lock {
+    LOCK_FINDINGS,
+    LOCK_STACKS,
+    LOCK_SYMBOLS,
+    LOCK_MODULES,
+    LOCK_NOTES,
+    LOCK_LOG,
+    LOCK_COUNT
+};
 
 void report_lock(enum report_lock lock);
 void report_unlock(enum report_lock lock);

@@ -4,6 +4,7 @@
 #include "src/report/names.h"
 #include "src/report/objects.h"
 #include "src/report/report.h"
+#include "src/report/symbols.h"
 #include "src/support/common.h"
 
 #include <errno.h>
@@ -29,7 +30,9 @@ static const struct {
     {"libnccl[.-]*", MODULE_VENDOR},          {"libnpp[cis]*.so.[0-9]*", MODULE_VENDOR},
     {"libnvjpeg[.-]*", MODULE_VENDOR},        {"libcutensor[.-]*", MODULE_VENDOR},
     {"libcufile[.-]*", MODULE_VENDOR},        {"libcudss[.-]*", MODULE_VENDOR},
-    {"libnvshmem_host[.-]*", MODULE_VENDOR},  {"libnvinfer[._-]*", MODULE_VENDOR},
+    {"libnvshmem_host[.-]*", MODULE_VENDOR},  {"libnvcomp[.-]*", MODULE_VENDOR},
+    {"libcustatevec[.-]*", MODULE_VENDOR},    {"libcutensornet[.-]*", MODULE_VENDOR},
+    {"libnvinfer[._-]*", MODULE_VENDOR},
 };
 
 _Atomic uintptr_t objects_generation;
@@ -212,17 +215,29 @@ static int mark_present(struct dl_phdr_info *info, size_t size, void *present)
     return 0;
 }
 
+/* The file leaves the process's maps as it would without us, unless it may be needed and could not
+ * be read again. */
+static void retire(struct object *object)
+{
+    if (object->in_a_backtrace)
+        objects_generation++;
+    if (!object->in_a_backtrace || image_is_at(&object->image, object->module.path))
+        symbols_close(object);
+}
+
 void modules_unloaded(void)
 {
     images_release_unloaded();
     if (!object_count)
         return;
     static bool present[OBJECT_LIMIT];
+    report_lock(LOCK_SYMBOLS);
     report_lock(LOCK_MODULES);
     memset(present, 0, object_count);
     dl_iterate_phdr(mark_present, present);
     for (size_t i = 0; i < object_count; i++)
         if (!present[i] && !atomic_exchange(&objects[i]->unloaded, true))
-            objects_generation++;
+            retire(objects[i]);
     report_unlock(LOCK_MODULES);
+    report_unlock(LOCK_SYMBOLS);
 }

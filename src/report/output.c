@@ -2,6 +2,7 @@
 
 #include "src/report/escape.h"
 #include "src/report/hash.h"
+#include "src/report/locks.h"
 #include "src/report/log.h"
 #include "src/report/report.h"
 #include "src/report/terminal.h"
@@ -9,7 +10,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-enum { NOTE_LIMIT = 256 };
+enum { NOTE_LIMIT = 256, NOTE_SIZE = 2048 };
 
 static bool log_only;
 static _Atomic uint64_t notes_said[NOTE_LIMIT];
@@ -75,25 +76,29 @@ static int claim_note(const char *words)
     return NOTE_LIMIT;
 }
 
+/* Allocates nothing, so that it can say that memory has run out. */
 static void say(const char *words)
 {
-    struct text text = {0};
+    /* Escaping makes at most six bytes of one, so this text never has to grow. */
+    static char room[6 * NOTE_SIZE + 256];
+    struct text text = {.bytes = room, .capacity = sizeof room};
+
+    report_lock(LOCK_NOTES);
     text_puts(&text, "{\"type\":\"note\",\"message\":");
     escape_json(&text, words);
     text_puts(&text, "}\n");
     log_write(&text, false);
-    text_free(&text);
-    if (!output_prints())
-        return;
-    render_note(&text, words, terminal_style());
-    terminal_write(&text, false);
-    text_free(&text);
+    if (output_prints()) {
+        text.length = 0;
+        render_note(&text, words, terminal_style());
+        terminal_write(&text, false);
+    }
+    report_unlock(LOCK_NOTES);
 }
 
 void report_note(const char *format, ...)
 {
-    /* On the stack, so that it can say that memory has run out. */
-    char words[2048];
+    char words[NOTE_SIZE];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(words, sizeof words, format, arguments);
@@ -105,6 +110,6 @@ void report_note(const char *format, ...)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     say(words);
     if (slot == NOTE_LIMIT - 1)
-        say("that was the last note: the limit is 256");
+        say("there were too many notes, so no more are shown");
     pthread_setcancelstate(cancel_state, NULL);
 }

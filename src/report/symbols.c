@@ -14,7 +14,7 @@ struct symbols {
     struct image debug_file;  /* if the debug information is in a file of its own */
     struct elf_file file;     /* the best source of names; empty if there is none */
     struct Dwarf *debug_info; /* or NULL */
-    bool has_static_runtime;
+    bool opened, has_static_runtime;
     struct map places;
 };
 
@@ -62,10 +62,16 @@ static void find_debug_file(struct symbols *symbols, const struct object *object
 /* Under LOCK_SYMBOLS. NULL if memory runs out. */
 static struct symbols *symbols_of(struct object *object)
 {
-    if (object->symbols)
-        return object->symbols;
-    struct symbols *symbols = object->symbols = calloc(1, sizeof *symbols);
-    if (!symbols || image_was_overwritten(&object->image, object->module.path))
+    if (!object->symbols)
+        object->symbols = calloc(1, sizeof *object->symbols);
+    struct symbols *symbols = object->symbols;
+    if (!symbols || symbols->opened)
+        return symbols;
+    symbols->opened = true;
+    const char *path = object->module.path;
+    if (!object->image.bytes && (object->unloaded || !image_take_held(&object->image, path)))
+        image_map(&object->image, path);
+    if (image_was_overwritten(&object->image, path))
         return symbols;
     symbols->file = open_image(&object->image, object);
     if (!symbols->file.bytes)
@@ -76,6 +82,17 @@ static struct symbols *symbols_of(struct object *object)
     symbols->has_static_runtime = elf_defines_function(symbols->file, "__cudaRegisterFatBinary") ||
                                   elf_defines_function(symbols->file, "cudaGetLastError");
     return symbols;
+}
+
+void symbols_close(struct object *object)
+{
+    struct symbols *symbols = object->symbols;
+    if (symbols) {
+        debug_info_close(symbols->debug_info);
+        image_unmap(&symbols->debug_file);
+        *symbols = (struct symbols){.places = symbols->places};
+    }
+    image_unmap(&object->image);
 }
 
 static struct place *read_place(const struct symbols *symbols, uint64_t offset)

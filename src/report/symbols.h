@@ -22,5 +22,8 @@ const struct place *symbols_place(struct object *object, uint64_t offset);
 /* Whether the CUDA runtime is linked into this object, as far as its symbols show. */
 bool symbols_have_static_runtime(struct object *object);
 
+/* Lets go of the object's files; they are opened again at need. Under LOCK_SYMBOLS. */
+void symbols_close(struct object *object);
+
 /* The name as its author wrote it. The caller frees it; NULL if memory runs out. */
 char *symbols_demangle(const char *name);

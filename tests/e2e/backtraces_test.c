@@ -179,6 +179,8 @@ TEST a_library_at_an_unloaded_ones_address_is_not_mistaken_for_it(void)
     struct run result =
         check_condition(format("plugins_in_turn %s %s %s %s %s %s", one, two, one, two, one, two));
     ASSERT_EQ(2, count_findings(&result, NULL, NULL));
+    ASSERT_CONTAINS(result.out, "[stack]");
+    ASSERT_LACKS(result.out, "one.so");
     for (int i = 0; i < 2; i++) {
         json_t *finding = find_finding(&result, NULL, NULL, i ? "hidden_two" : "hidden_one");
         ASSERT_EQ(3, number_of(finding, "count"));
@@ -206,11 +208,17 @@ TEST a_thread_with_a_small_stack_gets_its_lines(void)
     PASS();
 }
 
+/* Version managers leave commands on the path that only say that a version is missing. */
+static bool starts(const char *python)
+{
+    return run("%s -c pass", python).status == 0;
+}
+
 TEST each_python_line_is_a_finding(const char *python)
 {
     static const char script[] = "tests/report/caller.py";
     static const char *const functions[] = {"première", "__init__", "in_thread"};
-    SKIP_UNLESS(have_program(python), format("%s is not installed", python));
+    SKIP_UNLESS(starts(python), "Python is not installed");
     struct run result =
         check(format("%s %s %s", python, script, program("standin-static", "one.so")));
     ASSERT_EQ(6, count_findings(&result, NULL, NULL));
@@ -256,7 +264,7 @@ SUITE(hosts)
     /* Each version lays its frames out differently, so try all that are installed. */
     for (int minor = 9; minor <= 14; minor++) {
         const char *python = format("python3.%d", minor);
-        if (!have_program(python))
+        if (!starts(python))
             continue;
         greatest_set_test_suffix(python);
         RUN_TESTp(each_python_line_is_a_finding, python);

@@ -189,15 +189,18 @@ static void deleted_plugin(void)
     after = 0;
 }
 
+/* Ends by printing what is still mapped. */
 static void plugins_in_turn(void)
 {
     start_cuda();
     for (char **path = arguments + 2; *path; path++) {
         void *library = dlopen(*path, RTLD_NOW);
         run_plugin(library);
-        printf("%p\n", dlsym(library, "plugin_run"));
         dlclose(library);
     }
+    FILE *maps = fopen("/proc/self/maps", "r");
+    for (int byte; maps && (byte = getc(maps)) != EOF;)
+        putchar(byte);
 }
 
 int main(int argc, char **argv)
