@@ -178,7 +178,7 @@ static void explain_failure(const struct comparison *comparison, enum mode mode)
             seed_of_round(options, side->checked.first_failed_round));
 }
 
-/* Two builds that are the same, or swapped, would agree and prove nothing. */
+/* Sides that did not really differ would agree and prove nothing. */
 static void doubt_build(const struct comparison *comparison, enum mode mode)
 {
     const struct session *session = comparison->session;
@@ -188,11 +188,15 @@ static void doubt_build(const struct comparison *comparison, enum mode mode)
     uint64_t other = totals.counters[legacy ? COUNTER_PER_THREAD_CALLS : COUNTER_LEGACY_CALLS];
     if (session->results.process_count && !results_processes(&session->results, mode))
         say("the %s side made no CUDA call", mode_name(mode));
+    else if (other && comparison->one_build)
+        note(&session->options,
+             "%" PRIu64 " call%s of the %s side stayed on the other default stream: explicit "
+             "handles, such as Thrust's, and NVIDIA's libraries are not changed",
+             other, plural(other, "s"), mode_name(mode));
     else if (other && !own)
-        note(&session->options, "the %s side used only the other default stream: %s",
-             mode_name(mode),
-             comparison->one_build ? "explicit handles and NVIDIA's libraries are not changed"
-                                   : "is it the right build?");
+        note(&session->options,
+             "the %s side used only the other default stream: is it the right build?",
+             mode_name(mode));
 }
 
 void comparison_present(const struct comparison *comparison)

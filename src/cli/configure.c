@@ -98,7 +98,7 @@ void session_configure(struct session *session, char *const *words, unsigned sco
 
     session->nested = options->run != NULL;
     make_paths_absolute(options);
-    if (options->suppressions && scope != FOR_REPORT &&
+    if (options->suppressions &&
         !suppressions_load(&session->suppressions, options->suppressions, &error))
         die("%s", text_string(&error));
     outputs_check(options);

@@ -171,14 +171,14 @@ void command_ctest_test(char *const *words)
         struct command command = own_command(session);
         check(&test, &command);
     }
+    if (test.checker_fails || session->results.incomplete)
+        present_problems(session);
     if (test.workspace) {
         save_outcome(&test);
         session_end(session, ending_for_ctest(&test));
     }
-    if (test.checker_fails) {
-        present_problems(session);
+    if (test.checker_fails)
         present_whole_run(session);
-    }
     struct outcome outcome = {
         .tests = json_pack("[o]", command_result(session, session->options.label, test.own)),
         .comparison = test.comparison,

@@ -70,6 +70,23 @@ char *make_private_folder(void)
     return NULL;
 }
 
+bool has_room(const char *folder)
+{
+    static const char block[BUFSIZ];
+    char *path = string_printf("%s/.streamsan-probe.XXXXXX", folder);
+    int fd = mkostemp(path, O_CLOEXEC);
+    bool room = fd >= 0 && unlink(path) == 0;
+    /* A short write names no cause, but the next one does. */
+    for (int i = 0; room && i < 2; i++)
+        room = write(fd, block, sizeof block) > 0;
+    int cause = errno;
+    if (fd >= 0)
+        close(fd);
+    free(path);
+    errno = cause;
+    return room;
+}
+
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
 {
     (void)status, (void)type, (void)place;

@@ -13,6 +13,9 @@ bool make_folders(const char *path);
  * fit for LD_PRELOAD. NULL if neither place can be written. */
 char *make_private_folder(void);
 
+/* Whether a block of data can be written in the folder now. */
+bool has_room(const char *folder);
+
 /* Like rm -r; follows no link. */
 void remove_tree(const char *path);
 

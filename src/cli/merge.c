@@ -26,6 +26,24 @@ static void read_operands(struct session *session)
     json_decref(seen);
 }
 
+/* --checks and --suppressions also work after the run. */
+static bool is_wanted(const struct entry *entry, void *context)
+{
+    struct session *session = context;
+    enum kind kind = entry->record.kind;
+    if (kind != KIND_COUNT && !options_check(&session->options, kind))
+        return false;
+    const struct suppression *rule = suppressions_match(&session->suppressions, &entry->record);
+    if (!rule)
+        return true;
+    json_t *as_logged = json_text(rule->text);
+    tally(&session->results.rule_hits, json_string_value(as_logged), entry->record.count);
+    json_decref(as_logged);
+    for (size_t i = 0; i < entry->sighting_count; i++)
+        session->results.processes[entry->sightings[i].process].suppressed++;
+    return false;
+}
+
 void command_report(char *const *words)
 {
     static struct session session;
@@ -36,11 +54,11 @@ void command_report(char *const *words)
     session.outer_logs = session.options.log_dir = NULL;
 
     read_operands(&session);
+    results_filter(&session.results, is_wanted, &session);
     present_findings(&session.results, NULL);
     present_notes(&session);
     present_problems(&session);
-    if (!session.results.incomplete)
-        present_whole_run(&session);
+    present_whole_run(&session);
     present_totals(&session);
 
     struct ending own = {0};

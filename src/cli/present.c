@@ -161,7 +161,7 @@ void present_whole_run(const struct session *session)
     if (!session->results.process_count) {
         if (options->require_cuda)
             say("no process made a CUDA call, and --require-cuda fails the run");
-        else if (!session->nested)
+        else if (!session->nested && !session->results.incomplete)
             note(options, "no process made a CUDA call, so nothing was checked");
         return;
     }

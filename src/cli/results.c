@@ -113,15 +113,31 @@ bool results_fail(const struct results *results, enum fail_on fail_on)
     return false;
 }
 
+static void entry_free(struct entry *entry)
+{
+    for (size_t i = 0; i < entry->record.operation_count; i++)
+        free((void *)entry->record.operations[i].frames);
+    free((void *)entry->record.operations);
+    free(entry->sightings);
+}
+
+void results_filter(struct results *results,
+                    bool (*keeps)(const struct entry *entry, void *context), void *context)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < results->entry_count; i++) {
+        if (keeps(&results->entries[i], context))
+            results->entries[kept++] = results->entries[i];
+        else
+            entry_free(&results->entries[i]);
+    }
+    results->entry_count = kept;
+}
+
 void results_free(struct results *results)
 {
-    for (size_t i = 0; i < results->entry_count; i++) {
-        struct entry *entry = &results->entries[i];
-        for (size_t j = 0; j < entry->record.operation_count; j++)
-            free((void *)entry->record.operations[j].frames);
-        free((void *)entry->record.operations);
-        free(entry->sightings);
-    }
+    for (size_t i = 0; i < results->entry_count; i++)
+        entry_free(&results->entries[i]);
     free(results->entries);
     free(results->processes);
     json_decref(results->notes);

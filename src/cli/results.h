@@ -88,4 +88,8 @@ unsigned entry_modes(const struct results *results, const struct entry *entry);
 bool entry_fails(const struct entry *entry, enum fail_on fail_on);
 bool results_fail(const struct results *results, enum fail_on fail_on);
 
+/* Drops the findings for which `keeps` says no. Read no more logs afterwards. */
+void results_filter(struct results *results,
+                    bool (*keeps)(const struct entry *entry, void *context), void *context);
+
 void results_free(struct results *results);

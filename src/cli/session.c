@@ -74,7 +74,8 @@ void session_open(struct session *session)
     session->results.own_stderr = identify_stderr(&session->results);
 }
 
-static void pass_options(json_t *environment, const struct options *chosen)
+/* They follow `own`, the command's own options or NULL, and so they win. */
+static void pass_options(json_t *environment, const char *own, const struct options *chosen)
 {
     struct options options = *chosen;
     options.keep_status = true;
@@ -82,6 +83,8 @@ static void pass_options(json_t *environment, const struct options *chosen)
     /* It is about the whole run, in which most processes rightly make no CUDA call. */
     withdraw_option(&options, OPTION_require_cuda);
     struct text text = {0};
+    if (own)
+        text_printf(&text, "%s\n", own);
     options_format(&options, &text);
     environment_set(environment, "STREAMSAN_OPTIONS", text_string(&text));
     text_free(&text);
@@ -93,10 +96,19 @@ struct ending session_run(struct session *session, const struct options *options
     struct command checked = *command;
     checked.environment = environment_copy(command->environment);
     preload_add(checked.environment, session->library_folder);
-    pass_options(checked.environment, options);
+    pass_options(checked.environment, environment_get(command->environment, "STREAMSAN_OPTIONS"),
+                 options);
     struct ending ending = process_run(&checked, plumbing);
     json_decref(checked.environment);
     results_read_run(&session->results, options->log_dir, options->run);
+    /* A process that could not even start its log has left nothing to tell by. */
+    if (!has_room(options->log_dir)) {
+        session->results.incomplete = true;
+        results_add_problem(&session->results,
+                            "cannot write in %s: %s. Logs may be missing, so the processes' own "
+                            "output is the record of this run",
+                            options->log_dir, strerror(errno));
+    }
     return ending;
 }
 

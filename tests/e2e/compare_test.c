@@ -158,6 +158,8 @@ TEST nothing_compared_is_no_agreement(void)
         compare("--require-cuda", format("--legacy '%s clean' --per-thread true", SAMPLE)).status);
     const char *same = format("--legacy '%s clean' --per-thread '%s clean'", SAMPLE, SAMPLE);
     ASSERT_CONTAINS(compare("", same).err, "is it the right build?");
+    ASSERT_CONTAINS(compare("", operands(ONE_LEGACY_BUILD, "legacy")).err,
+                    "3 calls of the per-thread side stayed on the other default stream");
     PASS();
 }
 

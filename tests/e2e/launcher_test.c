@@ -197,6 +197,18 @@ TEST survives_a_closed_standard_error(void)
     PASS();
 }
 
+TEST a_run_whose_logs_cannot_be_written_does_not_pass(void)
+{
+    struct run result = run("set -o pipefail; (trap '' XFSZ; ulimit -f 0; exec %s " LEGACY_FAILS
+                            " sh -c '%s legacy; exit 0') 2>&1 | cat",
+                            LAUNCHER, SAMPLE);
+    ASSERT_EQ(2, result.status);
+    ASSERT_CONTAINS(result.out, "error: wrong-stream");
+    ASSERT_CONTAINS(result.out, "File too large. Logs may be missing");
+    ASSERT_LACKS(result.out, "no process made");
+    PASS();
+}
+
 TEST notes_suppressions_that_matched_in_no_process(void)
 {
     const char *rules = scratch_file("rules", "wrong-stream:name_the_legacy*\nrace:nowhere\n");
@@ -286,6 +298,7 @@ SUITE(judging)
     RUN_TEST1(an_outer_run_sees_a_nested_one, "");
     RUN_TEST1(an_outer_run_sees_a_nested_one, format("--log-dir=%s", scratch_folder()));
     RUN_TEST(a_nested_run_is_judged_alone);
+    RUN_TEST(a_run_whose_logs_cannot_be_written_does_not_pass);
     RUN_TEST(notes_suppressions_that_matched_in_no_process);
 }
 

@@ -65,6 +65,18 @@ TEST a_log_named_twice_counts_once(void)
     PASS();
 }
 
+TEST findings_can_be_hidden_after_the_run(void)
+{
+    const char *rules = scratch_file("rules", "wrong-stream:run_step*\n");
+    struct run result = report(format("--suppressions=%s " STORED, rules));
+    ASSERT_EQ(0, result.status);
+    ASSERT_EQ(2, summary_value(&result, "suppressed"));
+    ASSERT_LACKS(result.err, "matched nothing");
+    ASSERT_EQ(0, report("--checks=race " STORED).status);
+    ASSERT_EQ(66, report("--checks=wrong-stream " STORED).status);
+    PASS();
+}
+
 TEST damaged_logs_are_named_and_the_rest_is_kept(void)
 {
     const char *logs = scratch_folder();
@@ -110,6 +122,7 @@ SUITE(merge)
     RUN_TEST(folds_a_finding_across_mpi_ranks);
     RUN_TEST(stored_logs_of_two_hosts_give_the_stored_report);
     RUN_TEST(a_log_named_twice_counts_once);
+    RUN_TEST(findings_can_be_hidden_after_the_run);
     RUN_TEST(damaged_logs_are_named_and_the_rest_is_kept);
     RUN_TEST(what_cannot_be_read_is_no_pass);
     RUN_TEST(a_huge_log_is_read_as_a_stream);
