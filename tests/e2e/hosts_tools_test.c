@@ -3,7 +3,7 @@
 
 #define NEED_BUILT(path) SKIP_UNLESS(file_exists(path), "the compiler lacks this sanitizer")
 
-TEST sanitized_build(const char *variant, const char *name)
+static enum greatest_test_res sanitized_build(const char *variant, const char *name)
 {
     NEED_VARIANT(variant);
     const char *program = host(variant, name);
@@ -15,6 +15,16 @@ TEST sanitized_build(const char *variant, const char *name)
     const json_t *finding = find_finding(&faulty_run, NULL, NULL, NULL);
     ASSERT_CONTAINS(string_of(find_frame(finding, "fill_with_runtime"), "file"), "fill_runtime.c");
     PASS();
+}
+
+TEST asan_build(const char *variant)
+{
+    return sanitized_build(variant, "lifecycle_address");
+}
+
+TEST tsan_build(const char *variant)
+{
+    return sanitized_build(variant, "lifecycle_thread");
 }
 
 /* ASan refuses to start unless it is first in the preload list. */
@@ -97,8 +107,8 @@ GREATEST_MAIN_DEFS();
 int main(int argc, char **argv)
 {
     GREATEST_MAIN_BEGIN();
-    RUN_ON_EVERY_VARIANT(sanitized_build, "lifecycle_address");
-    RUN_ON_EVERY_VARIANT(sanitized_build, "lifecycle_thread");
+    RUN_ON_EVERY_VARIANT(asan_build);
+    RUN_ON_EVERY_VARIANT(tsan_build);
     RUN_TEST(asan_starts_under_the_launcher_and_still_works);
     RUN_TEST(asan_starts_under_a_bare_preload);
     RUN_ON("gpu-static", compute_sanitizer);
