@@ -1,18 +1,20 @@
 #include "tests/workloads/call_counts.h"
 
 #include <err.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "src/support/common.h"
 #include "tests/support/files.h"
 #include "tests/support/result.h"
 #include "tests/support/run.h"
 #include "tests/workloads/cupti_counts.h"
 
-/* Programs call these before cuInit has loaded the subscriber. The checker counts only cuInit. */
-static const char *const called_before_cupti[] = {"cuGetProcAddress", "cuGetProcAddress_v2",
-                                                  "cuInit", "cuCtxGetCurrent"};
+/* The checker does not count these. */
+#define UNCOUNTED "cuGetProcAddress?(_v2)|cuCtxGetCurrent"
+/* CUPTI misses some calls to these: it starts inside cuInit, and stops before the runtimes' exit
+ * handlers run. Its count is then a lower bound. */
+#define PARTLY_WITNESSED "cuInit|cuLibraryUnload|cuDevicePrimaryCtxRelease?(_v2)"
 
 static json_int_t calls_to(const json_t *counts, const char *function)
 {
@@ -78,12 +80,13 @@ static const char *hooked_driver_functions(void)
     return names;
 }
 
-static bool is_called_before_cupti(const char *function)
+static bool counts_agree(const char *function, json_int_t seen, json_int_t same, json_int_t bare)
 {
-    for (size_t i = 0; i < COUNT_OF(called_before_cupti); i++)
-        if (strcmp(function, called_before_cupti[i]) == 0)
-            return true;
-    return false;
+    if (fnmatch("@(" UNCOUNTED ")", function, FNM_EXTMATCH) == 0)
+        return true;
+    if (seen > same)
+        return fnmatch("@(" PARTLY_WITNESSED ")", function, FNM_EXTMATCH) == 0;
+    return seen == same || seen == bare;
 }
 
 int count_differences(const json_t *checker, const json_t *same_run, const json_t *bare_run)
@@ -94,7 +97,7 @@ int count_differences(const json_t *checker, const json_t *same_run, const json_
         json_int_t seen = calls_to(checker, function);
         json_int_t same = calls_to(same_run, function);
         json_int_t bare = calls_to(bare_run, function);
-        if (seen == same || (seen < same && seen == bare) || is_called_before_cupti(function))
+        if (counts_agree(function, seen, same, bare))
             continue;
         printf("  %s: the checker counted %lld; CUPTI %lld, and %lld in the bare run\n", function,
                seen, same, bare);
