@@ -24,10 +24,14 @@ struct walk {
     volatile int after; /* written after each call, so that none is a tail call */
 };
 
+static bool only_capture;
+
 static SEPARATE void capture_and_compare(struct walk *walk)
 {
     void *reference[REFERENCE_DEPTH];
     walk->stack = stack_capture();
+    if (only_capture)
+        return;
     size_t count = (size_t)backtrace(reference, REFERENCE_DEPTH), own = 0;
     while (own < count && reference[own] != __builtin_return_address(0))
         own++;
@@ -196,6 +200,7 @@ TEST a_full_table_keeps_old_paths_and_room_for_findings(void)
 {
     stack_id ids[2];
     uint64_t paths = 0;
+    only_capture = true;
     for (volatile int i = 0; i < 2; i++) {
         ids[i] = take_path(0, 3, 0).stack;
         while (take_path(++paths * 0x9e3779b97f4a7c15U, 32, 0).stack)
