@@ -214,3 +214,47 @@ SCENARIO(fault_surfaces_in_an_innocent_copy)
         finish(a);
     }
 }
+
+__global__ void scale(int *values)
+{
+    values[threadIdx.x] *= 2;
+}
+
+__global__ void shift(int *values)
+{
+    values[threadIdx.x] += 1;
+}
+
+// what: Several pairs of kernels conflict, and none of them is known to write.
+// kind: race
+// severity: warning
+// count: 1
+// says: --exact
+SCENARIO(doubtful_pairs_fold_into_one_warning)
+{
+    clear(x, a);
+    clear(y, a);
+    finish(a);
+    scale<<<1, N, 0, a>>>(x);
+    shift<<<1, N, 0, a>>>(y);
+    if (!bug)
+        order(a, b);
+    shift<<<1, N, 0, b>>>(x);
+    shift<<<1, N, 0, b>>>(y);
+}
+
+// what: An event that a launch records can fire while the kernel still runs.
+// kind: race
+// severity: warning
+SCENARIO(launch_event_proves_no_completion)
+{
+    cudaLaunchAttribute early{};
+    early.id = cudaLaunchAttributeLaunchCompletionEvent;
+    early.val.launchCompletionEvent.event = event;
+    const cudaLaunchConfig_t config{1, N, 0, a, &early, 1};
+    CHECK(cudaLaunchKernelEx(&config, fill, x));
+    if (!bug)
+        CHECK(cudaEventRecord(event, a));
+    CHECK(cudaStreamWaitEvent(b, event));
+    copy(y, x, b);
+}

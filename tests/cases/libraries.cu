@@ -1,0 +1,35 @@
+// NVIDIA's libraries order their kernels in ways of their own, so less is inferred about them.
+#include "scenario.h"
+#include "tests/cases/library/vendor.h"
+
+// what: Two library kernels are given one buffer, which is suspect only if the program allocated
+// it.
+// kind: race
+// severity: warning
+// exact: none
+SCENARIO(library_shares_its_own_workspace)
+{
+    int *state = bug ? x : vendor_allocate(N);
+    vendor_update(state, a);
+    vendor_update(state, b);
+}
+
+// what: They are not suspect either if the library made the stream that one of them is on.
+// kind: race
+// severity: warning
+// exact: none
+SCENARIO(library_works_on_its_own_stream)
+{
+    vendor_update(x, bug ? a : vendor_stream());
+    vendor_update(x, b);
+}
+
+// what: Copies name their bytes, so they race on a library's memory too.
+// kind: race
+// severity: error
+SCENARIO(copies_race_on_a_librarys_memory)
+{
+    int *state = vendor_allocate(N);
+    clear(state, a);
+    copy(x, state, bug ? b : a);
+}

@@ -1,0 +1,7 @@
+// Plays one of NVIDIA's libraries, which the checker knows by their file names.
+#pragma once
+#include <cuda_runtime.h>
+
+int *vendor_allocate(size_t count);
+cudaStream_t vendor_stream();
+void vendor_update(int *state, cudaStream_t stream);
