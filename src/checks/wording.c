@@ -36,7 +36,13 @@ struct phrase actor_words(const struct account *account, size_t index)
         return phrase("{%zu}", index);
     if (actor->kernel)
         return phrase("{%zu} in a graph", index);
-    return phrase("a %s in {%zu}", actor->node_api, index);
+    if (!actor->node_stack)
+        return phrase("a %s in {%zu}", actor->node_api, index);
+    /* Each captured node's own call is listed behind all the mentions. */
+    size_t captured = account->mention_count;
+    for (size_t i = 0; i < index; i++)
+        captured += account->mentions[i].actor.node_stack != 0;
+    return phrase("the captured {%zu} in {%zu}", captured, index);
 }
 
 void word_actor(struct text *text, const struct account *account, size_t index)
@@ -92,7 +98,6 @@ void word_caveats(struct text *text, const struct draft *draft)
         [DOUBT_UNSEEN_WAIT] = "It is harmless if a wait for a value, a semaphore or another "
                               "process gives the order.",
         [DOUBT_HOST_WORK] = "It is harmless if the streams' host functions wait for each other.",
-        [DOUBT_ALIAS] = "The two addresses seem to map the same physical memory.",
         [DOUBT_DEVICE_FLAG] = "It is harmless if the two kernels wait for each other on the flag "
                               "that they share.",
         [DOUBT_LIMIT] = "It is uncertain because some work was forgotten at a limit.",

@@ -115,6 +115,7 @@ static void before_free(struct turn *turn)
     const struct operation *op = turn->op;
     struct memory *memory = &turn->model->memory;
     if (op->allocator == ALLOCATOR_MAPPED) {
+        memory_release_backing(memory, op->backing);
         FOR_EACH_OVERLAP(range, memory->index, op->address, op->address + op->size)
         if (allocation_of(range)->allocator == ALLOCATOR_MAPPED && !allocation_of(range)->is_freed)
             begin_free(turn, allocation_of(range));

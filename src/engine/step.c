@@ -57,8 +57,7 @@ const struct site *step_empty_event(const struct step *step, uint64_t earlier)
 }
 
 /* Checks `region` against the unfinished accesses that `holder` keeps. */
-static void search(struct step *step, struct allocation *holder, const struct region *region,
-                   enum doubt doubt)
+static void search(struct step *step, struct allocation *holder, const struct region *region)
 {
     struct model *model = step->turn->model;
     const struct knowledge *known = &model->order.known;
@@ -76,7 +75,7 @@ static void search(struct step *step, struct allocation *holder, const struct re
             .later = step->party,
             .address = address,
             .allocation = memory_owner(holder, address),
-            .doubt = doubt ? doubt : order_doubt(&model->order, access->stamp, step->point),
+            .doubt = order_doubt(&model->order, access->stamp, step->point),
             .empty_event = step_empty_event(step, access->party.serial),
         };
         conflict_judge(&step->turn->outbox, &conflict);
@@ -90,7 +89,7 @@ static void search_aliases(struct step *step, struct allocation *mapping,
          alias = alias->next_alias) {
         struct region shifted = *region;
         shifted.address += alias->range.start - mapping->range.start;
-        search(step, alias, &shifted, DOUBT_ALIAS);
+        search(step, alias, &shifted);
     }
 }
 
@@ -167,7 +166,7 @@ touch(struct step *step, struct allocation *allocation, const struct region *reg
         check_begun(step, allocation, region->address);
         if (!frontier_precedes(known, writes ? allocation->all_uses : allocation->all_writes,
                                step->point))
-            search(step, allocation, region, DOUBT_NONE);
+            search(step, allocation, region);
         if (UNLIKELY(allocation->next_alias))
             search_aliases(step, allocation, region);
     }
@@ -267,7 +266,7 @@ void step_free(struct step *step, struct allocation *allocation)
     if (step->stream)
         check_begun(step, allocation, region.address);
     if (!frontier_precedes(&step->turn->model->order.known, holder->all_uses, step->point))
-        search(step, holder, &region, DOUBT_NONE);
+        search(step, holder, &region);
 }
 
 void step_compare_members(struct step *step, const struct topology *topology)

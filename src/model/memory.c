@@ -41,9 +41,12 @@ static void leave_aliases(struct memory *memory, struct allocation *allocation)
         while (previous->next_alias != allocation)
             previous = previous->next_alias;
         previous->next_alias = previous == next ? NULL : next;
-        model_put(&memory->mappings, allocation->backing, next);
-    } else {
-        map_remove(&memory->mappings, allocation->backing);
+    }
+    if (map_get(&memory->mappings, allocation->backing) == allocation) {
+        if (next)
+            model_put(&memory->mappings, allocation->backing, next);
+        else
+            map_remove(&memory->mappings, allocation->backing);
     }
     allocation->backing = 0;
     allocation->next_alias = NULL;
@@ -59,6 +62,11 @@ void memory_set_backing(struct memory *memory, struct allocation *allocation, ha
         allocation->next_alias = other->next_alias ? other->next_alias : other;
         other->next_alias = allocation;
     }
+}
+
+void memory_release_backing(struct memory *memory, handle backing)
+{
+    map_remove(&memory->mappings, backing);
 }
 
 /* Allocations go to the spare list and never back to malloc, so the cache may keep stale ones. */

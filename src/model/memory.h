@@ -117,6 +117,9 @@ struct allocation *memory_add(struct memory *memory, uintptr_t address, size_t s
                               enum memory_kind kind, enum allocator allocator);
 void memory_set_backing(struct memory *memory, struct allocation *allocation, handle backing);
 
+/* Its mappings stay, but the handle may now come to name other memory. */
+void memory_release_backing(struct memory *memory, handle backing);
+
 /* A graph's allocation has its address from the start, before any launch gives it a life. */
 void memory_reserve(struct memory *memory, uintptr_t address, size_t size);
 

@@ -87,7 +87,7 @@ enum allocator {
     ALLOCATOR_PLAIN,      /* cuMemAlloc, cuMemHostAlloc, ...; cuMemFree, cuMemFreeAsync, ... */
     ALLOCATOR_POOL,       /* cuMemAllocAsync, cuMemAllocFromPoolAsync */
     ALLOCATOR_REGISTERED, /* cuMemHostRegister, cuMemHostUnregister */
-    ALLOCATOR_MAPPED,     /* cuMemMap, cuMemUnmap; `backing` tells aliases */
+    ALLOCATOR_MAPPED,     /* cuMemMap, cuMemUnmap; `backing` tells aliases, until freed */
     ALLOCATOR_USER,       /* streamsan_pool_alloc and _free, inside another allocation */
 };
 
