@@ -3,6 +3,7 @@
  *   tree                a link to the build tree whose tests run
  *   legacy-tree         with two trees, a link to the legacy one; `tree` is the per-thread one
  *   MODE.json           with two trees, ctest's listing of each one's tests
+ *   run/                where ctest runs
  *   outcomes/           a JSON file for each test that ran
  *   logs/               unless --log-dir says otherwise
  *   keep                asks the script not to remove the workspace */

@@ -46,6 +46,45 @@ static void read_outcomes(json_t *by_name, const char *workspace)
     free(folder);
 }
 
+static void add_unfinished(json_t *by_name, const char *name)
+{
+    if (name && !json_object_get(by_name, name))
+        add_outcome(by_name, test_result(name, true, "it did not finish"));
+}
+
+/* ctest lists them as NUMBER:NAME. */
+static void mark_failed_tests(json_t *by_name, const char *workspace)
+{
+    struct text list = {0};
+    char *path = workspace_path(workspace, "run/Testing/Temporary/LastTestsFailed.log");
+    load_file(path, &list);
+    for (char *rest = list.bytes, *line; (line = strsep(&rest, "\n"));) {
+        strsep(&line, ":");
+        json_t *name = json_text(line);
+        add_unfinished(by_name, json_string_value(name));
+        if (line)
+            json_object_set_new(json_object_get(by_name, json_string_value(name)), "failed",
+                                json_true());
+        json_decref(name);
+    }
+    free(path);
+    text_free(&list);
+}
+
+/* An exit status does not tell a failure from a skip, or from a pass by regular expression. */
+static void adopt_ctest_verdicts(json_t *by_name, const char *workspace, int ctest_status)
+{
+    enum { CTEST_TESTS_FAILED = 8 };
+    if (ctest_status != 0 && ctest_status != CTEST_TESTS_FAILED)
+        return;
+    const char *name;
+    json_t *outcome;
+    json_object_foreach(by_name, name, outcome)
+        json_object_set_new(outcome, "failed", json_boolean(is_true(outcome, "failed_by_checker")));
+    if (ctest_status == CTEST_TESTS_FAILED)
+        mark_failed_tests(by_name, workspace);
+}
+
 static int compare_names(const void *first, const void *second)
 {
     return strverscmp(line_string(*(json_t *const *)first, "name"),
@@ -53,15 +92,13 @@ static int compare_names(const void *first, const void *second)
 }
 
 /* Every test that ran, by name. One that ctest killed has left only its logs. */
-static json_t *collect_tests(const struct results *results, const char *workspace)
+static json_t *collect_tests(const struct results *results, const char *workspace, int ctest_status)
 {
     json_t *by_name = must(json_object());
     read_outcomes(by_name, workspace);
-    for (size_t i = 0; i < results->process_count; i++) {
-        const char *label = results->processes[i].label;
-        if (label && !json_object_get(by_name, label))
-            add_outcome(by_name, test_result(label, true, "it did not finish"));
-    }
+    for (size_t i = 0; i < results->process_count; i++)
+        add_unfinished(by_name, results->processes[i].label);
+    adopt_ctest_verdicts(by_name, workspace, ctest_status);
     json_t **sorted = NULL;
     size_t count = 0;
     const char *name;
@@ -157,7 +194,8 @@ void command_ctest_summary(char *const *words)
     session.outer_logs = NULL;
     session.results.across_builds = options->compare;
     results_read_run(&session.results, options->log_dir, options->run);
-    json_t *tests = collect_tests(&session.results, workspace);
+    struct ending ctest = {.status = (int)strtol(words[1], NULL, 10)};
+    json_t *tests = collect_tests(&session.results, workspace, ctest.status);
 
     present_findings(&session.results, NULL);
     present_notes(&session);
@@ -168,7 +206,6 @@ void command_ctest_summary(char *const *words)
     present_tests(&session, tests);
     present_totals(&session);
 
-    struct ending ctest = {.status = (int)strtol(words[1], NULL, 10)};
     bool fails = lacks_cuda(&session) || any_failed_by_checker(tests);
     struct outcome outcome = {.tests = tests, .per_test = true};
     struct ending ending = final_ending(&session, ctest, fails);

@@ -79,7 +79,9 @@ void present_entry(const struct results *results, const struct entry *entry)
     json_t *labels = entry_labels(results, entry);
     if (json_object_size(labels))
         add_labels(&out, labels);
-    if (results->process_count > 1 && !entry_modes(results, entry))
+    bool has_rank = results->processes[entry->sightings[0].process].rank >= 0;
+    if (results->process_count > 1 && !entry_modes(results, entry) &&
+        (has_rank || !json_object_size(labels)))
         add_processes(&out, results, entry);
     json_decref(labels);
     show(&out);
@@ -99,7 +101,7 @@ void present_findings(const struct results *results, bool (*wanted)(const struct
 
 void describe_entry(struct text *out, const struct entry *entry)
 {
-    text_printf(out, "%s ", severity_name(entry->record.severity));
+    text_printf(out, "%s: ", severity_name(entry->record.severity));
     escape_text(out, record_kind_name(&entry->record));
     const struct frame *frame = record_user_frame(&entry->record);
     if (frame) {

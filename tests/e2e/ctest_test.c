@@ -51,11 +51,11 @@ TEST findings_fail_their_own_tests(void)
                             WRAPPER, junit, legacy_tree());
     ASSERT_EQ(8, result.status);
     ASSERT_STR_EQ("error own_preload regex_error will_fail_error ", failed_tests(&result));
-    ASSERT_CONTAINS(result.err, "5 of 11 tests have findings");
-    ASSERT_CONTAINS(result.err, "  own_preload: 1 error, 0 warnings\n      error race in ");
+    ASSERT_CONTAINS(result.err, "5 of 12 tests have findings");
+    ASSERT_CONTAINS(result.err, "  own_preload: 1 error, 0 warnings\n      error: race in ");
     ASSERT_CONTAINS(result.err, "  warning: 0 errors, 1 warning\n");
     ASSERT_LACKS(result.err, "  clean:");
-    ASSERT_CONTAINS(read_file(junit), "tests=\"11\" failures=\"4\"");
+    ASSERT_CONTAINS(read_file(junit), "tests=\"12\" failures=\"4\"");
     ASSERT_STR_EQ(before, snapshot(legacy_tree()));
     ASSERT_EQ(0, count_files(temporary));
     PASS();

@@ -21,6 +21,8 @@ foreach(step clean error)
   add_test(NAME will_fail_${step} COMMAND ${SAMPLE} ${step} fail)
   set_tests_properties(will_fail_${step} PROPERTIES WILL_FAIL TRUE)
 endforeach()
+add_test(NAME skipped COMMAND ${SAMPLE} fail)
+set_tests_properties(skipped PROPERTIES SKIP_RETURN_CODE 3)
 
 add_test(NAME slow_error COMMAND ${SAMPLE} error hang)
 set_tests_properties(slow_error PROPERTIES TIMEOUT 3 LABELS special)
