@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 enum counter {
-#define COUNTER(constant, key, words) COUNTER_##constant,
+#define COUNTER(constant, key, one, many) COUNTER_##constant,
 #include "src/report/counters.def"
 #undef COUNTER
     COUNTER_COUNT

@@ -91,7 +91,7 @@ bool function_is_long(const char *function)
 void function_add_short(struct text *out, const char *function)
 {
     if (!function_is_long(function)) {
-        text_puts(out, function);
+        text_puts(out, function_qualified(function).start);
         return;
     }
     struct span name = function_qualified(function);

@@ -40,7 +40,8 @@ struct span function_without_parameters(const char *function);
 struct span function_qualified(const char *function);
 struct span function_identifier(const char *function);
 
-/* Appends the function's name for use in a sentence: a long one becomes "ns::scale<...>". */
+/* Appends the function's name for use in a sentence: no return type, and a long one becomes
+ * "ns::scale<...>". */
 void function_add_short(struct text *out, const char *function);
 bool function_is_long(const char *function);
 

@@ -9,7 +9,7 @@ static const char *const kind_names[] = {
 };
 
 static const char *const counter_keys[] = {
-#define COUNTER(constant, key, words) key,
+#define COUNTER(constant, key, one, many) key,
 #include "src/report/counters.def"
 #undef COUNTER
 };

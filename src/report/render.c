@@ -16,8 +16,10 @@
 
 enum { RUN_HEAD = 6, RUN_TAIL = 2, LONG_RUN = 12 };
 
-static const char *const counter_words[] = {
-#define COUNTER(constant, key, words) words,
+static const struct {
+    const char *one, *many;
+} counter_words[] = {
+#define COUNTER(constant, key, one, many) {one, many},
 #include "src/report/counters.def"
 #undef COUNTER
 };
@@ -63,6 +65,15 @@ static void add_lines(struct text *out, const char *lines, const char *indent)
     }
 }
 
+static void add_function(struct text *out, const char *function, bool in_full)
+{
+    struct text name = {0};
+    if (!in_full)
+        function_add_short(&name, function);
+    escape_text(out, in_full ? function : text_string(&name));
+    text_free(&name);
+}
+
 static void add_module_place(struct text *out, const struct frame *frame)
 {
     if (!frame->module) {
@@ -82,7 +93,7 @@ static void add_module_place(struct text *out, const struct frame *frame)
 void render_frame(struct text *out, const struct frame *frame)
 {
     if (frame->function) {
-        escape_text(out, frame->function);
+        add_function(out, frame->function, frame->owner == OWNER_USER);
         if (!frame->file && frame->function_offset)
             text_printf(out, "+0x%" PRIx64, frame->function_offset);
         text_puts(out, " ");
@@ -138,14 +149,9 @@ static void add_frames(struct text *out, const struct record_operation *operatio
 /* "kernel scale(float*) on stream 3, thread 4242" */
 static void add_call(struct text *out, const struct record_operation *operation, bool in_full)
 {
-    struct text name = {0};
-    if (operation->kernel && !in_full)
-        function_add_short(&name, operation->kernel);
-    else
-        text_puts(&name, operation->kernel ? operation->kernel : operation->api);
     text_puts(out, operation->kernel ? "kernel " : "");
-    escape_text(out, text_string(&name));
-    text_free(&name);
+    add_function(out, operation->kernel ? operation->kernel : operation->api,
+                 in_full || !operation->kernel);
     if (operation->stream) {
         bool numbered = strstr(operation->stream, "stream");
         text_puts(out, numbered ? " on " : " on the ");
@@ -242,8 +248,12 @@ void render_totals(struct text *out, const struct totals *totals, struct style s
     text_puts(out, "; ");
     add_count(out, totals->counters[COUNTER_CALLS], "call checked (", "calls checked (");
     add_count(out, totals->counters[COUNTER_LAUNCHES], "launch)", "launches)");
-    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
-        if (counter_words[counter] && totals->counters[counter])
-            text_printf(out, "; %" PRIu64 " %s", totals->counters[counter], counter_words[counter]);
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
+        if (!counter_words[counter].one || !totals->counters[counter])
+            continue;
+        text_puts(out, "; ");
+        add_count(out, totals->counters[counter], counter_words[counter].one,
+                  counter_words[counter].many);
+    }
     text_puts(out, "\n");
 }

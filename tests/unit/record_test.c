@@ -178,11 +178,11 @@ TEST the_summary_line_names_what_went_unchecked(void)
     struct text out = {0};
     render_totals(&out, &totals, (struct style){.pid = 4242});
     totals =
-        (struct totals){.warnings = 1, .suppressed = 2, .counters[COUNTER_UNCHECKED_CALLS] = 5};
+        (struct totals){.warnings = 1, .suppressed = 2, .counters[COUNTER_UNCHECKED_CALLS] = 1};
     render_totals(&out, &totals, (struct style){0});
     ASSERT_STR_EQ("==4242== streamsan: 1 error, 0 warnings; 412 calls checked (57 launches)\n"
                   "streamsan: 0 errors, 1 warning, 2 suppressed; 0 calls checked (0 launches); "
-                  "5 calls unchecked\n",
+                  "1 call unchecked\n",
                   kept(out));
     PASS();
 }
