@@ -41,12 +41,14 @@ static void upload_block(char *to, const char *from, size_t size, cudaStream_t s
     staging_release(block);
 }
 
-template <class T> static void stage(const builder &build, T *to, const T *from, size_t count)
+template <class T>
+static void stage(T *to, const T *from, size_t count, cudaStream_t stream,
+                  bool recycle_early = false)
 {
     const size_t size = count * sizeof *to, block = STAGING_BYTES;
     for (size_t done = 0; done < size; done += block)
-        upload_block((char *)to + done, (const char *)from + done, min(size - done, block),
-                     build.uploads, build.recycle_early);
+        upload_block((char *)to + done, (const char *)from + done, min(size - done, block), stream,
+                     recycle_early);
 }
 
 static void hand_over(const builder &build, cudaStream_t from, cudaStream_t to)
@@ -62,10 +64,10 @@ static void append(builder *build, const table &input)
     const uint32_t rows = input.rows, chars = input.strings.offsets[rows];
     uint32_t *offsets = device_new<uint32_t>(rows + 1, build->uploads);
     uint32_t *validity = device_new<uint32_t>(validity_words(rows), build->uploads);
-    stage(*build, output.values + build->rows, input.values, rows);
-    stage(*build, output.strings.chars + build->chars, input.strings.chars, chars);
-    stage(*build, offsets, input.strings.offsets, rows + 1);
-    stage(*build, validity, input.validity, validity_words(rows));
+    stage(output.values + build->rows, input.values, rows, build->uploads, build->recycle_early);
+    stage(output.strings.chars + build->chars, input.strings.chars, chars, build->uploads);
+    stage(offsets, input.strings.offsets, rows + 1, build->uploads);
+    stage(validity, input.validity, validity_words(rows), build->uploads);
     hand_over(*build, build->uploads, stream);
 
     append_offsets<<<blocks_for(rows), BLOCK, 0, stream>>>(offsets, rows, build->rows, build->chars,

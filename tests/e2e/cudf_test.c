@@ -85,14 +85,12 @@ TEST calls_that_cudf_never_checked_only_warn(const char *target, const char *mod
 
 TEST no_stream_is_right_before_the_test_stream_exists(const char *target)
 {
-    NEED(target);
     ASSERT_STR_EQ("launch_fill: threw " MESSAGE "\n", run_user(target, "testing", "early").out);
     PASS();
 }
 
 TEST pools_hand_out_the_test_stream(const char *target)
 {
-    NEED(target);
     ASSERT_STR_EQ("both pools give cuDF's stream\n", run_user(target, "testing", "pools").out);
     PASS();
 }
@@ -124,6 +122,23 @@ TEST fail_on_can_be_turned_back_on(void)
     struct run result = run("STREAMSAN_OPTIONS=fail_on=error LD_PRELOAD=%s %s checked zero",
                             drop_in("cudf"), user(targets[0]));
     ASSERT_EQ_FMT(66, result.status, "%d");
+    PASS();
+}
+
+TEST suppressed_mismatch_does_not_throw(void)
+{
+    struct run result = run("STREAMSAN_OPTIONS=suppressions=%s LD_PRELOAD=%s %s early",
+                            scratch_file("rules", "wrong-stream:launch_fill*\n"),
+                            drop_in("testing"), user(targets[0]));
+    ASSERT_STR_EQ("launch_fill: returned 0\n", result.out);
+    PASS();
+}
+
+TEST stream_that_cannot_be_made_names_the_cause(void)
+{
+    struct run result =
+        run("STANDIN_DEVICES=0 LD_PRELOAD=%s %s pools", drop_in("testing"), user(targets[0]));
+    ASSERT_CONTAINS(result.err, "cannot create cuDF's stream: cuInit returned error 100");
     PASS();
 }
 
@@ -221,15 +236,17 @@ TEST pool_fits_the_real_headers(void)
 
 static void run_target_tests(const char *target)
 {
-    const char *const defaults[] = {"zero", "legacy", "per-thread"};
-    for (size_t i = 0; i < COUNT_OF(defaults); i++)
-        RUN(mismatch_throws_before_the_call, target, "cudf", defaults[i]);
-    RUN(mismatch_throws_before_the_call, target, "testing", "zero");
+    RUN(mismatch_throws_before_the_call, target, "cudf", "zero");
     RUN(mismatch_throws_before_the_call, target, "testing", "own");
-    RUN(right_stream_is_silent, target, "cudf", "own");
     RUN(right_stream_is_silent, target, "testing", "cudf");
     RUN(print_mode_prints_and_forwards, target);
     RUN(calls_that_cudf_never_checked_only_warn, target, "cudf");
+    if (contains(target, "gpu"))
+        return; /* the rest does not depend on how real CUDA behaves */
+    RUN(mismatch_throws_before_the_call, target, "cudf", "legacy");
+    RUN(mismatch_throws_before_the_call, target, "cudf", "per-thread");
+    RUN(mismatch_throws_before_the_call, target, "testing", "zero");
+    RUN(right_stream_is_silent, target, "cudf", "own");
     RUN(calls_that_cudf_never_checked_only_warn, target, "testing");
     RUN(no_stream_is_right_before_the_test_stream_exists, target);
     RUN(pools_hand_out_the_test_stream, target);
@@ -246,6 +263,8 @@ int main(int argc, char **argv)
     RUN_TESTp(one_checker_serves_both_preloads, "", CHECKER);
     RUN_TEST(launcher_collects_the_findings);
     RUN_TEST(fail_on_can_be_turned_back_on);
+    RUN_TEST(suppressed_mismatch_does_not_throw);
+    RUN_TEST(stream_that_cannot_be_made_names_the_cause);
     RUN_TESTp(is_a_real_file_with_one_stream_function, "cudf", "_ZN4cudf18get_default_streamEv");
     RUN_TESTp(is_a_real_file_with_one_stream_function, "testing",
               "_ZN4cudf4test18get_default_streamEv");

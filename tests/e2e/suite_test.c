@@ -1,5 +1,6 @@
 /* The kernel suite under the checker: every build is clean, and every planted fault is found. */
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "src/support/common.h"
 #include "tests/support/test.h"
@@ -169,6 +170,31 @@ TEST bad_usage_names_the_cause(const char *arguments, const char *message)
     PASS();
 }
 
+static struct run demo(const char *launcher)
+{
+    return run("kernels/demo.sh %s %s standin", launcher, built("cuda/standin-static/kernels"));
+}
+
+TEST demo_ends_with_the_comparison(void)
+{
+    struct run result = demo(LAUNCHER);
+    ASSERT_EQ_FMT(0, result.status, "%d");
+    ASSERT_CONTAINS(result.out, "on the CUDA stand-in");
+    ASSERT_CONTAINS(strstr(result.out, "1 race appears only with per-thread"), "exit status");
+    PASS();
+}
+
+TEST demo_fails_if_the_checker_finds_nothing(void)
+{
+    const char *blind = scratch_file(
+        "blind", format("#!/bin/sh\nSTREAMSAN_OPTIONS=checks=capture exec %s \"$@\"\n", LAUNCHER));
+    ASSERT_EQ(0, chmod(blind, 0755));
+    struct run result = demo(blind);
+    ASSERT_EQ_FMT(1, result.status, "%d");
+    ASSERT_CONTAINS(result.out, "3 of the steps did not go as expected");
+    PASS();
+}
+
 #define RUN(label, test, ...)                                                                      \
     do {                                                                                           \
         greatest_set_test_suffix(                                                                  \
@@ -217,5 +243,7 @@ int main(int argc, char **argv)
     RUN_TESTp(bad_usage_names_the_cause, "--threads=0", "--threads takes a number from 1 to 64");
     RUN_TESTp(bad_usage_names_the_cause, "--rows=5k", "not '5k'");
     RUN_TESTp(bad_usage_names_the_cause, "uri", "unexpected argument 'uri'");
+    RUN_TEST(demo_ends_with_the_comparison);
+    RUN_TEST(demo_fails_if_the_checker_finds_nothing);
     GREATEST_MAIN_END();
 }
