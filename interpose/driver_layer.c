@@ -185,4 +185,6 @@ void driver_submit(struct operation *op)
 {
     engine_before(op);
     engine_after(op);
+    if (UNLIKELY(session.intrusive))
+        intrusive_after(op);
 }

@@ -24,19 +24,24 @@ bool contexts_used(void)
     return used;
 }
 
+/* Unless the mode is relaxed, our own calls may invalidate a capture that is under way elsewhere.
+ */
+static CUstreamCaptureMode exchange_capture_mode(CUstreamCaptureMode mode)
+{
+    DRIVER_ASK(exchange_capture_mode, &mode);
+    return mode;
+}
+
 static void open_tools(struct context_tools *tools)
 {
-    /* In any other mode, allocating would invalidate a capture that is under way elsewhere. */
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    bool exchanged = DRIVER_ASK(exchange_capture_mode, &mode) == CUDA_SUCCESS;
+    CUstreamCaptureMode mode = exchange_capture_mode(CU_STREAM_CAPTURE_MODE_RELAXED);
     if (chosen->blame)
         tools->markers = blame_open();
     if (chosen->shake)
         tools->delay_kernel = shake_open();
     if (chosen->exact)
         tools->exact = exact_open();
-    if (exchanged)
-        DRIVER_ASK(exchange_capture_mode, &mode);
+    exchange_capture_mode(mode);
 }
 
 const struct context_tools *contexts_tools(handle context)
@@ -60,7 +65,7 @@ const struct context_tools *contexts_tools(handle context)
     return tools ? tools : &none;
 }
 
-void contexts_follow(const struct operation *op)
+static void follow_context(const struct operation *op)
 {
     struct context_tools *ended = NULL;
     pthread_mutex_lock(&lock);
@@ -75,4 +80,15 @@ void contexts_follow(const struct operation *op)
     blame_close(ended->markers);
     exact_close(ended->exact);
     free(ended);
+}
+
+void contexts_follow(const struct operation *op)
+{
+    if (op->type == OP_CONTEXT_CREATE || op->type == OP_CONTEXT_DESTROY) {
+        follow_context(op);
+    } else if (op->type == OP_GRAPH_INSTANTIATE && chosen->exact && op->context) {
+        CUstreamCaptureMode mode = exchange_capture_mode(CU_STREAM_CAPTURE_MODE_RELAXED);
+        exact_learn_graph(contexts_tools(op->context)->exact, op);
+        exchange_capture_mode(mode);
+    }
 }

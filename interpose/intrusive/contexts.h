@@ -17,7 +17,7 @@ void contexts_start(const struct options *options);
  * loading a module waits for running kernels, and those may be waiting for the host. */
 const struct context_tools *contexts_tools(handle context);
 
-/* Follows a successful OP_CONTEXT_CREATE or OP_CONTEXT_DESTROY. */
+/* After any call that succeeded. */
 void contexts_follow(const struct operation *op);
 
 /* Whether any context has had tools. Takes no lock. */

@@ -128,3 +128,9 @@ void exact_end_launch(struct exact_context *context, const struct operation *op)
     else if (op->result == CUDA_SUCCESS)
         counter_add(COUNTER_INEXACT_LAUNCHES, 1);
 }
+
+void exact_learn_graph(struct exact_context *context, const struct operation *op)
+{
+    if (module)
+        module->learn_graph(context, op);
+}

@@ -135,8 +135,7 @@ void intrusive_after(struct operation *op)
         return;
     if (chosen->shake)
         shake_follow(op);
-    if (op->type == OP_CONTEXT_CREATE || op->type == OP_CONTEXT_DESTROY)
-        contexts_follow(op);
+    contexts_follow(op);
 }
 
 void intrusive_finish(void)

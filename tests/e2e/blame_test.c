@@ -12,13 +12,14 @@ static json_t *fault_of(const struct run *result)
     return find_finding(result, "device-fault", "error", NULL);
 }
 
-/* The same function launches the same kernel twice; the second time, from a later line of main. */
+/* The same function launches the same kernel twice; the second time, on a row 4 bytes in. */
 static enum greatest_test_res blames_the_second_scan(const struct run *result)
 {
-    json_t *fault = fault_of(result);
-    ASSERT(find_frame(fault, "launch_probability_scan"));
-    ASSERT_FALSE(find_frame(fault, "innocent_rescale"));
-    ASSERT_FALSE(find_frame(fault, "softmax_stub"));
+    json_t *running = operation_of(fault_of(result), 1);
+    ASSERT_CONTAINS(string_of(running, "kernel"), "scan_row_vectorized");
+    ASSERT_CONTAINS(string_of(running, "detail"), "offset 4 of");
+    ASSERT(find_frame(fault_of(result), "launch_probability_scan"));
+    ASSERT_EQ(1, occurrences(result->err, "running:"));
     ASSERT_CONTAINS(result->err, "compute-sanitizer");
     PASS();
 }

@@ -57,6 +57,7 @@ template <class Body> cudaGraphExec_t capture(cudaStream_t stream, Body body)
     body();
     CHECK(cudaStreamEndCapture(stream, &graph));
     CHECK(cudaGraphInstantiate(&executable, graph));
+    CHECK(cudaGraphDestroy(graph));
     return executable;
 }
 

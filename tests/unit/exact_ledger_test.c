@@ -1,5 +1,6 @@
 /* The host's side of --exact, with the test in the drain kernel's place. */
 #include "interpose/intrusive/exact/ledger.h"
+#include "interpose/intrusive/exact/node_names.h"
 #include "tests/support/test.h"
 
 #include <stdlib.h>
@@ -245,6 +246,16 @@ TEST the_context_word_keeps_its_parts(void)
     PASS();
 }
 
+TEST a_kernel_keeps_its_first_handle_while_its_graph_lives(void)
+{
+    ASSERT_EQ(100, node_name(1, 7, 100));
+    ASSERT_EQ(100, node_name(1, 7, 200));
+    ASSERT_EQ(300, node_name(2, 7, 300));
+    node_names_forget(1);
+    ASSERT_EQ(200, node_name(1, 7, 200));
+    PASS();
+}
+
 SUITE(recordings)
 {
     SET_SETUP(set_up, NULL);
@@ -260,6 +271,7 @@ SUITE(recordings)
     RUN_TEST(runs_of_an_unannounced_kernel_uncover_the_launch);
     RUN_TEST(a_ticket_that_was_not_drained_is_not_reused);
     RUN_TEST(what_arrived_outlives_the_context);
+    RUN_TEST(a_kernel_keeps_its_first_handle_while_its_graph_lives);
     RUN_TEST(the_context_word_keeps_its_parts);
 }
 

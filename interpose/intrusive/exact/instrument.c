@@ -2,6 +2,7 @@
 
 #include "interpose/intrusive/exact/cubin.h"
 #include "interpose/intrusive/exact/images.h"
+#include "interpose/intrusive/exact/node_names.h"
 #include "src/support/common.h"
 
 #include <pthread.h>
@@ -164,8 +165,9 @@ static void on_launch(const Sanitizer_LaunchData *launch, handle node)
 
 static void on_node_launch(const Sanitizer_GraphNodeLaunchData *data)
 {
+    const Sanitizer_LaunchData *launch = &data->launchData;
     if (data->nodeType == CU_GRAPH_NODE_TYPE_KERNEL)
-        on_launch(&data->launchData, (handle)data->node);
+        on_launch(launch, node_name((handle)data->graphExec, launch->gridId, (handle)data->node));
 }
 
 static void on_event(void *unused, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id,
@@ -174,8 +176,10 @@ static void on_event(void *unused, Sanitizer_CallbackDomain domain, Sanitizer_Ca
     (void)unused;
     if (domain == SANITIZER_CB_DOMAIN_LAUNCH)
         on_launch(data, 0);
-    else if (domain == SANITIZER_CB_DOMAIN_GRAPHS)
+    else if (domain == SANITIZER_CB_DOMAIN_GRAPHS && id == SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN)
         on_node_launch(data);
+    else if (domain == SANITIZER_CB_DOMAIN_GRAPHS)
+        node_names_forget((handle)((const Sanitizer_GraphExecData *)data)->graphExec);
     else if (id == SANITIZER_CBID_RESOURCE_MODULE_LOADED)
         on_module_loaded(data);
     else if (id == SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
@@ -192,6 +196,8 @@ const char *instrument_start(void)
     } events[] = {
         {SANITIZER_CB_DOMAIN_LAUNCH, SANITIZER_CBID_LAUNCH_BEGIN},
         {SANITIZER_CB_DOMAIN_GRAPHS, SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN},
+        {SANITIZER_CB_DOMAIN_GRAPHS, SANITIZER_CBID_GRAPHS_GRAPHEXEC_CREATING},
+        {SANITIZER_CB_DOMAIN_GRAPHS, SANITIZER_CBID_GRAPHS_GRAPHEXEC_DESTROYING},
         {SANITIZER_CB_DOMAIN_RESOURCE, SANITIZER_CBID_RESOURCE_MODULE_LOADED},
         {SANITIZER_CB_DOMAIN_RESOURCE, SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING},
         {SANITIZER_CB_DOMAIN_RESOURCE, SANITIZER_CBID_RESOURCE_CONTEXT_DESTROY_STARTING},

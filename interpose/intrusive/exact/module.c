@@ -12,6 +12,7 @@ struct exact_context {
     CUdeviceptr arena, device_mailbox;
     struct mailbox *mailbox;
     CUfunction drain;
+    CUstream stream; /* our own, which waits for none of the program's */
     struct ledger *ledger;
 };
 
@@ -31,19 +32,14 @@ static void on_gap(enum gap gap, const char *kernel)
     checker->uncovered(reasons[gap], kernel);
 }
 
-/* On a stream of its own, which waits for none of the program's. */
-static bool initialize_arena(const struct exact_context *context)
+static bool initialize_arena(struct exact_context *context)
 {
     CUdeviceptr atomic_code = context->device_mailbox + offsetof(struct mailbox, atomic_code);
-    CUstream stream;
-    if (!SUCCEEDS(create_stream, &stream, CU_STREAM_NON_BLOCKING))
-        return false;
-    bool done = SUCCEEDS(fill, context->arena, 0, sizeof(struct arena), stream) &&
-                SUCCEEDS(upload, context->arena + offsetof(struct arena, atomic_code), &atomic_code,
-                         sizeof atomic_code, stream) &&
-                SUCCEEDS(synchronize_stream, stream);
-    checker->driver->destroy_stream(stream);
-    return done;
+    return SUCCEEDS(create_stream, &context->stream, CU_STREAM_NON_BLOCKING) &&
+           SUCCEEDS(fill, context->arena, 0, sizeof(struct arena), context->stream) &&
+           SUCCEEDS(upload, context->arena + offsetof(struct arena, atomic_code), &atomic_code,
+                    sizeof atomic_code, context->stream) &&
+           SUCCEEDS(synchronize_stream, context->stream);
 }
 
 static bool create_arena(struct exact_context *context)
@@ -137,11 +133,23 @@ static void end_launch(struct exact_context *context, const struct operation *op
     ledger_submit(recording, drain, launched);
 }
 
+/* An upload makes the API show the graph's kernels while the program's handles for them still
+ * hold. It would also tie the memory of allocation nodes to our stream, so such graphs go without;
+ * if their source is destroyed before the first launch, they are judged as a whole. */
+static void learn_graph(struct exact_context *context, const struct operation *op)
+{
+    bool allocates = false;
+    for (size_t i = 0; i < op->node_count; i++)
+        allocates |= op->nodes[i].type == OP_ALLOC;
+    if (context && !allocates)
+        checker->driver->upload_graph((CUgraphExec)op->graph, context->stream);
+}
+
 const struct exact_module *streamsan_exact_start(const struct exact_services *services,
                                                  const char **problem)
 {
     static const struct exact_module module = {open_context, close_context, begin_launch,
-                                               end_launch, ledger_take};
+                                               end_launch,   learn_graph,   ledger_take};
     if (strcmp(services->version, STREAMSAN_VERSION) != 0) {
         *problem = "its module is from another version of streamsan, " STREAMSAN_VERSION;
         return NULL;

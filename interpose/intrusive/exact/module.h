@@ -28,6 +28,9 @@ struct exact_module {
     void (*begin_launch)(struct exact_context *context, struct operation *op);
     void (*end_launch)(struct exact_context *context, const struct operation *op);
 
+    /* After an OP_GRAPH_INSTANTIATE, in relaxed capture mode. */
+    void (*learn_graph)(struct exact_context *context, const struct operation *op);
+
     enum recording_status (*take_recording)(uint64_t recording, struct touched **touched,
                                             size_t *count);
 };

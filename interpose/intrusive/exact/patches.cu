@@ -73,7 +73,8 @@ HELPER void mark(word64 word, unsigned mode, word64 address, word64 bytes)
 #pragma unroll 1
     for (int probe = 0; probe < MAX_PROBES; probe++, slot += PROBE_STEP) {
         slot %= TABLE_SLOTS;
-        word64 found = __ldca(&arena->keys[slot]);
+        /* A stale cached key costs only a claim that fails, or one more probe. */
+        word64 found = __ldg(&arena->keys[slot]);
         if (!found)
             found = claim(&arena->keys[slot], key);
         if (!found || found == key) {
