@@ -200,7 +200,8 @@ TEST a_long_name_is_shortened_for_sentences(void)
     struct text out = {0};
     function_add_short(&out, "void at::native::fill<4, at::native::Functor<float>, "
                              "std::array<char*, 1ul> >(int, char*)");
-    function_add_short(&out, " f<int>(int)");
+    text_puts(&out, " ");
+    function_add_short(&out, "void f<int>(int)");
     ASSERT_STR_EQ("at::native::fill<...> f<int>(int)", kept(out));
     PASS();
 }
