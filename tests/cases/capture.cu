@@ -220,3 +220,79 @@ SCENARIO(captured_work_does_not_run)
     });
     clear(x, c);
 }
+
+// what: One capture waits for an event from another.
+// kind: capture
+// severity: error
+SCENARIO(two_captures_are_merged)
+{
+    while_capturing([] {
+        cudaGraph_t graph;
+        CHECK(cudaStreamBeginCapture(b, cudaStreamCaptureModeGlobal));
+        clear(y, b);
+        if (bug)
+            order(b, a);
+        CALL(cudaStreamEndCapture(b, &graph));
+    });
+}
+
+// what: The capture is ended on a stream that did not begin it.
+// kind: capture
+// severity: error
+// count: 1
+SCENARIO(capture_ends_on_the_forked_stream)
+{
+    while_capturing([] {
+        cudaGraph_t graph;
+        order(a, b);
+        order(b, a);
+        if (bug)
+            CALL(cudaStreamEndCapture(b, &graph));
+    });
+}
+
+// what: A blocking copy uses the legacy stream while a blocking stream captures.
+// kind: capture
+// severity: error
+// count: 1
+SCENARIO(blocking_copy_meets_a_blocking_capture)
+{
+    cudaStream_t stream = blocking_stream();
+    while_capturing(stream, cudaStreamCaptureModeGlobal, [=] {
+        CALL(bug ? cudaMemcpy(y, host, BYTES, cudaMemcpyDefault)
+                 : cudaMemcpyAsync(y, host, BYTES, cudaMemcpyDefault, stream));
+    });
+}
+
+// what: A destructor frees device memory during the capture.
+// kind: capture
+// severity: error
+// count: 1
+SCENARIO(memory_is_freed)
+{
+    while_capturing([] {
+        if (bug)
+            CALL(cudaFree(z));
+    });
+}
+
+// what: Asking about the legacy stream fails during a blocking capture, but does not break it.
+SCENARIO(failures_that_leave_the_capture_whole)
+{
+    while_capturing(blocking_stream(), cudaStreamCaptureModeGlobal, [] {
+        cudaStreamCaptureStatus status;
+        if (cudaStreamIsCapturing(cudaStreamLegacy, &status) != cudaErrorStreamCaptureImplicit)
+            std::exit(2);
+    });
+}
+
+// what: Another thread may work on the default streams while a non-blocking stream captures.
+SCENARIO(other_thread_uses_default_streams)
+{
+    while_capturing([] {
+        on_thread([] {
+            clear(y, cudaStreamLegacy);
+            clear(z, cudaStreamPerThread);
+        });
+    });
+}

@@ -278,3 +278,58 @@ SCENARIO(graph_scratch_is_reused_by_each_launch)
     for (cudaStream_t stream : {a, a, b})
         launch(exec, stream);
 }
+
+// what: Each launch allocates a result, which the program frees before or after its use.
+// kind: use-after-free
+// severity: error
+SCENARIO(graph_allocation_is_freed_outside)
+{
+    int *block;
+    cudaGraphExec_t exec = instantiated(captured(a, [&] {
+        CHECK(cudaMallocAsync(&block, BYTES, a));
+        clear(block, a);
+    }));
+    for (int i = 0; i < 3; i++) {
+        launch(exec, a);
+        if (!bug || i < 2)
+            copy(x, block, a);
+        CHECK(cudaFreeAsync(block, a));
+    }
+    if (bug)
+        copy(x, block, a);
+}
+
+// what: A stream-ordered free does not wait for a graph on another stream.
+// kind: use-after-free
+// severity: error
+SCENARIO(free_overtakes_a_graph_launch)
+{
+    launch(instantiated(clearing(x)), a);
+    CHECK(cudaFreeAsync(x, bug ? b : a));
+}
+
+// what: A new executable graph with a destroyed one's handle does not follow that one's launches.
+// kind: race
+// severity: error
+SCENARIO(new_graph_has_the_old_handle)
+{
+    cudaGraph_t graph = clearing(x);
+    cudaGraphExec_t old = instantiated(graph);
+    launch(old, a);
+    CHECK(cudaGraphExecDestroy(old));
+    launch(instantiated(graph), bug ? b : a);
+}
+
+// what: Changing a graph leaves its executable form as it was, and a rewrite leaves earlier
+// launches.
+SCENARIO(graph_changes_after_instantiation)
+{
+    cudaGraph_t graph = clearing(y);
+    cudaGraphExec_t exec = instantiated(graph);
+    cudaGraphNode_t first = only_node(graph), added;
+    CHECK(cudaGraphAddMemcpyNode1D(&added, graph, nullptr, 0, x, z, BYTES, cudaMemcpyDefault));
+    launch(exec, a);
+    const cudaMemsetParams set{x, 0, 0, 1, BYTES, 1};
+    CHECK(cudaGraphExecMemsetNodeSetParams(exec, first, &set));
+    clear(x, b);
+}

@@ -10,6 +10,8 @@ static int *fresh_pages()
     return static_cast<int *>(pages);
 }
 
+__constant__ int settings[N];
+
 __global__ void fill(int *out)
 {
     out[threadIdx.x] = 7;
@@ -127,7 +129,6 @@ SCENARIO(source_changes_and_is_freed)
 }
 
 // what: Freeing pinned memory waits for the copy in practice, so this is no error.
-// tolerates: warning
 SCENARIO(pinned_source_is_freed_at_once)
 {
     copy(x, host, a);
@@ -292,4 +293,110 @@ SCENARIO(graph_downloads_into_its_source)
     }));
     for (int i = 0; i < 3; i++)
         CHECK(cudaGraphLaunch(exec, a));
+}
+
+// what: A download's target is unregistered before the download is known to be done.
+// kind: host-buffer
+// severity: warning or error
+SCENARIO(download_target_is_unregistered)
+{
+    int *target = fresh_pages();
+    CHECK(cudaHostRegister(target, BYTES, cudaHostRegisterDefault));
+    copy(target, x, a);
+    if (!bug)
+        finish(a);
+    CHECK(cudaHostUnregister(target));
+}
+
+// what: The source changes, and the program exits without ever waiting.
+// kind: host-buffer
+// severity: error
+// alone: the bug ends the process
+SCENARIO(program_exits_without_a_wait)
+{
+    copy(x, host, a);
+    if (!bug)
+        finish(a);
+    scribble(host);
+    if (bug)
+        std::exit(0);
+}
+
+// what: The source of a copy to a symbol changes.
+// kind: host-buffer
+// severity: error
+SCENARIO(symbol_source_changes)
+{
+    CHECK(cudaMemcpyToSymbolAsync(settings, host, BYTES, 0, cudaMemcpyHostToDevice, a));
+    if (!bug)
+        finish(a);
+    scribble(host);
+}
+
+// what: Two streams upload one source, and the host waits for only one of them.
+// kind: host-buffer
+// severity: error
+SCENARIO(second_reader_is_still_pending)
+{
+    copy(x, host, a);
+    copy(y, host, b);
+    finish(b);
+    if (!bug)
+        finish(a);
+    scribble(host);
+}
+
+// what: A host function that has long returned does not excuse a later change.
+// kind: host-buffer
+// severity: error
+SCENARIO(source_changes_behind_a_finished_host_function)
+{
+    static Signal returned;
+    CHECK(cudaLaunchHostFunc(a, Signal::raise, &returned));
+    Signal::await(&returned);
+    usleep(20000);
+    copy(x, host, a);
+    if (!bug)
+        finish(a);
+    scribble(host);
+}
+
+// what: A graph's pinned source is freed between launches.
+// kind: host-buffer
+// severity: warning or error
+// alone: the bug ends the process
+SCENARIO(graph_source_is_freed)
+{
+    cudaGraphExec_t exec = instantiated(captured(a, [] { copy(x, host, a); }));
+    CHECK(cudaGraphLaunch(exec, a));
+    CHECK(cudaFreeHost(bug ? host : host2));
+    last_act([=] { CALL(cudaGraphLaunch(exec, a)); });
+}
+
+// what: The host learns of an upload's end through another stream, a blocking copy, a free and a
+// thread.
+SCENARIO(indirect_waits_free_the_source)
+{
+    copy(x, host, a);
+    order(a, b);
+    finish(b);
+    scribble(host);
+    copy(x, host, blocking_stream());
+    CHECK(cudaMemcpy(pageable, y, BYTES, cudaMemcpyDeviceToHost));
+    scribble(host);
+    copy(x, host, a);
+    CHECK(cudaFree(z));
+    scribble(host);
+    copy(x, host, a);
+    on_thread([] { finish(a); });
+    scribble(host);
+}
+
+// what: Waiting for an idle blocking stream may cover earlier legacy work, so this is no error.
+// tolerates: doubt
+SCENARIO(idle_blocking_stream_is_synchronized)
+{
+    copy(x, host, cudaStreamLegacy);
+    finish(blocking_stream());
+    scribble(host);
 }

@@ -180,7 +180,7 @@ SCENARIO(kernel_reads_a_slice_of_an_output)
 // what: Two kernels get one pointer, and write the even and the odd words, or both the even.
 // kind: race
 // severity: warning
-// tolerates: warning
+// tolerates: inference
 SCENARIO(kernels_write_interleaved_words)
 {
     fill_every_other<<<1, N / 2, 0, a>>>(x, 0);
@@ -190,7 +190,7 @@ SCENARIO(kernels_write_interleaved_words)
 // what: Two kernels update one counter, which is a race unless both do so atomically.
 // kind: race
 // severity: warning
-// tolerates: warning
+// tolerates: inference
 SCENARIO(kernels_update_one_counter)
 {
     count<<<1, 1, 0, a>>>(x, true);
@@ -257,4 +257,19 @@ SCENARIO(launch_event_proves_no_completion)
         CHECK(cudaEventRecord(event, a));
     CHECK(cudaStreamWaitEvent(b, event));
     copy(y, x, b);
+}
+
+template <class T, int SCALE>
+__global__ void combine(T *__restrict__ out, const T *first, View, const T *__restrict__ second)
+{
+    out[threadIdx.x] = SCALE * first[threadIdx.x] + second[threadIdx.x];
+}
+
+// what: `const` is read from a template's mangled name, where later parameters are abbreviated.
+// kind: race
+// severity: warning
+SCENARIO(template_kernel_shares_const_inputs)
+{
+    copy(host, x, a);
+    combine<int, 2><<<1, N, 0, b>>>(bug ? x : y, z, View{}, bug ? z : x);
 }

@@ -256,7 +256,8 @@ SCENARIO(write_spans_two_mappings)
 
 // what: Two addresses name the same physical memory.
 // kind: race
-// severity: error
+// severity: warning
+// exact: warning
 SCENARIO(two_mappings_of_one_page)
 {
     Mapping range;
@@ -383,4 +384,15 @@ SCENARIO(event_dies_with_a_reset)
     if (!bug)
         event = new_event();
     last_act([] { CALL(cudaEventSynchronize(event)); });
+}
+
+// what: A stream-ordered block is freed twice.
+// kind: use-after-free
+// severity: error
+SCENARIO(block_is_freed_twice)
+{
+    int *block = allocate_on(a);
+    free_on(a, block);
+    if (bug)
+        CALL(cudaFreeAsync(block, a));
 }

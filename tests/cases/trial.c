@@ -24,6 +24,12 @@ const char *trial_severity(struct trial trial)
     return each->exact ?: strcmp(each->kind, "race") == 0 ? "error" : NULL;
 }
 
+bool trial_may_warn(struct trial trial)
+{
+    const char *cause = trial.test_case->tolerates;
+    return cause && (!trial.exact || strcmp(cause, "doubt") == 0);
+}
+
 static bool can_share(struct trial trial)
 {
     const struct test_case *each = trial.test_case;
@@ -38,9 +44,10 @@ static const char *scenarios_of(struct trial trial)
     size_t count = 0;
     const struct test_case *cases = read_cases(&count);
     const char *list = "";
+    bool may_warn = trial_may_warn(trial);
     for (trial.test_case = cases; trial.test_case < cases + count; trial.test_case++) {
         const struct test_case *other = trial.test_case;
-        bool judged_alike = trial.bug || trial.exact || !other->tolerates == !own->tolerates;
+        bool judged_alike = trial.bug || trial_may_warn(trial) == may_warn;
         if (strcmp(other->program, own->program) == 0 && can_share(trial) && judged_alike)
             list = format("%s %s", list, other->scenario);
     }

@@ -15,6 +15,9 @@ struct trial {
 /* The severity that the bug must have in this trial. NULL if there is no such trial. */
 const char *trial_severity(struct trial trial);
 
+/* Whether the fix may give a warning in this trial. */
+bool trial_may_warn(struct trial trial);
+
 /* Notes that the trial's result will be needed. */
 void trial_plan(struct trial trial);
 

@@ -20,7 +20,7 @@ static bool ended_well(struct trial trial, const struct run *result)
 
 TEST fix_is_silent(struct trial trial, const struct run *result)
 {
-    bool may_warn = trial.test_case->tolerates && !trial.exact;
+    bool may_warn = trial_may_warn(trial);
     ASSERT_EQ_FMT(0, count_findings(result, NULL, may_warn ? "error" : NULL), "%d");
     ASSERT(ended_well(trial, result));
     PASS();
