@@ -256,8 +256,7 @@ SCENARIO(write_spans_two_mappings)
 
 // what: Two addresses name the same physical memory.
 // kind: race
-// severity: warning
-// exact: warning
+// severity: error
 SCENARIO(two_mappings_of_one_page)
 {
     Mapping range;
