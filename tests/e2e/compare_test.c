@@ -74,6 +74,23 @@ TEST a_finding_in_both_is_matched(enum form form)
     PASS();
 }
 
+TEST tells_a_real_bug_from_its_fix(const char *device)
+{
+    SKIP_UNLESS(strcmp(device, "gpu") != 0 || have_gpu(), "no GPU");
+    const char *legacy = built(format("cuda/%s-shared/cli/legacy/blocking_copy", device));
+    const char *per_thread =
+        built(format("cuda/%s-shared/cases/blocking_copy_needs_legacy_stream", device));
+    ASSERT_EQ(0, compare("", format("-- %s fix", legacy)).status);
+    struct run one = compare("", format("-- %s bug", legacy));
+    struct run two =
+        compare("", format("--legacy '%s bug' --per-thread '%s bug'", legacy, per_thread));
+    ASSERT(one.status == 66 && two.status == 66);
+    ASSERT(find_finding(&one, "race", NULL, "read_back_group_sizes"));
+    ASSERT(json_equal(member(one.json, "comparison.per_thread.only_here"),
+                      member(two.json, "comparison.per_thread.only_here")));
+    PASS();
+}
+
 TEST a_policy_holds_on_its_own_side(void)
 {
     struct run result = compare("--expect=per-thread", operands(TWO_BUILDS, "legacy"));
@@ -170,6 +187,8 @@ SUITE(comparisons)
         RUN_TEST1(a_correct_program_agrees, form);
         RUN_TEST1(a_finding_in_both_is_matched, form);
     }
+    RUN_TEST1(tells_a_real_bug_from_its_fix, "standin");
+    RUN_TEST1(tells_a_real_bug_from_its_fix, "gpu");
     RUN_TEST(a_policy_holds_on_its_own_side);
     RUN_TEST(exit_statuses_are_compared);
     RUN_TEST(repeats_give_failure_rates);
