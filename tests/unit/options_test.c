@@ -151,8 +151,7 @@ SUITE(environment)
 {
     static const char *const spellings[] = {
         "expect=per-thread:log_dir=out:quiet=1",
-        "\xef\xbb\xbf"
-        "expect=per-thread\r\nlog_dir=out\r\nquiet\r\n",
+        "\357\273\277expect=per-thread\r\nlog_dir=out\r\nquiet\r\n",
         "  EXPECT = Per_Thread   Log-Dir = out   Quiet = Yes  ",
         "--expect per-thread --log-dir out --quiet",
         "expect='per-thread',log_dir=\"out\";quiet=true",
