@@ -1,0 +1,337 @@
+#include "tests/unit/engine/fake_driver.h"
+
+#include "src/model/limits.h"
+#include "src/report/stack.h"
+#include "tests/unit/engine/fake_report.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define DEVICE_MEMORY ((uintptr_t)1 << 50)
+
+enum { VENDOR_STACK = 1 << 30, HOST_BYTES = 4 << 20, RECORDINGS = 1024, RECORDED_RUNS = 4 };
+
+struct fake_driver fake;
+_Thread_local struct fake_caller caller;
+struct kernel writer, reader, functor;
+
+static _Atomic uintptr_t handles, device_bytes, host_bytes;
+static _Atomic stack_id stacks;
+static unsigned char host_memory[HOST_BYTES];
+static _Thread_local struct launch this_launch;
+
+static struct {
+    struct touched touched[RECORDED_RUNS];
+    size_t count;
+    bool covered;
+} recordings[RECORDINGS];
+static uint64_t recording_count;
+
+stack_id stack_capture(void)
+{
+    return caller.last_stack;
+}
+
+bool stack_in_vendor_library(stack_id stack)
+{
+    return stack & VENDOR_STACK;
+}
+
+static struct memory_info describe_memory(uintptr_t address)
+{
+    fake.queries++;
+    return address - fake.symbol.base < fake.symbol.size
+               ? fake.symbol
+               : (struct memory_info){.kind = MEMORY_PAGEABLE};
+}
+
+static void describe_launch(struct operation *op)
+{
+    op->launch = this_launch;
+}
+
+static struct capture_state capture_state(handle stream)
+{
+    fake.queries++;
+    if (stream != fake.capturing[0] && stream != fake.capturing[1])
+        return (struct capture_state){0};
+    return (struct capture_state){fake.capture_status, 1, fake.capturing[0], fake.last_node};
+}
+
+static bool read_host(void *destination, uintptr_t source, size_t size)
+{
+    fake.queries++;
+    if (source - (uintptr_t)host_memory >= HOST_BYTES || source - fake.unmapped < SIZE)
+        return false;
+    memcpy(destination, (const void *)source, size);
+    return true;
+}
+
+static const void *pinned_bytes(uintptr_t address)
+{
+    if (address - fake.unmapped < SIZE)
+        abort(); /* the program would have crashed */
+    return (const void *)address;
+}
+
+static enum recording_status take_recording(uint64_t recording, struct touched **touched,
+                                            size_t *count)
+{
+    if (!recordings[recording % RECORDINGS].covered)
+        return RECORDING_UNCOVERED;
+    *count = recordings[recording % RECORDINGS].count;
+    *touched = malloc(sizeof recordings->touched);
+    memcpy(*touched, recordings[recording % RECORDINGS].touched, sizeof recordings->touched);
+    return RECORDING_COMPLETE;
+}
+
+static void reset_kernel(struct kernel *kernel, const char *name, bool one_struct)
+{
+    static const struct kernel_parameter pointers[] = {{0, 8}, {8, 8}}, both[] = {{0, 16}};
+    free(kernel->notes);
+    *kernel =
+        (struct kernel){name, true, one_struct ? 1 : 2, 16, one_struct ? both : pointers, NULL};
+}
+
+void fake_start(void *unused)
+{
+    (void)unused;
+    static size_t default_limits[LIMIT_COUNT];
+    if (!default_limits[LIMIT_LANES])
+        memcpy(default_limits, limits, sizeof limits);
+    memcpy(limits, default_limits, sizeof limits);
+    fake = (struct fake_driver){.backend = {describe_memory, describe_launch, capture_state,
+                                            read_host, pinned_bytes, NULL, take_recording}};
+    options_set_defaults(&fake.options);
+    caller = (struct fake_caller){.context = 0x100, .thread = 1};
+    handles = 0x1000;
+    device_bytes = host_bytes = stacks = 0;
+    reset_kernel(&writer, "_Z6writerPiS_", false);
+    reset_kernel(&reader, "_Z6readerPKiPi", false);
+    reset_kernel(&functor, "_Z7functor4Body", true);
+    findings_clear();
+    engine_start(&fake.options, &fake.backend);
+}
+
+void begin_call(struct operation *op)
+{
+    int result = op->result;
+    caller.last_stack = ++stacks | (caller.in_vendor_library ? VENDOR_STACK : 0U);
+    op->site = (struct site){.api = "cuCall", .thread = caller.thread};
+    op->context = op->context ? op->context : caller.context;
+    op->flags |= caller.flags;
+    op->result = 0;
+    this_launch = op->launch;
+    op->launch = (struct launch){0};
+    engine_before(op);
+    op->result = result;
+}
+
+void end_call(struct operation *op)
+{
+    engine_after(op);
+}
+
+struct operation call(struct operation op)
+{
+    begin_call(&op);
+    end_call(&op);
+    return op;
+}
+
+handle new_handle(void)
+{
+    return handles += 16;
+}
+
+handle new_stream(void)
+{
+    return call((struct operation){OP_STREAM_CREATE, OP_NON_BLOCKING, .stream = new_handle()})
+        .stream;
+}
+
+handle new_blocking_stream(void)
+{
+    return call((struct operation){OP_STREAM_CREATE, .stream = new_handle()}).stream;
+}
+
+handle new_event(void)
+{
+    return call((struct operation){OP_EVENT_CREATE, .event = new_handle()}).event;
+}
+
+uintptr_t device_address(size_t size)
+{
+    return DEVICE_MEMORY + (device_bytes += size) - size;
+}
+
+uintptr_t allocate(uintptr_t address, size_t size, enum memory_kind kind, enum allocator allocator,
+                   handle stream)
+{
+    call((struct operation){OP_ALLOC, .stream = stream, .address = address, .size = size,
+                            .memory = kind, .allocator = allocator});
+    return address;
+}
+
+void release(uintptr_t address, enum allocator allocator, handle stream)
+{
+    call((struct operation){OP_FREE, .stream = stream, .address = address, .allocator = allocator});
+}
+
+uintptr_t on_device(void)
+{
+    return allocate(device_address(SIZE), SIZE, MEMORY_DEVICE, ALLOCATOR_PLAIN, 0);
+}
+
+uintptr_t from_pool(handle stream)
+{
+    return allocate(device_address(SIZE), SIZE, MEMORY_DEVICE, ALLOCATOR_POOL, stream);
+}
+
+uintptr_t pageable(size_t size)
+{
+    return (uintptr_t)host_memory + (host_bytes += size) - size;
+}
+
+uintptr_t pinned(void)
+{
+    return allocate(pageable(SIZE), SIZE, MEMORY_PINNED, ALLOCATOR_PLAIN, 0);
+}
+
+void scribble(uintptr_t host_address)
+{
+    ++*(unsigned char *)host_address;
+}
+
+struct region bytes_at(uintptr_t address, size_t size)
+{
+    return (struct region){.address = address, .width = address ? size : 0, .rows = 1, .slices = 1};
+}
+
+struct transfer copy_of(uintptr_t to, uintptr_t from, size_t size)
+{
+    return (struct transfer){bytes_at(to, size), bytes_at(from, size), SOURCE_CLASSIC};
+}
+
+struct operation transfer(struct transfer what, handle stream, unsigned flags)
+{
+    return call((struct operation){what.source.width ? OP_COPY : OP_MEMSET, flags, .stream = stream,
+                                   .transfers = &what, .transfer_count = 1});
+}
+
+void batch(const struct transfer *members, size_t count, handle stream)
+{
+    call((struct operation){OP_COPY, .stream = stream, .transfers = members,
+                            .transfer_count = count});
+}
+
+void clear(uintptr_t address, handle stream)
+{
+    copy(address, 0, stream);
+}
+
+void copy(uintptr_t to, uintptr_t from, handle stream)
+{
+    transfer(copy_of(to, from, SIZE), stream, 0);
+}
+
+void blocking_copy(uintptr_t to, uintptr_t from, handle stream)
+{
+    transfer(copy_of(to, from, SIZE), stream, OP_BLOCKING);
+}
+
+void record(handle event, handle stream)
+{
+    call((struct operation){OP_EVENT_RECORD, .stream = stream, .event = event});
+}
+
+void wait_for(handle event, handle stream)
+{
+    call((struct operation){OP_EVENT_WAIT, .stream = stream, .event = event});
+}
+
+void join(handle first, handle then)
+{
+    handle event = new_event();
+    record(event, first);
+    wait_for(event, then);
+    call((struct operation){OP_EVENT_DESTROY, .event = event});
+}
+
+void sync_stream(handle stream)
+{
+    call((struct operation){OP_STREAM_SYNC, .stream = stream});
+}
+
+void sync_device(void)
+{
+    call((struct operation){.type = OP_CONTEXT_SYNC});
+}
+
+struct host_call *host_function(handle stream)
+{
+    return call((struct operation){OP_HOST_FUNCTION, .stream = stream}).host_call;
+}
+
+void run_host_function(struct host_call *function)
+{
+    engine_host_call_begin(function);
+    engine_host_call_end(function);
+}
+
+struct launch launch_of(struct kernel *kernel, const uintptr_t words[2])
+{
+    return (struct launch){kernel, (const unsigned char *)words, {4, 2, 1}, {256, 1, 1}};
+}
+
+struct operation launch(struct kernel *kernel, uintptr_t first, uintptr_t second, handle stream)
+{
+    const uintptr_t words[] = {first, second};
+    return call(
+        (struct operation){OP_KERNEL, .stream = stream, .launch = launch_of(kernel, words)});
+}
+
+uint64_t new_recording(const struct touched *touched, size_t count)
+{
+    size_t slot = ++recording_count % RECORDINGS;
+    recordings[slot].covered = touched;
+    recordings[slot].count = count;
+    if (touched)
+        memcpy(recordings[slot].touched, touched, count * sizeof *touched);
+    return recording_count;
+}
+
+struct operation recorded_launch(struct kernel *kernel, uintptr_t first, handle stream,
+                                 const struct touched *touched, size_t count)
+{
+    const uintptr_t words[] = {first, 0};
+    return call((struct operation){OP_KERNEL, .stream = stream, .launch = launch_of(kernel, words),
+                                   .recording = new_recording(touched, count)});
+}
+
+handle instantiate(const struct graph_node *nodes, size_t node_count,
+                   const struct graph_edge *edges, size_t edge_count)
+{
+    return call((struct operation){OP_GRAPH_INSTANTIATE, .graph = new_handle(), .nodes = nodes,
+                                   .node_count = node_count, .edges = edges,
+                                   .edge_count = edge_count})
+        .graph;
+}
+
+void launch_graph(handle graph, handle stream)
+{
+    call((struct operation){OP_GRAPH_LAUNCH, .stream = stream, .graph = graph});
+}
+
+void begin_capture(handle stream)
+{
+    fake.capturing[0] = stream;
+    fake.capture_status = CAPTURE_ACTIVE;
+    call((struct operation){OP_CAPTURE_BEGIN, .stream = stream});
+}
+
+void end_capture(handle stream, int result)
+{
+    fake.capturing[0] = fake.capturing[1] = 0;
+    call((struct operation){OP_CAPTURE_END, .stream = stream, .result = result});
+}

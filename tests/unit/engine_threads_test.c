@@ -1,0 +1,154 @@
+/* Many threads in the engine at once. */
+#include "src/engine/turn.h"
+#include "tests/unit/engine/fake_driver.h"
+#include "tests/unit/engine/fake_report.h"
+
+#include <pthread.h>
+
+enum { THREADS = 8, ROUNDS = 1500 };
+
+static handle context;
+static uintptr_t shared;
+static void (*body)(void);
+
+static void *thread_main(void *id)
+{
+    caller = (struct fake_caller){.context = context, .thread = (int)(intptr_t)id};
+    body();
+    return NULL;
+}
+
+static void run_threads(void (*each)(void), intptr_t count)
+{
+    pthread_t threads[THREADS];
+    context = caller.context;
+    body = each;
+    for (intptr_t i = 0; i < count; i++)
+        pthread_create(&threads[i], NULL, thread_main, (void *)(i + 2));
+    for (intptr_t i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+}
+
+static void pipeline(void)
+{
+    handle side = new_blocking_stream();
+    uintptr_t host = pinned(), data = on_device();
+    for (int i = 0; i < ROUNDS; i++) {
+        scribble(host);
+        copy(data, host, STREAM_PER_THREAD);
+        join(STREAM_PER_THREAD, side);
+        launch(&reader, shared, data, side);
+        if (i % 3 == 0)
+            run_host_function(host_function(side));
+        else if (i % 3 == 1)
+            sync_device();
+        else
+            blocking_copy(host, data, STREAM_LEGACY);
+    }
+}
+
+TEST correct_pipelines_are_silent(void)
+{
+    shared = on_device();
+    run_threads(pipeline, THREADS);
+    engine_finish();
+    ASSERT_STR_EQ("", verdicts());
+    PASS();
+}
+
+/* Like the driver, it hands out again at once whatever has just been given back. */
+static pthread_mutex_t recycling = PTHREAD_MUTEX_INITIALIZER;
+static struct resources {
+    handle stream;
+    uintptr_t address;
+} spare[THREADS];
+static size_t spare_count;
+
+static void recycle(void)
+{
+    for (int i = 0; i < ROUNDS; i++) {
+        pthread_mutex_lock(&recycling);
+        struct resources mine = spare_count
+                                    ? spare[--spare_count]
+                                    : (struct resources){new_handle(), device_address(SIZE)};
+        pthread_mutex_unlock(&recycling);
+        call((struct operation){OP_STREAM_CREATE, OP_NON_BLOCKING, .stream = mine.stream});
+        clear(allocate(mine.address, SIZE, MEMORY_DEVICE, ALLOCATOR_PLAIN, 0), mine.stream);
+        struct operation destroy = {OP_STREAM_DESTROY, .stream = mine.stream};
+        struct operation free = {OP_FREE, .address = mine.address};
+        begin_call(&destroy);
+        begin_call(&free);
+        pthread_mutex_lock(&recycling);
+        spare[spare_count++] = mine;
+        pthread_mutex_unlock(&recycling);
+        sched_yield();
+        end_call(&destroy);
+        end_call(&free);
+    }
+}
+
+TEST handles_and_addresses_pass_between_threads(void)
+{
+    run_threads(recycle, THREADS);
+    ASSERT_STR_EQ("", verdicts());
+    PASS();
+}
+
+static void clear_shared(void)
+{
+    clear(shared, STREAM_PER_THREAD);
+}
+
+TEST every_pair_of_racing_threads_is_found(void)
+{
+    shared = on_device();
+    run_threads(clear_shared, THREADS);
+    ASSERT_EQ_FMT((size_t)THREADS * (THREADS - 1) / 2, findings.count, "%zu");
+    PASS();
+}
+
+TEST reused_thread_id_gets_a_new_stream(void)
+{
+    shared = on_device();
+    run_threads(clear_shared, 1);
+    run_threads(clear_shared, 1);
+    ASSERT_STR_EQ("error race unordered", verdicts());
+    sync_device();
+    ASSERT_EQ(engine.model->order.lane_count, engine.model->order.spare.count);
+    PASS();
+}
+
+TEST host_function_may_run_before_its_enqueue_returns(void)
+{
+    handle stream = new_stream();
+    uintptr_t host = pinned(), data = on_device();
+    copy(data, host, stream);
+    struct operation enqueue = {OP_HOST_FUNCTION, .stream = stream};
+    begin_call(&enqueue);
+    run_host_function(enqueue.host_call);
+    scribble(host);
+    clear(data, new_stream());
+    end_call(&enqueue);
+    sync_device();
+    ASSERT_STR_EQ("", verdicts());
+    PASS();
+}
+
+SUITE(threads)
+{
+    SET_SETUP(fake_start, NULL);
+    RUN_TEST(correct_pipelines_are_silent);
+    RUN_TEST(handles_and_addresses_pass_between_threads);
+    RUN_TEST(every_pair_of_racing_threads_is_found);
+    RUN_TEST(reused_thread_id_gets_a_new_stream);
+    RUN_TEST(host_function_may_run_before_its_enqueue_returns);
+}
+
+GREATEST_MAIN_DEFS();
+
+int main(int argc, char **argv)
+{
+    GREATEST_MAIN_BEGIN();
+    RUN_SUITE(threads);
+    GREATEST_MAIN_END();
+}
