@@ -237,10 +237,11 @@ static void mention_suspects(struct account *account, struct model *model,
     }
 }
 
-static void word_message(struct text *text, const struct fault *fault, const struct lineup *lineup)
+static void word_message(struct text *text, const struct fault *fault, const struct lineup *lineup,
+                         bool narrowed)
 {
-    text_printf(text, "{0} met a device fault, %s (error %d)", device_fault_words(fault->result),
-                fault->result);
+    text_printf(text, "{%d} met a device fault, %s (error %d)", narrowed,
+                device_fault_words(fault->result), fault->result);
     if (!lineup->total) {
         text_puts(text, fault->met_by_work
                             ? ". No other work was unfinished, so this call may be the cause"
@@ -250,7 +251,7 @@ static void word_message(struct text *text, const struct fault *fault, const str
     }
     text_puts(text, ". This call is probably not the cause: ");
     if (lineup->total == 1)
-        text_printf(text, "{1} %s",
+        text_printf(text, "{0} %s",
                     fault->progress ? "was running" : "was the only work not known to be complete");
     else
         text_printf(
@@ -305,7 +306,16 @@ struct account *device_fault_check(struct model *model, const struct fault *faul
     for (size_t i = 0; i < fault->precursor_count; i++)
         account_mention(account, precursor_role(fault->precursors[i].kind),
                         &fault->precursors[i].actor, false);
-    word_message(&account->message, fault, &lineup);
+    /* The summary line names the first operation, so a likely culprit goes there. */
+    bool narrowed = lineup.total == 1 || (lineup.total && fault->progress);
+    if (narrowed) {
+        struct mention reporter = account->mentions[0];
+        account->mentions[0] = account->mentions[1];
+        account->mentions[1] = reporter;
+        account->details[0] = account->details[1];
+        account->details[1] = (struct text){0};
+    }
+    word_message(&account->message, fault, &lineup, narrowed);
     word_hint(&account->hint, fault, &lineup);
     return account;
 }

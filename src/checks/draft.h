@@ -40,6 +40,8 @@ struct draft {
     size_t offset, size;
     enum memory_kind memory;
 
+    bool last_is_witness; /* its last mention only noticed it, and tells no two findings apart */
+
     /* If set, the finding holds only if the driver knows of no memory at this address. */
     uintptr_t unless_mapped;
 };

@@ -39,7 +39,8 @@ static void report_change(struct model *model, struct outbox *outbox, const stru
     draft_mention_party(&draft, outbox, "copy", &watch->party);
     draft_mention_allocation(&draft, memory_owner(watch->allocation, watch->region.address),
                              watch->region.address);
-    if (outbox->op && !(outbox->op->flags & OP_IGNORED))
+    draft.last_is_witness = outbox->op && !(outbox->op->flags & OP_IGNORED);
+    if (draft.last_is_witness)
         draft_mention(&draft, "noticed", &(struct actor){.site = outbox->op->site}, true);
     outbox_add(outbox, &draft);
 }
@@ -134,6 +135,31 @@ void host_buffer_act(struct model *model, struct outbox *outbox, const struct re
             drop(model, watch);
         else if (actions & WATCH_DOUBT)
             watch->opaque = true;
+    }
+}
+
+void host_buffer_end_context(struct model *model, struct outbox *outbox, handle context)
+{
+    FOR_EACH_OVERLAP(range, model->watches.index, 0, UINTPTR_MAX)
+    {
+        struct watch *watch = watch_of(range);
+        if (watch->allocation->context == context) {
+            has_changed(model, outbox, watch);
+            drop(model, watch);
+        }
+    }
+}
+
+/* The driver may have shut down unseen, and taken its memory with it. */
+void host_buffer_finish(struct model *model, struct outbox *outbox)
+{
+    FOR_EACH_OVERLAP(range, model->watches.index, 0, UINTPTR_MAX)
+    {
+        char byte;
+        if (model->reader.read(&byte, range->start, 1) &&
+            model->reader.read(&byte, range->end - 1, 1))
+            has_changed(model, outbox, watch_of(range));
+        drop(model, watch_of(range));
     }
 }
 

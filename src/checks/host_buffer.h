@@ -32,6 +32,12 @@ void host_buffer_act(struct model *model, struct outbox *outbox, const struct re
 void host_buffer_kernel_writes(struct model *model, struct outbox *outbox,
                                const struct allocation *owner, uintptr_t address, unsigned actions);
 
+/* Before a context is destroyed, which unmaps its pinned memory. */
+void host_buffer_end_context(struct model *model, struct outbox *outbox, handle context);
+
+/* At exit or after a device fault, when the host will learn no more. */
+void host_buffer_finish(struct model *model, struct outbox *outbox);
+
 /* The later side frees or unregisters the memory. */
 void host_buffer_released(struct outbox *outbox, const struct conflict *conflict);
 

@@ -89,11 +89,37 @@ static bool is_mapped(uintptr_t address)
            engine.backend->read_host(&byte, address, 1);
 }
 
+/* Repeats name the call that noticed the first one, so that they fold into it. */
+static void use_first_witness(struct draft *draft)
+{
+    const struct actor *subject = &draft->mentions[0].actor;
+    struct mention *witness = &draft->mentions[draft->mention_count - 1];
+    uint64_t key = map_key(subject->site.stack, subject->node_stack);
+    engine_lock();
+    struct site *first = map_get(&engine.model->witnesses, key);
+    engine_unlock();
+    if (first) {
+        witness->actor.site = *first;
+        witness->current = false;
+        return;
+    }
+    take_missing_stacks(witness, 1);
+    if (!(first = malloc(sizeof *first)))
+        return;
+    *first = witness->actor.site;
+    engine_lock();
+    if (map_get(&engine.model->witnesses, key) || !map_put(&engine.model->witnesses, key, first))
+        free(first);
+    engine_unlock();
+}
+
 static void deliver_draft(struct draft *draft)
 {
     if (!options_check(engine.options, draft->kind) ||
         (draft->unless_mapped && is_mapped(draft->unless_mapped)))
         return;
+    if (draft->last_is_witness)
+        use_first_witness(draft);
     take_missing_stacks(draft->mentions, draft->mention_count);
     struct finding_operation operations[2 * DRAFT_MENTIONS];
     struct finding finding = {

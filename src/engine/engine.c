@@ -2,10 +2,7 @@
 
 #include "src/checks/invalid_handle.h"
 #include "src/checks/race.h"
-#include "src/engine/delivery.h"
-#include "src/engine/exact.h"
 #include "src/engine/handlers.h"
-#include "src/report/report.h"
 #include "src/report/stack.h"
 
 #include <stdlib.h>
@@ -245,11 +242,7 @@ void engine_finish(void)
 {
     if (engine_lock_is_mine)
         return; /* a signal handler called exit */
-    struct turn turn;
-    turn_begin(&turn, NULL);
-    exact_finish(&turn);
-    turn_end(&turn);
-    deliver_folded();
+    turn_report_held_back(NULL);
     fault_finish();
 }
 

@@ -1,7 +1,5 @@
 /* The first sticky error, after which nothing more is checked. */
-#include "src/checks/host_buffer.h"
 #include "src/engine/delivery.h"
-#include "src/engine/exact.h"
 #include "src/engine/handlers.h"
 #include "src/report/report.h"
 #include "src/report/stack.h"
@@ -50,18 +48,6 @@ static void read_command(struct text *command)
     text_free(&words);
 }
 
-/* What has been held back may be the cause, so it is reported first. */
-static void report_pending(struct operation *op)
-{
-    struct region everything = region_linear(1, UINTPTR_MAX - 1);
-    struct turn turn;
-    turn_begin(&turn, op);
-    host_buffer_act(turn.model, &turn.outbox, &everything, WATCH_COMPARE | WATCH_DROP);
-    exact_finish(&turn);
-    turn_end(&turn);
-    deliver_folded();
-}
-
 void fault_met(struct operation *op)
 {
     if (sticky_errors++ || atomic_exchange(&engine.stopped, true))
@@ -69,7 +55,7 @@ void fault_met(struct operation *op)
     struct text command = {0};
     read_command(&command);
     op->site.stack = stack_capture();
-    report_pending(op);
+    turn_report_held_back(op); /* it may be the cause */
 
     struct turn turn;
     turn_begin(&turn, op);

@@ -229,6 +229,7 @@ static void launched(struct turn *turn)
     if (!stream)
         return;
     order_wait(order, stream, graph ? graph->last_launch : (struct point){0});
+    order_run_code(order, stream);
     mark_unknowns(turn, stream, graph);
 
     /* The member behind the nodes is the launch itself. */

@@ -77,7 +77,7 @@ void engine_host_call_begin(struct host_call *call)
         host_buffer_act(model, &turn.outbox, &everything, WATCH_DROP);
         model->late_host_calls++;
     }
-    turn_learn(&turn, (struct point){call->point.past, call->point.own - 1});
+    turn_learn(&turn, point_before(call->point));
     turn_end(&turn);
 }
 

@@ -67,6 +67,7 @@ static void kernel_launched(struct turn *turn)
         return;
     struct step step;
     order_enqueue(&model->order, stream);
+    order_run_code(&model->order, stream);
     step_begin(&step, turn, stream, stream->point, 1, false);
     if (UNLIKELY(!known)) {
         step_touch_unknown(&step);

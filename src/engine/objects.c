@@ -1,5 +1,6 @@
 /* The creation and destruction of streams, events and contexts. A destruction is applied before the
  * call is forwarded, since another thread may be given the same handle at once. */
+#include "src/checks/host_buffer.h"
 #include "src/engine/handlers.h"
 #include "src/report/stack.h"
 
@@ -92,13 +93,9 @@ static void context_created(struct turn *turn)
 
 const struct handler handle_context_create = {.succeeded = context_created};
 
-/* Its pinned memory is unmapped during the call, so no fingerprint of that may stay. */
 static void before_context_destroy(struct turn *turn)
 {
-    struct model *model = turn->model;
-    FOR_EACH_OVERLAP(range, model->watches.index, 0, UINTPTR_MAX)
-    if (watch_of(range)->allocation->context == turn->op->context)
-        watches_drop(&model->watches, &model->memory, watch_of(range));
+    host_buffer_end_context(turn->model, &turn->outbox, turn->op->context);
     turn->carried->serial = turn->outbox.serial;
 }
 

@@ -50,6 +50,16 @@ void turn_end_slowly(struct turn *turn)
     deliver_outbox(&turn->outbox);
 }
 
+void turn_report_held_back(struct operation *op)
+{
+    struct turn turn;
+    turn_begin(&turn, op);
+    host_buffer_finish(turn.model, &turn.outbox);
+    exact_finish(&turn);
+    turn_end(&turn);
+    deliver_folded();
+}
+
 static pthread_key_t exit_key;
 static bool has_exit_key;
 static PER_THREAD int exit_rounds, watched_thread;

@@ -83,6 +83,9 @@ static inline void turn_end(struct turn *turn)
         engine_unlock();
 }
 
+/* Reports all that was waiting for work to finish, in a turn of its own. `op` may be NULL. */
+void turn_report_held_back(struct operation *op);
+
 /* The operation's stream. NULL if it has none, or a dead one. */
 struct stream *turn_stream(struct turn *turn);
 

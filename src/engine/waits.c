@@ -129,7 +129,10 @@ static bool uses_empty_event(struct turn *turn)
 void event_wait(struct turn *turn, struct stream *stream, const struct handle_entry *entry)
 {
     struct order *order = &turn->model->order;
-    order_wait(order, stream, entry ? entry->event.point : (struct point){0});
+    if (entry && entry->event.early)
+        order_wait_for_start(order, stream, entry->event.point);
+    else
+        order_wait(order, stream, entry ? entry->event.point : (struct point){0});
     if (entry && entry->event.shared)
         order_mark_unseen_wait(order, stream);
 }

@@ -5,21 +5,45 @@
 #include <stdlib.h>
 #include <string.h>
 
-stamp point_on_lane(struct point point, uint32_t lane)
+/* The place of the lane's stamp, or where it would go. */
+static size_t place_of(const struct clock *clock, uint32_t lane)
 {
-    stamp found = stamp_lane(point.own) == lane ? point.own : 0;
-    size_t low = 0, high = point_size(point) - 1;
+    size_t low = 0, high = clock->count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        stamp candidate = point.past->stamps[middle];
-        if (stamp_lane(candidate) == lane)
-            return candidate > found ? candidate : found;
-        if (stamp_lane(candidate) < lane)
+        if (stamp_lane(clock->stamps[middle]) < lane)
             low = middle + 1;
         else
             high = middle;
     }
-    return found;
+    return low;
+}
+
+stamp point_on_lane(struct point point, uint32_t lane)
+{
+    stamp own = stamp_lane(point.own) == lane ? point.own : 0;
+    stamp past = point.past ? point_stamp(point, place_of(point.past, lane)) : 0;
+    return stamp_lane(past) == lane && past > own ? past : own;
+}
+
+/* Spares a merge. Done stamps are left to the next one, unless the clock starts with one. */
+static bool add_in_place(const struct knowledge *known, struct clock *clock, stamp value)
+{
+    if (!clock || clock->references > 1 || !clock->count || stamp_is_done(known, clock->stamps[0]))
+        return false;
+    if (stamp_is_done(known, value))
+        return true;
+    size_t place = place_of(clock, stamp_lane(value));
+    stamp *slot = &clock->stamps[place];
+    if (place == clock->count || stamp_lane(*slot) != stamp_lane(value)) {
+        if (clock->count == clock->capacity)
+            return false;
+        memmove(slot + 1, slot, (clock->count++ - place) * sizeof *slot);
+        *slot = value;
+    } else if (*slot < value) {
+        *slot = value;
+    }
+    return true;
 }
 
 /* An ascending run of stamps that a merge has yet to take. */
@@ -67,6 +91,8 @@ static void store(struct point *point, const stamp *stamps, uint32_t count)
 void point_join(const struct knowledge *known, struct point *point, struct point other)
 {
     static stamp merged[LANE_CAPACITY]; /* under the engine lock */
+    if (point_size(other) == 1 && add_in_place(known, point->past, other.own))
+        return;
     struct cursor runs[3] = {
         cursor_over(point->past), cursor_over(other.past), {&other.own, &other.own + 1}};
     uint32_t count = 0;

@@ -52,6 +52,12 @@ static inline stamp point_stamp(struct point point, size_t index)
     return point.past && index < point.past->count ? point.past->stamps[index] : point.own;
 }
 
+/* All that precedes the point, without the operation itself. */
+static inline struct point point_before(struct point point)
+{
+    return (struct point){point.past, point.own - 1};
+}
+
 /* The point's last stamp on `lane`, or 0. */
 stamp point_on_lane(struct point point, uint32_t lane);
 

@@ -36,6 +36,7 @@ struct model {
      * stream may reach the driver in one order and the engine in the other. */
     unsigned late_host_calls;
 
+    struct map witnesses;      /* for each copy whose source changed, the site that first noticed */
     unsigned limits_noted;     /* bit 1 << limit */
     bool given_up;             /* at a limit that stops the ordering checks */
     struct model *before_fork; /* the parent's, which is left as it was */

@@ -17,6 +17,7 @@ static void free_stream(struct order *order, struct stream *stream)
         list_append(&order->spare, &stream->lane->link);
     }
     point_release(&stream->point);
+    point_release(&stream->launched);
     free(stream);
 }
 
@@ -191,6 +192,12 @@ void order_wait(struct order *order, struct stream *stream, struct point point)
 {
     order_enqueue(order, stream);
     point_join(&order->known, &stream->point, point);
+}
+
+void order_wait_for_start(struct order *order, struct stream *stream, struct point point)
+{
+    order_wait(order, stream, point_before(point));
+    point_join(&order->known, &stream->launched, point);
 }
 
 void order_context_wait(struct order *order, struct context *context, struct point point)

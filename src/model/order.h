@@ -28,6 +28,10 @@ struct stream {
     stamp joined_by_legacy; /* and the reverse */
     uint64_t joined_barriers;
 
+    /* Kernels whose launch events it has waited for. Those fire early, but its next kernel is
+     * taken to wait for the rest in device code. */
+    struct point launched;
+
     /* Its last wait for an event that had never been recorded. */
     stamp empty_wait;
     struct site empty_wait_site;
@@ -81,6 +85,19 @@ void order_enqueue(struct order *order, struct stream *stream);
 
 /* The same for an operation that also waits for `point`. */
 void order_wait(struct order *order, struct stream *stream, struct point point);
+
+/* The same for a wait that ends once the kernel at `point` has started. */
+void order_wait_for_start(struct order *order, struct stream *stream, struct point point);
+
+/* Call it for each kernel and graph launch, once that is enqueued. */
+static inline void order_run_code(struct order *order, struct stream *stream)
+{
+    if (stream->launched.past) {
+        point_join(&order->known, &stream->point, stream->launched);
+        point_release(&stream->launched);
+    }
+}
+
 void order_context_wait(struct order *order, struct context *context, struct point point);
 
 /* Marks the stream's last operation as a wait whose other end is unknown, or as host work. */

@@ -3,6 +3,7 @@
  * components (S_, S0_, ...) and to template arguments (T_, T0_, ...). */
 #include "src/model/signature.h"
 
+#include "src/model/limits.h"
 #include "src/support/common.h"
 
 #include <stdlib.h>
@@ -530,7 +531,7 @@ static bool read_parameters(struct parser *p, enum parameter_type *types, size_t
 
 bool signature_read(const char *mangled, enum parameter_type *types, size_t count)
 {
-    struct parser *p = mangled ? calloc(1, sizeof *p) : NULL;
+    struct parser *p = mangled ? model_calloc(1, sizeof *p) : NULL;
     if (p) {
         p->at = mangled;
         p->type_count = 1;

@@ -233,6 +233,14 @@ static void pool_block_keeps_its_fingerprint(bool bug)
     scribble(block);
 }
 
+static void program_exits_without_a_wait(bool bug)
+{
+    struct upload upload = upload_from(pinned());
+    scribble(upload.host);
+    fake.unmapped = bug ? 0 : upload.host; /* as if the driver had shut down */
+    engine_finish();
+}
+
 SUITE(host_buffer)
 {
     static const struct twins table[] = {
@@ -256,6 +264,7 @@ SUITE(host_buffer)
         TWINS(change_before_flag, CHANGED, NULL),
         TWINS(gaps_between_rows_are_free, CHANGED, NULL),
         TWINS(large_source_is_sampled, CHANGED, NULL),
+        TWINS(program_exits_without_a_wait, CHANGED, NULL),
         TWINS(pool_block_keeps_its_fingerprint, CHANGED, NULL),
     };
     run_twins(table, COUNT_OF(table));

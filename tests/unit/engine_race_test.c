@@ -74,6 +74,18 @@ static void launch_event_fires_early(bool bug)
     clear(data, new_stream());
 }
 
+static void only_kernels_wait_past_a_launch_event(bool bug)
+{
+    handle consumer = new_stream(), event = new_event();
+    const uintptr_t words[2] = {on_device()};
+    call((struct operation){OP_KERNEL, .stream = new_stream(), .event = event,
+                            .launch = launch_of(&writer, words)});
+    wait_for(event, consumer);
+    if (!bug)
+        launch(&reader, words[0], 0, consumer);
+    copy(on_device(), words[0], consumer);
+}
+
 static void peer_copy_serializes(bool bug)
 {
     uintptr_t data = on_device();
@@ -336,6 +348,7 @@ SUITE(race)
         TWINS(wait_for_unrecorded_event, RACE, "was never recorded"),
         TWINS(query_of_unrecorded_event, RACE, "was never recorded"),
         TWINS(launch_event_fires_early, MAYBE_RACE, NULL),
+        TWINS(only_kernels_wait_past_a_launch_event, MAYBE_RACE, NULL),
         TWINS(peer_copy_serializes, RACE, NULL),
         TWINS(green_context_covers_only_itself, RACE, NULL),
         TWINS(symbol_is_discovered, RACE, NULL),
