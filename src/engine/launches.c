@@ -10,7 +10,7 @@ bool launch_prepare(struct turn *turn, const struct launch *launch)
     for (uint32_t i = 0; notes && i < notes->slot_count; i++) {
         uintptr_t word = slot_word(launch, &notes->slots[i]);
         struct allocation *holder = memory_find(&turn->model->memory, word);
-        if (!holder || holder->kind == MEMORY_DEVICE || holder->is_freed ||
+        if (!holder || holder->kind != MEMORY_PINNED || holder->is_freed ||
             !role_may_write(notes->slots[i].role))
             continue;
         signals = true;

@@ -214,12 +214,11 @@ bool step_touch_arguments(struct step *step, const struct argument *arguments, s
     for (const struct argument *each = arguments; each < arguments + count; each++) {
         struct region byte = region_linear(each->address, 1);
         touch(step, each->allocation, &byte, each->role);
-        if (LIKELY(each->allocation->kind == MEMORY_DEVICE) || each->allocation->is_freed ||
+        if (LIKELY(each->allocation->kind != MEMORY_PINNED) || each->allocation->is_freed ||
             !role_may_write(each->role))
             continue;
         signals = true;
-        if (each->allocation->kind == MEMORY_PINNED)
-            note_kernel_write(step, each);
+        note_kernel_write(step, each);
     }
     return signals;
 }

@@ -16,7 +16,7 @@ struct engine {
 
     /* These are read without the lock, and seldom written. */
     _Atomic bool stopped;               /* by a device fault, or at a limit */
-    _Atomic bool kernels_signal;        /* some kernel has been given writable host memory */
+    _Atomic bool kernels_signal;        /* some kernel has been given writable pinned memory */
     _Atomic uint64_t destroyed_streams; /* changes whenever a stream's handle may have died */
 };
 

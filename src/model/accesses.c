@@ -32,7 +32,7 @@ void accesses_drop_all(struct accesses *accesses, struct allocation *allocation)
 }
 
 /* Each new access retires up to two finished ones, so their number follows the unfinished work. */
-static void make_room(struct accesses *accesses, const struct knowledge *known)
+static void retire_some(struct accesses *accesses, const struct knowledge *known)
 {
     for (int tries = 0; tries < 2 && accesses->by_age.count >= KEPT_ACCESSES; tries++) {
         struct access *oldest = CONTAINER(accesses->by_age.first, struct access, link);
@@ -43,8 +43,10 @@ static void make_room(struct accesses *accesses, const struct knowledge *known)
             list_append(&accesses->by_age, &oldest->link);
         }
     }
-    if (accesses->by_age.count < limits[LIMIT_ACCESSES])
-        return;
+}
+
+static void forget_oldest(struct accesses *accesses, const struct knowledge *known)
+{
     struct access *oldest = CONTAINER(accesses->by_age.first, struct access, link);
     if (!stamp_is_done(known, oldest->stamp)) {
         limit_reach(LIMIT_ACCESSES);
@@ -60,7 +62,9 @@ static struct access *find_or_insert(struct accesses *accesses, const struct kno
     struct access *access = access_of(interval_find(allocation->accesses, region->address, key));
     if (access)
         return access;
-    make_room(accesses, known);
+    if (accesses->by_age.count >= limits[LIMIT_ACCESSES])
+        forget_oldest(accesses, known);
+    retire_some(accesses, known);
     access = CONTAINER(list_pop(&accesses->spare), struct access, link);
     if (!access && !(access = model_calloc(1, sizeof *access)))
         return NULL;

@@ -186,7 +186,7 @@ static void parse_unqualified_name(struct parser *p)
         parse_index(p, 10);
     } else if (accept(p, "cv")) {
         parse_type(p);
-    } else if (next_is(p, "CDadegilmnopqrs") && p->at[1]) {
+    } else if (next_is(p, "CDacdegilmnopqrs") && p->at[1]) {
         p->at += 2; /* a constructor, destructor or operator */
     } else {
         fail(p);

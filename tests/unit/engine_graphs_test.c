@@ -114,6 +114,18 @@ static void host_node_fills_a_source(bool bug)
     scribble(host);
 }
 
+static void block_is_allocated_in_a_capture(bool bug)
+{
+    handle stream = new_stream();
+    uintptr_t block = allocate(on_device(), SIZE, MEMORY_UNKNOWN, ALLOCATOR_USER, stream);
+    release(block, ALLOCATOR_USER, stream);
+    begin_capture(stream);
+    if (!bug)
+        allocate(block, SIZE, MEMORY_UNKNOWN, ALLOCATOR_USER, stream);
+    end_capture(stream, 0);
+    launch_graph(graph_of(clear_node(1, block)), stream);
+}
+
 static void branches_race(bool bug)
 {
     uintptr_t data = on_device();
@@ -229,6 +241,7 @@ SUITE(graphs)
         TWINS(pinned_source_changes_during_launch, "error host-buffer source-changed", NULL),
         TWINS(graph_downloads_into_its_source, "error host-buffer source-changed", NULL),
         TWINS(host_node_fills_a_source, "error host-buffer source-changed", NULL),
+        TWINS(block_is_allocated_in_a_capture, "error use-after-free already-freed", NULL),
         TWINS(branches_race, RACE, "parallel branches"),
         TWINS(launches_of_one_graph_are_ordered, RACE, NULL),
         TWINS(record_node_covers_only_what_precedes_it, RACE, NULL),

@@ -3,7 +3,7 @@
 #include "tests/unit/engine/fake_driver.h"
 #include "tests/unit/engine/fake_report.h"
 
-static size_t allocations, failing_allocation;
+static size_t allocations, successes_left = SIZE_MAX;
 
 /* The linker sends the engine's allocations here. */
 void *__real_malloc(size_t size);
@@ -12,7 +12,8 @@ void *__real_reallocarray(void *old, size_t count, size_t size);
 
 static bool may_allocate(void)
 {
-    return ++allocations != failing_allocation;
+    allocations++;
+    return successes_left-- != 0;
 }
 
 void *__wrap_malloc(size_t size)
@@ -78,13 +79,13 @@ TEST no_limit_is_near_in_ordinary_use(void)
 
 TEST any_allocation_may_fail(void)
 {
-    for (size_t nth = 1;; nth++) {
+    for (size_t nth = 0;; nth++) {
         fake_start(NULL);
         fake.options.exact = true;
-        failing_allocation = allocations + nth;
+        successes_left = nth;
         busy_program();
-        bool failed = allocations >= failing_allocation;
-        failing_allocation = 0;
+        bool failed = successes_left > nth;
+        successes_left = SIZE_MAX;
         ASSERT_STR_EQ("", verdicts());
         if (!failed)
             PASS();
