@@ -173,10 +173,14 @@ SCENARIO(wait_node_acts_at_the_launch)
 // severity: error
 SCENARIO(copy_node_is_rewritten)
 {
-    cudaGraph_t graph = captured(a, [] { copy(bug ? y : x, z, a); });
+    cudaGraph_t graph;
+    cudaGraphNode_t node;
+    CHECK(cudaGraphCreate(&graph, 0));
+    CHECK(cudaGraphAddMemcpyNode1D(&node, graph, nullptr, 0, bug ? y : x, z, BYTES,
+                                   cudaMemcpyDeviceToDevice));
     cudaGraphExec_t exec = instantiated(graph);
     for (int i = 0; i < 3000 + bug; i++)
-        CHECK(cudaGraphExecMemcpyNodeSetParams1D(exec, only_node(graph), i % 2 ? y : x, z, BYTES,
+        CHECK(cudaGraphExecMemcpyNodeSetParams1D(exec, node, i % 2 ? y : x, z, BYTES,
                                                  cudaMemcpyDeviceToDevice));
     clear(x, b);
     launch(exec, a);

@@ -112,13 +112,16 @@ struct Signal {
     }
 };
 
-// For a bug that may crash the driver or corrupt it: the process ends with the action.
+// For a bug that may crash, hang or corrupt the driver: the process ends with the action.
 template <class Action> void last_act(Action action)
 {
-    std::signal(SIGSEGV, [](int) { _exit(0); });
+    if (!bug)
+        return action();
+    for (int signal : {SIGSEGV, SIGALRM})
+        std::signal(signal, [](int) { _exit(0); });
+    alarm(10);
     action();
-    if (bug)
-        _exit(0);
+    _exit(0);
 }
 
 inline void run_scenario(const char *name)

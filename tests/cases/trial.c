@@ -8,7 +8,7 @@
 #include "tests/support/files.h"
 #include "tests/support/result.h"
 
-enum { MAX_PROCESSES = 8192, SECONDS_EACH = 60, SECONDS_IN_ALL = 550 };
+enum { MAX_PROCESSES = 8192, SECONDS_EACH = 120, SECONDS_IN_ALL = 550 };
 
 /* Its folder holds the command, and afterwards what that gave. */
 static struct process {

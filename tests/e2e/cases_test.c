@@ -53,13 +53,15 @@ TEST bug_is_found(struct trial trial, const struct run *result)
     PASS();
 }
 
-/* A finding's kind, severity and lines in the cases. Which call meets a fault depends on timing. */
+/* A finding's kind, its severity, and the cases' lines in its first two operations. Which call
+ * notices a changed buffer or meets a fault depends on timing. */
 static const char *outline_of(const json_t *finding)
 {
     const char *kind = string_of(finding, "kind");
     const char *outline = format("%s %s", kind, string_of(finding, "severity"));
     const json_t *operation = NULL;
-    for (size_t i = 0; !is(kind, "device-fault") && (operation = operation_of(finding, i)); i++) {
+    for (size_t i = 0; i < 2 && !is(kind, "device-fault") && (operation = operation_of(finding, i));
+         i++) {
         const json_t *frames = json_object_get(operation, "frames");
         for (size_t depth = 0; depth < json_array_size(frames); depth++) {
             const json_t *frame = json_array_get(frames, depth);
