@@ -23,7 +23,8 @@ static const struct call {
 /* The line of `source` that ends with the comment "in NAME". */
 static long line_marked(const char *source, const char *name)
 {
-    return strtol(run("grep -n ' in %s$' %s", name, source).out, NULL, 10);
+    const char *text = read_file(source), *mark = strstr(text, format(" in %s\n", name));
+    return mark ? 1 + occurrences(format("%.*s", (int)(mark - text), text), "\n") : -1;
 }
 
 static json_t *frame_at(const json_t *finding, size_t index)
