@@ -299,6 +299,9 @@ SUITE(real_programs)
     setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false", 1);
     setenv("NCCL_MAX_NCHANNELS", "2", 1);
     setenv("OMP_NUM_THREADS", "1", 1);
+    /* A read-only installation may have no bytecode, and every run would compile it anew. */
+    setenv("PYTHONPYCACHEPREFIX", built("workloads/bytecode"), 0);
+    unsetenv("PYTHONDONTWRITEBYTECODE");
     batch_run();
     for (size_t i = 0; i < count; i++)
         judge(&trials[i]);
