@@ -1,6 +1,6 @@
 #include "tests/workloads/batch.h"
 
-#include <unistd.h>
+#include <sched.h>
 
 #include "src/support/text.h"
 #include "tests/support/files.h"
@@ -23,9 +23,10 @@ void batch_run(void)
 {
     if (queue.length == 0)
         return;
-    long cores = sysconf(_SC_NPROCESSORS_ONLN);
+    cpu_set_t allowed;
+    int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
     run_within(BATCH_SECONDS,
-               "xargs -a '%s' -d '\\n' -n 1 -P %ld bash -c 'export JOB=$0; timeout --foreground %d "
+               "xargs -a '%s' -d '\\n' -n 1 -P %d bash -c 'export JOB=$0; timeout --foreground %d "
                "bash \"$JOB/command\" >\"$JOB/out\" 2>\"$JOB/err\"; echo $? >\"$JOB/status\"'",
                scratch_file("queue", text_string(&queue)),
                cores < MOST_AT_ONCE ? cores : MOST_AT_ONCE, JOB_SECONDS);
