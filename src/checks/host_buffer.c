@@ -39,7 +39,9 @@ static void report_change(struct model *model, struct outbox *outbox, const stru
     draft_mention_party(&draft, outbox, "copy", &watch->party);
     draft_mention_allocation(&draft, memory_owner(watch->allocation, watch->region.address),
                              watch->region.address);
-    draft.last_is_witness = outbox->op && !(outbox->op->flags & OP_IGNORED);
+    /* The runtime destroys its context at exit, which says nothing about the change. */
+    draft.last_is_witness =
+        outbox->op && !(outbox->op->flags & OP_IGNORED) && outbox->op->type != OP_CONTEXT_DESTROY;
     if (draft.last_is_witness)
         draft_mention(&draft, "noticed", &(struct actor){.site = outbox->op->site}, true);
     outbox_add(outbox, &draft);

@@ -1,5 +1,7 @@
 #include "src/engine/discovery.h"
 
+enum { SMALLEST_PAGE = 4096 };
+
 static bool is_certain(const struct allocation *allocation)
 {
     return allocation && !allocation->is_freed && !allocation->discovered;
@@ -39,18 +41,32 @@ static void add_discovered(struct turn *turn, const struct memory_info *info, ui
     }
 }
 
+/* Freed pinned memory stays mapped while a neighbour in its page lives, but not for malloc. */
+static bool page_is_pinned(const struct memory *memory, uintptr_t address)
+{
+    uintptr_t page = address - address % SMALLEST_PAGE;
+    FOR_EACH_OVERLAP(range, memory->index, page, page + SMALLEST_PAGE)
+    {
+        const struct allocation *neighbour = allocation_of(range);
+        if (is_certain(neighbour) && neighbour->kind == MEMORY_PINNED &&
+            neighbour->allocator == ALLOCATOR_PLAIN)
+            return true;
+    }
+    return false;
+}
+
 static void discover(struct turn *turn, uintptr_t address, size_t size)
 {
     struct memory *memory = &turn->model->memory;
     struct allocation *known = memory_find(memory, address);
     if (is_certain(known))
         return;
-    bool was_freed = known && known->is_freed;
+    bool may_be_reused = known && known->is_freed && !page_is_pinned(memory, address);
     char byte;
     engine_unlock();
     struct memory_info info = engine.backend->describe_memory(address);
-    bool readable =
-        was_freed && info.kind == MEMORY_PAGEABLE && engine.backend->read_host(&byte, address, 1);
+    bool readable = may_be_reused && info.kind == MEMORY_PAGEABLE &&
+                    engine.backend->read_host(&byte, address, 1);
     engine_lock();
 
     known = memory_find(memory, address);

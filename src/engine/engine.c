@@ -179,9 +179,14 @@ void engine_before(struct operation *op)
         turn_before(op, handler);
 }
 
+static bool holds_clocks(const struct carried *carried)
+{
+    return carried->covered.past || carried->maybe_covered.past;
+}
+
 static void end_call(struct turn *turn)
 {
-    if (UNLIKELY(turn->carried->covered.past || turn->carried->maybe_covered.past)) {
+    if (UNLIKELY(holds_clocks(turn->carried))) {
         point_release(&turn->carried->covered);
         point_release(&turn->carried->maybe_covered);
     }
@@ -200,8 +205,7 @@ static __attribute__((noinline)) void after_failure(struct operation *op,
     }
     bool may_break_capture =
         op->result != ERROR_NOT_READY && captures_are_open(&engine.model->captures);
-    if (!handler->failed && !may_break_capture && !carried->covered.past &&
-        !carried->maybe_covered.past)
+    if (!handler->failed && !may_break_capture && !holds_clocks(carried))
         return;
     struct turn turn;
     turn_begin(&turn, op);
@@ -220,7 +224,7 @@ void engine_after(struct operation *op)
         after_failure(op, handler);
         return;
     }
-    if (!handler->succeeded || UNLIKELY(is_stopped()))
+    if (!handler->succeeded || (UNLIKELY(is_stopped()) && !holds_clocks(carried)))
         return;
     if (op->type == OP_KERNEL) {
         op->site.stack = stack_capture();

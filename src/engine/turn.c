@@ -145,12 +145,16 @@ void turn_learn(struct turn *turn, struct point point)
         host_buffer_learned(turn->model, &turn->outbox);
 }
 
+void turn_suspect(struct turn *turn, struct point point)
+{
+    host_buffer_flag(turn->model, &turn->outbox, point);
+    order_suspect(&turn->model->order, point);
+}
+
 void turn_expect_signal(struct turn *turn, struct stream *stream)
 {
-    struct order *order = &turn->model->order;
-    struct point before = order_next_point(order, stream);
-    host_buffer_flag(turn->model, &turn->outbox, before);
-    order_suspect(order, before);
+    struct point before = order_next_point(&turn->model->order, stream);
+    turn_suspect(turn, before);
     point_release(&before);
 }
 

@@ -95,8 +95,9 @@ struct handle_entry *turn_event(struct turn *turn, handle event);
 /* Takes the call's backtrace now, letting go of the lock meanwhile. */
 void turn_take_stack(struct turn *turn);
 
-/* The host has seen the point complete. */
+/* The host has seen the point complete; or it may have. */
 void turn_learn(struct turn *turn, struct point point);
+void turn_suspect(struct turn *turn, struct point point);
 
 /* The host may from now on learn, unseen, that all the stream's work is done. Call the first before
  * the signalling operation is forwarded, and the second once it is enqueued. */

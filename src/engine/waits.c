@@ -1,6 +1,5 @@
 /* Events, waits and synchronization. What a host wait covers is noted before the call, since other
  * threads may enqueue more while it blocks, and is applied once it has succeeded. */
-#include "src/checks/host_buffer.h"
 #include "src/engine/handlers.h"
 
 /* Returns the stream, or NULL. */
@@ -60,26 +59,16 @@ const struct handler handle_unseen_wait = {.succeeded = waited_unseen, .can_be_c
 static void synchronized(struct turn *turn)
 {
     turn_learn(turn, turn->carried->covered);
-    struct point maybe = turn->carried->maybe_covered;
-    if (maybe.own || maybe.past) {
-        host_buffer_flag(turn->model, &turn->outbox, maybe);
-        order_suspect(&turn->model->order, maybe);
-    }
 }
 
-/* Waiting for the legacy stream covers the blocking streams. CUDA does not promise the reverse. */
+/* Waiting for the legacy stream covers the blocking streams. The reverse does not hold. */
 static void before_stream_sync(struct turn *turn)
 {
     struct stream *stream = turn_stream(turn);
-    if (!stream)
-        return;
-    struct point next = order_next_point(&turn->model->order, stream);
-    if (stream->label.number == STREAM_LEGACY) {
-        turn->carried->covered = next;
-    } else {
+    if (stream && stream->label.number == STREAM_LEGACY)
+        turn->carried->covered = order_next_point(&turn->model->order, stream);
+    else if (stream)
         turn->carried->covered = point_retain(stream->point);
-        turn->carried->maybe_covered = next;
-    }
 }
 
 const struct handler handle_stream_sync = {.before = before_stream_sync, .succeeded = synchronized};
@@ -175,6 +164,8 @@ static void before_event_sync(struct turn *turn)
 static void event_synchronized(struct turn *turn)
 {
     synchronized(turn);
+    if (turn->carried->maybe_covered.own)
+        turn_suspect(turn, turn->carried->maybe_covered);
     if (turn->carried->may_signal)
         order_suspect_all(&turn->model->order);
     if (uses_empty_event(turn)) {

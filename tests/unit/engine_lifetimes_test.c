@@ -74,6 +74,13 @@ static void pinned_address_goes_to_malloc(bool bug)
     copy(on_device(), host, STREAM_LEGACY);
 }
 
+static void neighbour_keeps_a_pinned_page(bool bug)
+{
+    uintptr_t host = pinned(), neighbour = pinned();
+    release(host, ALLOCATOR_PLAIN, 0);
+    copy(on_device(), bug ? host : neighbour, STREAM_LEGACY);
+}
+
 static void address_is_reused_during_the_free(bool bug)
 {
     handle a = new_stream(), b = new_stream();
@@ -185,6 +192,7 @@ SUITE(lifetimes)
         TWINS(failed_copy_is_checked, FREED, NULL),
         TWINS(address_goes_to_something_unseen, "warning use-after-free already-freed", NULL),
         TWINS(pinned_address_goes_to_malloc, "error host-buffer already-freed", NULL),
+        TWINS(neighbour_keeps_a_pinned_page, "error host-buffer already-freed", NULL),
         TWINS(address_is_reused_during_the_free, FREED, NULL),
         TWINS(freed_twice, "error use-after-free freed-twice", NULL),
         TWINS(pool_memory_outlives_a_reset, FREED, NULL),

@@ -23,6 +23,14 @@ static void blocking_copy_on_per_thread_stream(bool bug)
     blocking_copy(pageable(SIZE), data, bug ? STREAM_PER_THREAD : STREAM_LEGACY);
 }
 
+static void idle_blocking_stream_covers_nothing(bool bug)
+{
+    uintptr_t data = on_device();
+    clear(data, STREAM_LEGACY);
+    sync_stream(bug ? STREAM_PER_THREAD : STREAM_LEGACY);
+    clear(data, new_stream());
+}
+
 static void staged_upload(bool bug)
 {
     uintptr_t data = on_device();
@@ -343,6 +351,7 @@ SUITE(race)
     static const struct twins table[] = {
         TWINS(missing_event, RACE, "event on stream 1 after {1} and make stream 2 wait for it"),
         TWINS(blocking_copy_on_per_thread_stream, MAYBE_RACE, "would have ordered these two"),
+        TWINS(idle_blocking_stream_covers_nothing, RACE, NULL),
         TWINS(staged_upload, RACE, "returns once the data is staged"),
         TWINS(synchronous_memops, RACE, "A non-blocking stream does not synchronize"),
         TWINS(wait_for_unrecorded_event, RACE, "was never recorded"),

@@ -4,6 +4,7 @@
 #include "src/report/stack.h"
 #include "tests/unit/engine/fake_report.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,7 +18,7 @@ struct kernel writer, reader, functor;
 
 static _Atomic uintptr_t handles, device_bytes, host_bytes;
 static _Atomic stack_id stacks;
-static unsigned char host_memory[HOST_BYTES];
+static _Alignas(4096) unsigned char host_memory[HOST_BYTES];
 static _Thread_local struct launch this_launch;
 
 static struct {
@@ -105,7 +106,9 @@ void fake_start(void *unused)
     options_set_defaults(&fake.options);
     caller = (struct fake_caller){.context = 0x100, .thread = 1};
     handles = 0x1000;
-    device_bytes = host_bytes = stacks = 0;
+    device_bytes = 0;
+    host_bytes = 0;
+    stacks = 0;
     reset_kernel(&writer, "_Z6writerPiS_", false);
     reset_kernel(&reader, "_Z6readerPKiPi", false);
     reset_kernel(&functor, "_Z7functor4Body", true);
@@ -141,7 +144,7 @@ struct operation call(struct operation op)
 
 handle new_handle(void)
 {
-    return handles += 16;
+    return atomic_fetch_add(&handles, 16);
 }
 
 handle new_stream(void)
@@ -162,7 +165,7 @@ handle new_event(void)
 
 uintptr_t device_address(size_t size)
 {
-    return DEVICE_MEMORY + (device_bytes += size) - size;
+    return DEVICE_MEMORY + atomic_fetch_add(&device_bytes, size);
 }
 
 uintptr_t allocate(uintptr_t address, size_t size, enum memory_kind kind, enum allocator allocator,
@@ -190,7 +193,7 @@ uintptr_t from_pool(handle stream)
 
 uintptr_t pageable(size_t size)
 {
-    return (uintptr_t)host_memory + (host_bytes += size) - size;
+    return (uintptr_t)host_memory + atomic_fetch_add(&host_bytes, size);
 }
 
 uintptr_t pinned(void)
