@@ -100,7 +100,9 @@ TEST trial_passes(struct trial trial)
 static size_t trials_of(struct trial setting, struct trial trials[4])
 {
     size_t count = 0;
-    for (int shared = 0; shared <= !setting.exact; shared++) {
+    bool static_only =
+        setting.exact || (setting.gpu && setting.test_case->alone) || getenv("CASES_STATIC");
+    for (int shared = 0; shared <= !static_only; shared++) {
         for (int bug = 0; bug <= (trial_severity(setting) != NULL); bug++) {
             setting.shared_runtime = shared;
             setting.bug = bug;
