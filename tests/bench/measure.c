@@ -98,11 +98,27 @@ static void run_rounds(const struct setting *setting, struct contender *contende
     }
 }
 
+/* Children inherit the CPU. A single run of the kernel suite is long enough for a set. */
+static void run_set_of_processes(const struct setting *setting, struct contender *contenders,
+                                 size_t count, int rounds)
+{
+    cpu_set_t allowed;
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(chosen_cpu(), &one);
+    bool pinned = !setting->row->is_threaded &&
+                  sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+                  sched_setaffinity(0, sizeof one, &one) == 0;
+    run_rounds(setting, contenders, count, setting->row->subject == KERNEL_SUITE ? 1 : rounds);
+    if (pinned)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 static void run_set(const struct setting *setting, struct contender *contenders, size_t count,
                     int rounds)
 {
     if (is_whole_process(setting->row)) {
-        run_rounds(setting, contenders, count, setting->steps > 1 ? rounds : 1);
+        run_set_of_processes(setting, contenders, count, rounds);
         return;
     }
     for (size_t i = 0; i < count; i++)

@@ -30,7 +30,7 @@ const struct row rows[] = {
     {"exact", "--exact, 16M-element streaming kernel", "streaming_kernels", 10, STATIC_LOOP,
      BEAT_MEMCHECK, .options = "--exact", .peers = PEER(MEMCHECK), .needs_gpu = true},
     {"exact-suite", "--exact, the kernel suite", NULL, 1, KERNEL_SUITE, BEAT_MEMCHECK,
-     .options = "--exact", .peers = PEER(MEMCHECK), .needs_gpu = true},
+     .options = "--exact", .peers = PEER(MEMCHECK), .is_threaded = true, .needs_gpu = true},
 
     {"grow-calls", "Calls, with synchronizes", "calls_with_synchronizes", 10000000, STATIC_LOOP,
      .target = FLAT},
