@@ -73,7 +73,7 @@ bool call_is_from_runtime(const struct call *call)
     return call->route == ROUTE_LOOKED_UP && proc_address_asked_by_runtime(call->caller);
 }
 
-void call_judge_stream(const struct call *call, handle stream, handle meant,
+void call_judge_stream(const struct call *written, handle stream, handle meant,
                        const struct call *driver_call)
 {
     int saved_errno = errno;
@@ -81,16 +81,17 @@ void call_judge_stream(const struct call *call, handle stream, handle meant,
                                       ? kernel_of_unproven(ARG(driver_call, function))
                                       : NULL;
     struct stream_use use = {
-        .site = {.api = call->row->symbol, .thread = call_thread_id()},
+        .site = {.api = written->row->symbol, .thread = call_thread_id()},
         .kernel = kernel ? kernel->name : NULL,
         .stream = meant,
         .was_zero = stream == 0,
-        .implicit = call->row->traits & WORKS && !HAS(call, stream) && !HAS(call, config) &&
-                    !HAS(call, stream_pointer) && !HAS(call, upload) && !HAS(call, launch_list),
-        .lacks_twin = call_lacks_twin(call),
-        .direct = call->row->library == LIBRARY_DRIVER && !call_is_from_runtime(call),
+        .implicit = written->row->traits & WORKS && !HAS(written, stream) &&
+                    !HAS(written, config) && !HAS(written, stream_pointer) &&
+                    !HAS(written, upload) && !HAS(written, launch_list),
+        .lacks_twin = call_lacks_twin(written),
+        .direct = written->row->library == LIBRARY_DRIVER && !call_is_from_runtime(written),
     };
-    void (*object)(void) = policy_judge(&use, call->caller);
+    void (*object)(void) = policy_judge(&use, written->caller);
     errno = saved_errno;
     if (!object)
         return;

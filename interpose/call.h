@@ -61,15 +61,15 @@ static inline bool call_lacks_twin(const struct call *call)
 /* For a driver call: whether a runtime made it, as far as can be told of a static one. */
 bool call_is_from_runtime(const struct call *call);
 
-void call_judge_stream(const struct call *call, handle stream, handle meant,
+void call_judge_stream(const struct call *written, handle stream, handle meant,
                        const struct call *driver_call);
 
-/* Counts the call under its kind of stream and runs the wrong-stream check. `call` is the one that
- * the program made, and `driver_call` what that became, if it got so far. May throw. */
-static inline void call_check_stream(const struct call *call, handle stream, handle meant,
+/* Counts the call under its kind of stream and runs the wrong-stream check. `written` is the one
+ * that the program made, and `driver_call` what that became, if it got so far. May throw. */
+static inline void call_check_stream(const struct call *written, handle stream, handle meant,
                                      const struct call *driver_call)
 {
     policy_count(meant);
-    if (UNLIKELY(!policy_settled(meant, stream == 0, call->caller)))
-        call_judge_stream(call, stream, meant, driver_call);
+    if (UNLIKELY(!policy_settled(meant, stream == 0, written->caller)))
+        call_judge_stream(written, stream, meant, driver_call);
 }

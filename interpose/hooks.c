@@ -39,9 +39,11 @@
     DEFINE_##library(id, symbol, __VA_ARGS__)
 #include "interpose/symbols.h"
 
-#define LOOKED_UP_DRIVER(id) looked_up_##id
-#define LOOKED_UP_RUNTIME_12(id) NULL
-#define LOOKED_UP_RUNTIME_13(id) NULL
+#define LOOKED_UP_DRIVER(id)                                                                       \
+    case ROW_##id:                                                                                 \
+        return looked_up_##id;
+#define LOOKED_UP_RUNTIME_12(id)
+#define LOOKED_UP_RUNTIME_13(id)
 
 /* Switches, because tables of addresses would cost every process a relocation per hook. */
 void *row_linked_hook(const struct row *row)
@@ -59,9 +61,7 @@ void *row_linked_hook(const struct row *row)
 void *row_looked_up_hook(const struct row *row)
 {
     switch (row_id(row)) {
-#define SYMBOL(id, symbol, library, ...)                                                           \
-    case ROW_##id:                                                                                 \
-        return LOOKED_UP_##library(id);
+#define SYMBOL(id, symbol, library, ...) LOOKED_UP_##library(id)
 #include "interpose/symbols.h"
     default:
         return NULL;

@@ -133,8 +133,10 @@ static struct kernel *learn(handle function)
     }
     unsigned as_of = generation;
     struct kernel found = ask_driver(function);
-    if (!found.name)
+    if (!found.name) {
+        free((void *)found.parameters);
         return &unknown_kernel;
+    }
     pthread_mutex_lock(&lock);
     struct kernel *kernel = intern(found);
     if (kernel)

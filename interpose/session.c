@@ -14,6 +14,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -105,13 +106,21 @@ static bool missed_required_cuda(struct options *options)
     return true;
 }
 
+/* A signal is blocked while its handler runs, and a handler must not wait for a lock. */
+static bool may_be_in_signal_handler(void)
+{
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    return pthread_sigmask(SIG_BLOCK, NULL, &blocked) != 0 || !sigisemptyset(&blocked);
+}
+
 /* The status to exit with. A program's own failure is kept. */
 static int conclude(int status, bool abrupt)
 {
     if (!session.started || getpid() != owner)
         return status;
     peer_hide();
-    if (!abrupt) {
+    if (!abrupt || !(this_thread.in_driver || may_be_in_signal_handler())) {
         this_thread.in_driver = true;
         engine_finish();
         if (session.intrusive)

@@ -3,6 +3,7 @@
 #include "src/report/report.h"
 #include "src/report/stack.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum { MOST_NESTED_EXPECTS = 32 };
@@ -127,8 +128,8 @@ static bool custom_calls_it_an_error(const struct streamsan_policy *custom,
 {
     const char *name = use->direct ? NULL : stack_runtime_function(use->site.stack);
     bool is_runtime = name || strstr(use->site.api, "cuda");
-    char api[128] = "";
-    strncat(api, name ? name : use->site.api, sizeof api - 1);
+    char api[128];
+    (void)snprintf(api, sizeof api, "%s", name ? name : use->site.api);
     char *suffix = strstr(api, "_pt");
     if (suffix)
         *suffix = '\0';

@@ -48,6 +48,13 @@ TEST leaving_by_underscore_exit_still_fails(void)
     PASS();
 }
 
+TEST underscore_exit_keeps_the_warning_that_waits_for_the_end(void)
+{
+    ASSERT_CONTAINS(preloaded("", "copy share quit").err, "0 errors, 1 warning");
+    ASSERT_CONTAINS(preloaded("", "copy quit").err, "0 errors, 0 warnings");
+    PASS();
+}
+
 TEST on_error_stops_the_program_at_the_call(void)
 {
     struct run exited = preloaded("expect=per-thread:on_error=exit", "copy");
@@ -96,6 +103,7 @@ int main(int argc, char **argv)
     RUN_TEST(the_exit_status_follows_the_options);
     RUN_TEST(the_programs_own_failure_is_kept);
     RUN_TEST(leaving_by_underscore_exit_still_fails);
+    RUN_TEST(underscore_exit_keeps_the_warning_that_waits_for_the_end);
     RUN_TEST(on_error_stops_the_program_at_the_call);
     RUN_TEST(a_bad_option_stops_the_program);
     RUN_TEST(require_cuda_fails_a_program_without_it);

@@ -29,6 +29,16 @@ __global__ void idle(int, float)
 {
 }
 
+__global__ void use(int *)
+{
+}
+
+STEP step_share(cudaStream_t)
+{
+    use<<<1, 1, 0, created>>>(memory);
+    use<<<1, 1, 0, other>>>(memory);
+}
+
 STEP step_copy(cudaStream_t stream)
 {
     check(cudaMemcpyAsync(memory, memory + 1, sizeof(int), cudaMemcpyDeviceToDevice, stream));
@@ -105,6 +115,7 @@ static const struct {
     {"launch-config", step_launch_config},
     {"blocking-memset", step_blocking_memset},
     {"peer-copy", step_peer_copy},
+    {"share", step_share},
     {"wait", step_wait},
     {"queries", step_queries},
     {"library", step_library},
