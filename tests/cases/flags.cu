@@ -166,3 +166,18 @@ SCENARIO(source_changes_before_the_flag)
     write_value(a, host);
     poll(host);
 }
+
+// what: Another process may wait for one interprocess event and then record the other.
+// kind: race
+// severity: warning
+// exact: warning
+SCENARIO(another_process_may_relay_the_order)
+{
+    cudaEvent_t sent, received;
+    for (cudaEvent_t *shared : {&sent, &received})
+        CHECK(cudaEventCreateWithFlags(shared, cudaEventInterprocess | cudaEventDisableTiming));
+    clear(x, a);
+    CHECK(cudaEventRecord(sent, a));
+    CHECK(cudaStreamWaitEvent(b, bug ? received : sent));
+    copy(y, x, b);
+}
