@@ -115,6 +115,12 @@ void exact_close(struct exact_context *context)
         module->close_context(context);
 }
 
+void exact_prepare(const struct operation *op)
+{
+    if (module)
+        module->prepare(op);
+}
+
 void exact_begin_launch(struct exact_context *context, struct operation *op)
 {
     if (module)
@@ -133,4 +139,10 @@ void exact_learn_graph(struct exact_context *context, const struct operation *op
 {
     if (module)
         module->learn_graph(context, op);
+}
+
+void exact_finish_module(void)
+{
+    if (module)
+        module->finish();
 }

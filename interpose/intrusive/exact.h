@@ -9,12 +9,14 @@ struct exact_context;
  * functions below only count the launches as not covered. */
 void exact_start(struct backend *backend);
 
-/* These five are as in exact/module.h. */
+/* These are as in exact/module.h. */
 struct exact_context *exact_open(void);
 void exact_close(struct exact_context *context);
+void exact_prepare(const struct operation *op);
 void exact_begin_launch(struct exact_context *context, struct operation *op);
 void exact_end_launch(struct exact_context *context, const struct operation *op);
 void exact_learn_graph(struct exact_context *context, const struct operation *op);
+void exact_finish_module(void);
 
 /* Prints the notes that came up while locks were held. */
 void exact_tell_gaps(void);

@@ -4,6 +4,7 @@
 #include "interpose/intrusive/contexts.h"
 #include "interpose/intrusive/exact.h"
 #include "interpose/intrusive/shake.h"
+#include "src/engine/engine.h"
 
 /* The call that this thread is forwarding, if it puts something on a stream. */
 struct submission {
@@ -27,7 +28,7 @@ void intrusive_start(const struct options *options, struct backend *backend)
     chosen = options;
     contexts_start(options);
     if (options->blame)
-        backend->progress = blame_progress;
+        blame_start(backend);
     if (options->shake)
         shake_start(options, backend);
     if (options->exact)
@@ -92,7 +93,12 @@ static void leave_context(void)
 
 void intrusive_before(struct operation *op)
 {
-    submission = (struct submission){.context = !stopped && enqueues(op) ? usable_context(op) : 0};
+    /* Inside a host function every CUDA call fails. */
+    if (stopped || engine_in_host_call())
+        return;
+    if (chosen->exact)
+        exact_prepare(op);
+    submission = (struct submission){.context = enqueues(op) ? usable_context(op) : 0};
     if (!submission.context)
         return;
     bool entered = enter_context(op);
@@ -140,5 +146,8 @@ void intrusive_after(struct operation *op)
 
 void intrusive_finish(void)
 {
+    if (stopped)
+        return;
+    exact_finish_module();
     exact_tell_gaps();
 }

@@ -15,7 +15,7 @@ static json_t *fault_of(const struct run *result)
 /* The same function launches the same kernel twice; the second time, on a row 4 bytes in. */
 static enum greatest_test_res blames_the_second_scan(const struct run *result)
 {
-    json_t *running = operation_of(fault_of(result), 1);
+    json_t *running = operation_of(fault_of(result), 0);
     ASSERT_CONTAINS(string_of(running, "kernel"), "scan_row_vectorized");
     ASSERT_CONTAINS(string_of(running, "detail"), "offset 4 of");
     ASSERT(find_frame(fault_of(result), "launch_probability_scan"));

@@ -34,13 +34,17 @@ static void expect(int got, int want)
     got == want ? std::printf("ok\n") : std::printf("got %d, want %d\n", got, want);
 }
 
+// In pairs, on more streams than the device has hardware queues by default.
 static void kernels_that_meet(bool)
 {
-    int *flags = zeroed<int>(3), *meetings = flags + 2;
-    cudaStream_t first = new_stream(), second = new_stream();
-    meet<<<1, 1, 0, first>>>(flags, flags + 1, meetings);
-    meet<<<1, 1, 0, second>>>(flags + 1, flags, meetings);
-    expect(fetch(meetings), 2);
+    constexpr int KERNELS = 24;
+    int *flags = zeroed<int>(KERNELS + 1), *meetings = flags + KERNELS;
+    cudaStream_t streams[KERNELS];
+    for (cudaStream_t &stream : streams)
+        stream = new_stream();
+    for (int i = 0; i < KERNELS; i++)
+        meet<<<1, 1, 0, streams[i]>>>(flags + i, flags + (i + KERNELS / 2) % KERNELS, meetings);
+    expect(fetch(meetings), KERNELS);
 }
 
 static void kernel_waits_for_host(bool)
@@ -94,7 +98,7 @@ static void long_loop(bool)
     cudaStream_t stream = new_stream();
     for (int i = 0; i < ROUNDS; i++) {
         increment<<<1, 1, 0, stream>>>(counter);
-        if (i < ROUNDS / 4)
+        if (i < 500)
             CHECK(cudaStreamSynchronize(stream));
     }
     expect(fetch(counter), ROUNDS);

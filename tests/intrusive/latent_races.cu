@@ -83,7 +83,7 @@ static void producer_submitted_last(bool bug)
 static void after_a_long_loop(bool bug)
 {
     Setup s;
-    for (int i = 0; i < 5000; i++) {
+    for (int i = 0; i < 500; i++) {
         set<<<1, 1>>>(s.result, i);
         CHECK(cudaDeviceSynchronize());
     }

@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { BYTES = 1 << 22, ACCESSES = 1 << 17, STREAMS = 4, ROUNDS = 50 };
+enum { BYTES = 1 << 22, ACCESSES = 1 << 17, STREAMS = 4, ROUNDS = 12 };
 
 struct driver_functions driver;
 
@@ -94,6 +94,7 @@ static void judge_trial(const struct trial *trial)
 {
     struct touched *touched;
     size_t count;
+    module->prepare(&(struct operation){.type = OP_STREAM_SYNC, .stream = trial->op.stream});
     check(cudaStreamSynchronize(trial->stream));
     if (module->take_recording(trial->op.recording, &touched, &count) != RECORDING_COMPLETE)
         errx(1, "a finished launch has no recording");

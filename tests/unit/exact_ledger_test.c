@@ -47,6 +47,7 @@ static struct flight submit(unsigned nodes, enum drain_state drain)
     struct flight flight = {recording->id, recording->ticket, {.begin = ALL}};
     for (unsigned i = 0; i < nodes; i++)
         recording_add_node(recording, i % NODES, i * 100);
+    recording->name = "kernel";
     ledger_submit(recording, recording->ticket ? drain : DRAIN_NEEDLESS, true);
     return flight;
 }
@@ -221,6 +222,16 @@ TEST a_ticket_that_was_not_drained_is_not_reused(void)
     PASS();
 }
 
+TEST a_launch_still_running_at_exit_is_told_of(void)
+{
+    ledger_finish();
+    ASSERT_EQ(GAP_NONE, last_gap);
+    launch();
+    ledger_finish();
+    ASSERT_EQ(GAP_UNFINISHED, last_gap);
+    PASS();
+}
+
 TEST what_arrived_outlives_the_context(void)
 {
     struct flight arrived = launch(), lost = launch();
@@ -270,6 +281,7 @@ SUITE(recordings)
     RUN_TEST(a_graph_beyond_the_node_numbers_is_uncovered);
     RUN_TEST(runs_of_an_unannounced_kernel_uncover_the_launch);
     RUN_TEST(a_ticket_that_was_not_drained_is_not_reused);
+    RUN_TEST(a_launch_still_running_at_exit_is_told_of);
     RUN_TEST(what_arrived_outlives_the_context);
     RUN_TEST(a_kernel_keeps_its_first_handle_while_its_graph_lives);
     RUN_TEST(the_context_word_keeps_its_parts);

@@ -213,3 +213,13 @@ enum recording_status ledger_take(uint64_t id, struct touched **touched, size_t 
     pthread_mutex_unlock(&lock);
     return status;
 }
+
+void ledger_finish(void)
+{
+    pthread_mutex_lock(&lock);
+    size_t cursor = 0;
+    for (const struct recording *recording; (recording = map_next(&recordings, &cursor));)
+        if (recording->ledger && recording->name && gap_listener)
+            gap_listener(GAP_UNFINISHED, recording->name);
+    pthread_mutex_unlock(&lock);
+}

@@ -8,7 +8,7 @@
 /* One context's tickets. */
 struct ledger;
 
-/* Its launching thread's alone from ledger_begin until ledger_submit. */
+/* The caller's alone from ledger_begin until ledger_submit. */
 struct recording {
     uint64_t id;
     unsigned ticket; /* 0 if `gap` was set from the start */
@@ -52,3 +52,6 @@ void ledger_submit(struct recording *recording, enum drain_state drain, bool wan
 
 /* As backend.take_recording. */
 enum recording_status ledger_take(uint64_t id, struct touched **touched, size_t *count);
+
+/* At exit: tells the listener of the launches that have not arrived. */
+void ledger_finish(void);

@@ -1,6 +1,7 @@
 /* The module's entry: each context's device resources, and the steps around a launch. */
 #include "interpose/intrusive/exact/module.h"
 
+#include "interpose/intrusive/exact/debts.h"
 #include "interpose/intrusive/exact/images.h"
 #include "interpose/intrusive/exact/instrument.h"
 
@@ -78,11 +79,17 @@ static struct exact_context *open_context(void)
     return NULL;
 }
 
+static void write_off(const struct debt *debt)
+{
+    ledger_submit(debt->recording, DRAIN_FAILED, true);
+}
+
 /* The device's side went with the context. */
 static void close_context(struct exact_context *context)
 {
     if (!context)
         return;
+    debts_clear(context, write_off);
     ledger_close(context->ledger);
     checker->drop_memory(context->mailbox, sizeof(struct mailbox));
     free(context);
@@ -105,6 +112,31 @@ static bool enqueue_drain(struct exact_context *context, unsigned ticket, handle
                     0, (CUstream)stream, arguments, NULL);
 }
 
+static void pay(const struct debt *debt)
+{
+    CUcontext left;
+    bool entered = SUCCEEDS(push_context, (CUcontext)debt->context);
+    bool enqueued = entered && enqueue_drain(debt->owner, debt->recording->ticket, debt->stream);
+    if (entered)
+        checker->driver->pop_context(&left);
+    ledger_submit(debt->recording, enqueued ? DRAIN_ENQUEUED : DRAIN_FAILED, true);
+}
+
+static void prepare(const struct operation *op)
+{
+    debts_pay(op, pay);
+}
+
+static void owe_drain(struct exact_context *context, struct recording *recording,
+                      const struct operation *op)
+{
+    CUcontext current = NULL;
+    checker->driver->current_context(&current);
+    struct debt debt = {op->stream, op->graph, (handle)current, context, recording};
+    if (op->stream <= STREAM_PER_THREAD || !debts_add(debt))
+        pay(&debt);
+}
+
 static const char *name_of(const struct operation *op)
 {
     if (op->type == OP_GRAPH_LAUNCH)
@@ -124,13 +156,13 @@ static void end_launch(struct exact_context *context, const struct operation *op
     }
     instrument_aim((struct target){0});
     recording->name = name;
-    enum drain_state drain = DRAIN_NEEDLESS;
-    if (recording->node_count && launched)
-        drain =
-            enqueue_drain(context, recording->ticket, op->stream) ? DRAIN_ENQUEUED : DRAIN_FAILED;
-    else if (!recording->gap && op->type == OP_KERNEL)
+    if (recording->node_count && launched) {
+        owe_drain(context, recording, op);
+        return;
+    }
+    if (!recording->gap && op->type == OP_KERNEL)
         recording->gap = GAP_UNPATCHED;
-    ledger_submit(recording, drain, launched);
+    ledger_submit(recording, DRAIN_NEEDLESS, launched);
 }
 
 /* An upload makes the API show the graph's kernels while the program's handles for them still
@@ -148,8 +180,16 @@ static void learn_graph(struct exact_context *context, const struct operation *o
 const struct exact_module *streamsan_exact_start(const struct exact_services *services,
                                                  const char **problem)
 {
-    static const struct exact_module module = {open_context, close_context, begin_launch,
-                                               end_launch,   learn_graph,   ledger_take};
+    static const struct exact_module module = {
+        .open_context = open_context,
+        .close_context = close_context,
+        .prepare = prepare,
+        .begin_launch = begin_launch,
+        .end_launch = end_launch,
+        .learn_graph = learn_graph,
+        .take_recording = ledger_take,
+        .finish = ledger_finish,
+    };
     if (strcmp(services->version, STREAMSAN_VERSION) != 0) {
         *problem = "its module is from another version of streamsan, " STREAMSAN_VERSION;
         return NULL;

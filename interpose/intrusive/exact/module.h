@@ -24,6 +24,9 @@ struct exact_module {
     struct exact_context *(*open_context)(void);
     void (*close_context)(struct exact_context *context);
 
+    /* Before any call is forwarded, and before anything is added to its stream. */
+    void (*prepare)(const struct operation *op);
+
     /* Around the forwarding of a kernel or graph launch that is not being captured. */
     void (*begin_launch)(struct exact_context *context, struct operation *op);
     void (*end_launch)(struct exact_context *context, const struct operation *op);
@@ -33,6 +36,9 @@ struct exact_module {
 
     enum recording_status (*take_recording)(uint64_t recording, struct touched **touched,
                                             size_t *count);
+
+    /* At exit, once the engine has taken what it could. */
+    void (*finish)(void);
 };
 
 /* The one export. Keeps `services`. On failure returns NULL, with a static text in `problem`. */
