@@ -53,5 +53,7 @@ for file in ${UNBUILDABLE:-}; do
 done
 each '\.c$' 1 "${CC:-cc}" -std=gnu11 -O2 -Wall -Wextra -Wconversion -Werror "${flags[@]}" \
     -S -o /dev/null {}
-each '\.c$' 1 clang-tidy --quiet {} -- -std=gnu11 "${flags[@]}"
+# conda-forge's clang-tidy would read the headers of a sysroot of its own.
+sysroot=$("${CC:-cc}" -print-sysroot)
+each '\.c$' 1 clang-tidy --quiet {} -- -std=gnu11 --sysroot="${sysroot:-/}" "${flags[@]}"
 exit "$status"

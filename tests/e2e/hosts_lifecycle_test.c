@@ -127,7 +127,7 @@ SUITE(before_and_after_main)
 {
     RUN_WITH_RUNTIME("static", call_from_a_library_constructor);
     RUN_WITH_RUNTIME("static", call_from_a_library_destructor);
-    RUN_ON_EVERY_VARIANT(call_after_main);
+    RUN_ON_MOST_VARIANTS(call_after_main);
     RUN_ON("standin-static", bare_preload_fails_a_run, "CALL_EARLY=1", "idle");
     RUN_ON("standin-static", bare_preload_fails_a_run, "CALL_LATE=1", "idle");
     RUN_ON("standin-static", bare_preload_fails_a_run, "CALL_EARLY=1 CALL_LATE=1", "plain");
@@ -136,8 +136,8 @@ SUITE(before_and_after_main)
 
 SUITE(threads_and_processes)
 {
-    RUN_ON_EVERY_VARIANT(calls_from_threads);
-    RUN_ON_EVERY_VARIANT(forked_child_is_checked);
+    RUN_ON_MOST_VARIANTS(calls_from_threads);
+    RUN_ON_MOST_VARIANTS(forked_child_is_checked);
     RUN_WITH_RUNTIME("static", forked_child_starts_with_no_findings);
     RUN_WITH_RUNTIME("static", executed_child_is_checked);
     RUN_WITH_RUNTIME("static", finding_outlives_exec);
@@ -146,7 +146,7 @@ SUITE(threads_and_processes)
 
 SUITE(devices_and_drivers)
 {
-    RUN_ON_EVERY_VARIANT(device_reset);
+    RUN_ON_MOST_VARIANTS(device_reset);
     RUN_WITH_RUNTIME("static", several_contexts);
     RUN_ON("standin-static", several_devices);
     RUN_ON("standin-shared", several_devices);

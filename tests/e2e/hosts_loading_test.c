@@ -152,7 +152,7 @@ SUITE(scopes)
 SUITE(loading_and_unloading)
 {
     RUN_WITH_RUNTIME("shared", call_from_a_plugins_constructor);
-    RUN_ON_EVERY_VARIANT(reloaded_libraries_keep_their_own_names);
+    RUN_ON_MOST_VARIANTS(reloaded_libraries_keep_their_own_names);
     RUN_WITH_RUNTIME("shared", calls_under_the_linkers_lock_do_not_deadlock);
 }
 

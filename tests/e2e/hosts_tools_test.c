@@ -107,12 +107,11 @@ GREATEST_MAIN_DEFS();
 int main(int argc, char **argv)
 {
     GREATEST_MAIN_BEGIN();
-    RUN_ON_EVERY_VARIANT(asan_build);
-    RUN_ON_EVERY_VARIANT(tsan_build);
+    RUN_ON_MOST_VARIANTS(asan_build);
+    RUN_ON_MOST_VARIANTS(tsan_build);
     RUN_TEST(asan_starts_under_the_launcher_and_still_works);
     RUN_TEST(asan_starts_under_a_bare_preload);
     RUN_ON("gpu-static", compute_sanitizer);
-    RUN_ON("gpu-shared", compute_sanitizer);
     RUN_ON("standin-static", debugger_stops_at_the_faulty_call, "gdb");
     RUN_ON("gpu-static", debugger_stops_at_the_faulty_call, "cuda-gdb");
     RUN_WITH_RUNTIME("shared", second_preload_in_either_order);

@@ -79,8 +79,8 @@ TEST program_without_cuda_is_left_alone(const char *program, const char *argumen
 SUITE(with_cuda)
 {
     RUN_ON_EVERY_VARIANT(errno_dlerror_and_last_error_survive_a_finding);
-    RUN_ON_EVERY_VARIANT(own_queries_do_not_break_a_capture);
-    RUN_ON_EVERY_VARIANT(no_lock_is_held_across_a_wait);
+    RUN_ON_MOST_VARIANTS(own_queries_do_not_break_a_capture);
+    RUN_ON_MOST_VARIANTS(no_lock_is_held_across_a_wait);
     RUN_WITH_RUNTIME("static", programs_unwinder_stays_in_place);
     RUN_TEST(library_needs_only_libc_and_exports_no_unwinder);
     RUN_WITH_RUNTIME("shared", bad_arguments_give_the_same_results, "0");

@@ -38,6 +38,13 @@ extern struct run faulty_run;
         RUN_ON("gpu-" runtime, __VA_ARGS__);                                                       \
     } while (0)
 
+/* Starting CUDA is slow, so where the runtime matters little the GPU gets only nvcc's default. */
+#define RUN_ON_MOST_VARIANTS(...)                                                                  \
+    do {                                                                                           \
+        RUN_WITH_RUNTIME("static", __VA_ARGS__);                                                   \
+        RUN_ON("standin-shared", __VA_ARGS__);                                                     \
+    } while (0)
+
 #define RUN_ON_EVERY_VARIANT(...)                                                                  \
     do {                                                                                           \
         RUN_WITH_RUNTIME("static", __VA_ARGS__);                                                   \

@@ -74,7 +74,8 @@ static void *keep_reloading(void *path)
 static void call_while_loading(char **paths)
 {
     enum { CALLS = 200 };
-    void *library = loaded(dlopen(paths[0], RTLD_NOW));
+    /* CUDA starts first, since that loads libraries under a lock of its own. */
+    void *library = enter(dlopen(paths[0], RTLD_NOW));
     pthread_t thread;
     MUST(setenv("CALL_ON_LOAD", "1", 1));
     MUST(pthread_create(&thread, NULL, keep_reloading, paths[1]));

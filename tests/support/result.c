@@ -5,8 +5,6 @@
 
 #include "tests/support/files.h"
 
-enum { CHECKED_RUN_SECONDS = 120 };
-
 json_t *read_json(const char *path)
 {
     json_t *value = json_load_file(path, JSON_ALLOW_NUL, NULL);
@@ -16,8 +14,7 @@ json_t *read_json(const char *path)
 static struct run launch(const char *prefix, const char *arguments)
 {
     const char *path = format("%s/result.json", scratch_folder());
-    struct run result = run_within(CHECKED_RUN_SECONDS, "%s '%s' --json='%s' %s", prefix, LAUNCHER,
-                                   path, arguments);
+    struct run result = run("%s '%s' --json='%s' %s", prefix, LAUNCHER, path, arguments);
     result.json = read_json(path);
     return result;
 }

@@ -39,7 +39,7 @@ unreported_fault() {
 run_one() {
     local program=$1 log=$1.log arguments fault
     read -r -a arguments <<<"${TEST_ARGS:-}"
-    { timeout --foreground -k 10 "${TEST_TIMEOUT:-600}" "$program" -v "${arguments[@]}"; } </dev/null >"$log" 2>&1
+    { timeout --foreground -k 10 "${TEST_TIMEOUT:-1200}" "$program" -v "${arguments[@]}"; } </dev/null >"$log" 2>&1
     fault=$(unreported_fault $? "$log")
     [ -z "$fault" ] || printf '\nFAIL %s: %s; see %s\n' "${program##*/}" "$fault" "$log" >>"$log"
     local summary

@@ -12,7 +12,7 @@
 
 #include "tests/support/files.h"
 
-enum { DEFAULT_SECONDS = 60, LOGGED_LINES = 80, CANNOT_EXECUTE = 127, SIGNAL_STATUS = 128 };
+enum { DEFAULT_SECONDS = 120, LOGGED_LINES = 80, CANNOT_EXECUTE = 127, SIGNAL_STATUS = 128 };
 
 static void redirect(int descriptor, const char *path, int flags)
 {

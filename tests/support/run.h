@@ -12,6 +12,6 @@ struct run {
     struct json_t *json;   /* from run_checked: what --json wrote, or NULL */
 };
 
-/* Gives up after a minute. Whatever the command leaves running is killed. */
+/* Gives up after two minutes. Whatever the command leaves running is killed. */
 struct run run(const char *command, ...) __attribute__((format(printf, 1, 2)));
 struct run run_within(int seconds, const char *command, ...) __attribute__((format(printf, 2, 3)));
