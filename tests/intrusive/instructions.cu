@@ -65,7 +65,14 @@ KERNEL(bulk_store)
 }
 #endif
 
-#ifdef __CUDACC_RDC__
+#ifdef WITH_LINKED_FLAG
+__device__ __noinline__ int read_flag(const volatile int *flag)
+{
+    return *flag;
+}
+#endif
+
+#ifdef WITH_PARENT
 KERNEL(parent)
 {
     plain<<<1, 1>>>(object, cells, x);

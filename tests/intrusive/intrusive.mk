@@ -15,13 +15,12 @@ $(NO_BACKLOG): tests/cases/pinned_result_read_too_soon.cu
 	@mkdir -p $(@D)
 	sed '/backlog<<</d' $< >$@
 
-CUBINS := $(addprefix $(BUILD)/cuda/intrusive/,sm_75.cubin sm_80.cubin sm_90.cubin parent.cubin)
-$(BUILD)/cuda/intrusive/sm_%.cubin: $(INTRUSIVE_TESTS)/instructions.cu
+CUBINS := $(patsubst %,$(BUILD)/cuda/intrusive/%.cubin,sm_75 sm_80 sm_90 parent linked_flag)
+CUBIN_FLAGS_parent := -arch=sm_80 -rdc=true -DWITH_PARENT
+CUBIN_FLAGS_linked_flag := -arch=sm_80 -rdc=true -DWITH_LINKED_FLAG
+$(BUILD)/cuda/intrusive/%.cubin: $(INTRUSIVE_TESTS)/instructions.cu
 	@mkdir -p $(@D)
-	$(NVCC) -cubin -arch=sm_$* $< -o $@
-$(BUILD)/cuda/intrusive/parent.cubin: $(INTRUSIVE_TESTS)/instructions.cu
-	@mkdir -p $(@D)
-	$(NVCC) -cubin -arch=sm_80 -rdc=true $< -o $@
+	$(NVCC) -cubin $(or $(CUBIN_FLAGS_$*),-arch=$*) $< -o $@
 
 $(BUILD)/tests/exact_cubin_test: $(call objects,$(EXACT)/cubin.c)
 $(BUILD)/tests/exact_ledger_test: $(call objects,$(EXACT)/ledger.c $(EXACT)/runs.c \

@@ -76,6 +76,13 @@ TEST a_launch_from_the_device_is_a_gap_of_the_module(void)
     PASS();
 }
 
+TEST an_atomic_load_outside_any_kernel_is_a_gap_of_the_module(void)
+{
+    load("linked_flag");
+    ASSERT_EQ(GAP_LINKED_ATOMICS, cubin->gap);
+    PASS();
+}
+
 TEST what_is_no_cubin_is_unreadable(void)
 {
     load("sm_90");
@@ -118,6 +125,7 @@ int main(int argc, char **argv)
     }
     RUN_TEST(tensor_copies_are_gaps_and_bulk_copies_only_if_unpatched);
     RUN_TEST(a_launch_from_the_device_is_a_gap_of_the_module);
+    RUN_TEST(an_atomic_load_outside_any_kernel_is_a_gap_of_the_module);
     RUN_TEST(what_is_no_cubin_is_unreadable);
     RUN_TEST(damage_anywhere_is_survived);
     GREATEST_MAIN_END();

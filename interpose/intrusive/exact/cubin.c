@@ -138,7 +138,7 @@ static enum gap read_function(const struct reader *reader, const Elf64_Sym *symb
 
     enum gap module_gap = GAP_NONE;
     if (!(symbol->st_other & SYMBOL_IS_KERNEL)) {
-        module_gap = code->gap;
+        module_gap = !code->gap && code->atomic_count ? GAP_LINKED_ATOMICS : code->gap;
     } else if ((code->gap || code->atomic_count) && !cubin_kernel(reader->cubin, name)) {
         if (map_put(&reader->cubin->kernels, hash_string(0, name), code))
             return GAP_NONE;

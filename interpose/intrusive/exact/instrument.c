@@ -80,18 +80,27 @@ static void remember_module(CUmodule module, struct cubin *cubin)
     pthread_mutex_unlock(&modules_lock);
 }
 
+/* NULL on failure. A module that cannot be covered is left alone: it may be as huge as NCCL's. */
+static struct cubin *patch_module(const Sanitizer_ResourceModuleData *data)
+{
+    if (!load_patches(data->context) ||
+        !choose_patches(data->module, needed_patches, COUNT_OF(needed_patches)))
+        return NULL;
+    bool sees_bulk = choose_patches(data->module, bulk_patches, COUNT_OF(bulk_patches));
+    struct cubin *cubin = cubin_read(data->pCubin, data->cubinSize, sees_bulk);
+    if (cubin && !cubin->gap && sanitizerPatchModule(data->module) != SANITIZER_SUCCESS)
+        cubin->gap = GAP_UNPATCHED;
+    return cubin;
+}
+
 static void on_module_loaded(const Sanitizer_ResourceModuleData *data)
 {
     if (paused)
         return;
     pthread_mutex_lock(&patching_lock);
-    bool patched = load_patches(data->context) &&
-                   choose_patches(data->module, needed_patches, COUNT_OF(needed_patches));
-    bool sees_bulk = patched && choose_patches(data->module, bulk_patches, COUNT_OF(bulk_patches));
-    patched = patched && sanitizerPatchModule(data->module) == SANITIZER_SUCCESS;
+    struct cubin *cubin = patch_module(data);
     pthread_mutex_unlock(&patching_lock);
-    remember_module(data->module,
-                    patched ? cubin_read(data->pCubin, data->cubinSize, sees_bulk) : NULL);
+    remember_module(data->module, cubin);
 }
 
 static void on_context_ending(const Sanitizer_ResourceContextData *data)
