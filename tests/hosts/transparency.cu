@@ -175,7 +175,8 @@ static void try_runtime_calls(bad_pointer bad, void *device)
     TRY(cudaMemsetAsync(memory, 0, BUFFER_BYTES));
     TRY(cudaMemsetAsync(device, 0, BUFFER_BYTES, bad));
     TRY(cudaLaunchKernel(static_cast<const void *>(memory), 1, 1, nullptr, 0, nullptr));
-    TRY(cudaLaunchKernel(reinterpret_cast<const void *>(touch), 1, 1, bad, 0, nullptr));
+    /* An empty grid: unlike a driver, the stand-in would accept these arguments unread. */
+    TRY(cudaLaunchKernel(reinterpret_cast<const void *>(touch), 0, 1, bad, 0, nullptr));
     TRY(cudaLaunchKernelExC(bad, nullptr, nullptr));
     TRY(cudaEventRecord(bad));
     TRY(cudaStreamWaitEvent(nullptr, bad));
