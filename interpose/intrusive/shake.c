@@ -10,11 +10,11 @@
 #include <link.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <time.h>
 
 #define LOADING_VARIABLE "CUDA_MODULE_LOADING"
 
-/* A host function that sleeps would hold up every stream's host functions, the program's too. As
- * PTX, this needs no compiler to build and runs on any device. */
+/* As PTX, it needs no compiler to build and runs on any device. */
 static const char delay_source[] = ".version 6.0\n"
                                    ".target sm_50\n"
                                    ".address_size 64\n"
@@ -129,6 +129,20 @@ static uint64_t kind_of(struct operation *op)
     return map_key(map_key(op->type, (uintptr_t)op->launch.kernel), map_key(op->graph, bytes));
 }
 
+static bool is_wide(const struct operation *op)
+{
+    enum { WIDE_THREADS = 8192 };
+    double threads = 1;
+    for (int axis = 0; axis < 3; axis++)
+        threads *= (double)op->launch.grid[axis] * op->launch.block[axis];
+    return op->type == OP_GRAPH_LAUNCH || threads >= WIDE_THREADS;
+}
+
+static void sleep_on_host(void *nanoseconds)
+{
+    nanosleep(&(struct timespec){.tv_nsec = (long)(uintptr_t)nanoseconds}, NULL);
+}
+
 void shake_delay(CUfunction delay_kernel, struct operation *op)
 {
     if (!delay_kernel) {
@@ -142,12 +156,18 @@ void shake_delay(CUfunction delay_kernel, struct operation *op)
         .stream = map_key(map_key(op->context, owner), op->stream) | 1,
         .kind = kind_of(op),
         .host_can_watch = op->type == OP_HOST_FUNCTION || touches_host(op),
+        .is_launch = op->type == OP_KERNEL || op->type == OP_GRAPH_LAUNCH,
+        .is_host_function = op->type == OP_HOST_FUNCTION,
+        .is_wide = is_wide(op),
     };
     pthread_mutex_lock(&lock);
     uint64_t nanoseconds = shake_plan_delay(&plan, work) * UINT64_C(1000);
+    enum shake_means means = shake_plan_means(&plan, work);
     pthread_mutex_unlock(&lock);
     void *arguments[] = {&nanoseconds};
-    if (nanoseconds)
+    if (nanoseconds && means == SHAKE_BY_HOST_FUNCTION)
+        DRIVER_ASK(launch_host, (CUstream)op->stream, sleep_on_host, (void *)nanoseconds);
+    else if (nanoseconds && means == SHAKE_BY_KERNEL)
         DRIVER_ASK(launch, delay_kernel, 1, 1, 1, 1, 1, 1, 0, (CUstream)op->stream, arguments,
                    NULL);
 }
@@ -158,5 +178,7 @@ void shake_follow(const struct operation *op)
         return;
     pthread_mutex_lock(&lock);
     shake_plan_host_waited(&plan);
+    if (op->type == OP_CONTEXT_SYNC)
+        shake_plan_device_idle(&plan);
     pthread_mutex_unlock(&lock);
 }

@@ -55,6 +55,29 @@ unsigned shake_plan_delay(struct shake_plan *plan, struct shake_work work)
     return delay && afford(plan, delay, is_novel(plan, work)) ? delay : 0;
 }
 
+/* A wide kernel may be waiting for this very copy, and leave no room for a delay kernel. Host
+ * functions share one thread, so a sleeping one could be stuck behind one of the program's. */
+enum shake_means shake_plan_means(struct shake_plan *plan, struct shake_work work)
+{
+    bool wide_elsewhere =
+        plan->several_wide_streams || (plan->wide_stream && plan->wide_stream != work.stream);
+    if (work.is_wide) {
+        plan->several_wide_streams = wide_elsewhere;
+        plan->wide_stream = work.stream;
+    }
+    plan->has_host_functions |= work.is_host_function;
+    if (work.is_launch || !wide_elsewhere)
+        return SHAKE_BY_KERNEL;
+    return work.is_host_function || !plan->has_host_functions ? SHAKE_BY_HOST_FUNCTION
+                                                              : SHAKE_NOT_AT_ALL;
+}
+
+void shake_plan_device_idle(struct shake_plan *plan)
+{
+    plan->wide_stream = 0;
+    plan->several_wide_streams = false;
+}
+
 void shake_plan_host_waited(struct shake_plan *plan)
 {
     plan->stream = 0;

@@ -25,15 +25,26 @@ struct shake_plan {
     unsigned bursts;   /* since the host last waited */
     unsigned burst_us; /* the current burst's delay */
     struct map seen;
+    uint64_t wide_stream; /* the one with wide work since the device was idle, or 0 */
+    bool several_wide_streams, has_host_functions;
 };
 
 struct shake_work {
     uint64_t stream; /* not 0 */
     uint64_t kind;   /* the same for the same kernel, copy, ... */
     bool host_can_watch;
+    bool is_launch, is_host_function;
+    bool is_wide; /* a launch that may take every multiprocessor */
 };
 
 /* Microseconds to hold the stream before this work, or 0. */
 unsigned shake_plan_delay(struct shake_plan *plan, struct shake_work work);
 
+/* A delay must need nothing that the work itself does not, or it could wait for ever. */
+enum shake_means { SHAKE_BY_KERNEL, SHAKE_BY_HOST_FUNCTION, SHAKE_NOT_AT_ALL };
+
+/* Once for each piece of work. */
+enum shake_means shake_plan_means(struct shake_plan *plan, struct shake_work work);
+
 void shake_plan_host_waited(struct shake_plan *plan);
+void shake_plan_device_idle(struct shake_plan *plan);

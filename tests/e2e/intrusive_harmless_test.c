@@ -36,6 +36,14 @@ TEST recorded(const char *scenario)
     PASS();
 }
 
+TEST a_full_device_may_wait_for_a_copy(void)
+{
+    NEED_GPU();
+    struct run result;
+    CHECK_CALL(passes_with("--shake --blame --exact", "full_device_waits_for_copy", &result));
+    PASS();
+}
+
 TEST with_all_options(void)
 {
     NEED_GPU();
@@ -63,6 +71,7 @@ int main(int argc, char **argv)
     GREATEST_MAIN_BEGIN();
     RUN_EACH(shaken_and_marked, scenarios);
     RUN_EACH(recorded, scenarios);
+    RUN_TEST(a_full_device_may_wait_for_a_copy);
     RUN_TEST(with_all_options);
     RUN_TEST(captures_stay_intact_on_the_standin);
     GREATEST_MAIN_END();

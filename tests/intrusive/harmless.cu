@@ -21,6 +21,14 @@ __global__ void meet(volatile int *own_flag, const volatile int *other_flag, int
     atomicAdd(meetings, *other_flag);
 }
 
+__global__ void await(const volatile int *flag, int *released)
+{
+    for (long long start = clock64(); !*flag && clock64() - start < PATIENCE;) {
+    }
+    if (threadIdx.x == 0)
+        atomicAdd(released, *flag);
+}
+
 __global__ void count_blocks(int *arrived, int *seen)
 {
     atomicAdd(arrived, 1);
@@ -58,6 +66,19 @@ static void kernel_waits_for_host(bool)
     CHECK(cudaStreamSynchronize(second));
     *(volatile int *)&flags[1] = 1;
     expect(fetch(meetings), 1);
+}
+
+// The kernel leaves no room for another, and waits for a copy.
+static void full_device_waits_for_copy(bool)
+{
+    int *flag = zeroed<int>(2), *released = flag + 1, *one = pinned<int>(1), blocks, threads;
+    cudaStream_t first = new_stream(), second = new_stream();
+    CHECK(cudaOccupancyMaxPotentialBlockSize(&blocks, &threads, await));
+    *one = 1;
+    await<<<blocks, threads, 0, first>>>(flag, released);
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    CHECK(cudaMemcpyAsync(flag, one, sizeof(int), cudaMemcpyDefault, second));
+    expect(fetch(released), blocks);
 }
 
 static void cooperative_grid(bool)
@@ -162,10 +183,15 @@ static void stream_of_another_context(bool)
 int main(int argc, char **argv)
 {
     const Scenario scenarios[] = {
-        SCENARIO(kernels_that_meet), SCENARIO(kernel_waits_for_host),
-        SCENARIO(cooperative_grid),  SCENARIO(first_work_during_capture),
-        SCENARIO(long_loop),         SCENARIO(threads_and_default_streams),
-        SCENARIO(device_resets),     SCENARIO(stream_of_another_context),
+        SCENARIO(kernels_that_meet),
+        SCENARIO(kernel_waits_for_host),
+        SCENARIO(cooperative_grid),
+        SCENARIO(full_device_waits_for_copy),
+        SCENARIO(first_work_during_capture),
+        SCENARIO(long_loop),
+        SCENARIO(threads_and_default_streams),
+        SCENARIO(device_resets),
+        SCENARIO(stream_of_another_context),
     };
     return run_scenario(scenarios, argc, argv);
 }

@@ -104,6 +104,21 @@ TEST endless_new_work_is_bounded_too(void)
     PASS();
 }
 
+TEST a_copy_needs_no_multiprocessor_while_a_wide_kernel_may_wait_for_it(void)
+{
+    struct shake_work wide = {.stream = FIRST, .is_launch = true, .is_wide = true};
+    struct shake_work copy = {.stream = SECOND}, callback = {.stream = 3, .is_host_function = true};
+    restart(1);
+    ASSERT_EQ(SHAKE_BY_KERNEL, shake_plan_means(&plan, wide));
+    ASSERT_EQ(SHAKE_BY_KERNEL, shake_plan_means(&plan, (struct shake_work){.stream = FIRST}));
+    ASSERT_EQ(SHAKE_BY_HOST_FUNCTION, shake_plan_means(&plan, copy));
+    ASSERT_EQ(SHAKE_BY_HOST_FUNCTION, shake_plan_means(&plan, callback));
+    ASSERT_EQ(SHAKE_NOT_AT_ALL, shake_plan_means(&plan, copy));
+    shake_plan_device_idle(&plan);
+    ASSERT_EQ(SHAKE_BY_KERNEL, shake_plan_means(&plan, copy));
+    PASS();
+}
+
 GREATEST_MAIN_DEFS();
 
 int main(int argc, char **argv)
@@ -116,5 +131,6 @@ int main(int argc, char **argv)
     RUN_TEST(a_long_loop_stays_within_its_budget_and_is_still_shaken);
     RUN_TEST(new_work_after_a_long_loop_is_delayed);
     RUN_TEST(endless_new_work_is_bounded_too);
+    RUN_TEST(a_copy_needs_no_multiprocessor_while_a_wide_kernel_may_wait_for_it);
     GREATEST_MAIN_END();
 }
