@@ -139,8 +139,8 @@ static void touch_host(struct step *step, const struct region *region)
         host_buffer_act(turn->model, &turn->outbox, region, WATCH_DROP);
 }
 
-static inline __attribute__((always_inline)) void
-touch(struct step *step, struct allocation *allocation, const struct region *region, enum role role)
+static void touch(struct step *step, struct allocation *allocation, const struct region *region,
+                  enum role role)
 {
     struct model *model = step->turn->model;
     const struct knowledge *known = &model->order.known;
@@ -172,14 +172,9 @@ touch(struct step *step, struct allocation *allocation, const struct region *reg
     }
     if (step->finished)
         return;
-    accesses_add(&model->accesses, known, allocation, region, &step->party, step->point);
+    accesses_add(&model->accesses, known, allocation, *region, &step->party, step->party.role,
+                 step->point);
     step->stream->lane->last_access = step->point.own;
-}
-
-static void touch_part(struct step *step, struct allocation *allocation,
-                       const struct region *region, enum role role)
-{
-    touch(step, allocation, region, role);
 }
 
 void step_touch_region(struct step *step, const struct region *region, enum role role)
@@ -189,12 +184,12 @@ void step_touch_region(struct step *step, const struct region *region, enum role
         return;
     struct allocation *first = memory_holder(memory, region->address);
     uintptr_t end = region_end(region);
-    touch_part(step, first, region, role);
+    touch(step, first, region, role);
     if (end <= first->range.end || first->allocator != ALLOCATOR_MAPPED)
         return;
     FOR_EACH_OVERLAP(range, memory->index, first->range.end, end)
     if (region_meets_range(region, range->start, range->end))
-        touch_part(step, allocation_of(range), region, role);
+        touch(step, allocation_of(range), region, role);
 }
 
 static void note_kernel_write(struct step *step, const struct argument *argument)
@@ -208,18 +203,43 @@ static void note_kernel_write(struct step *step, const struct argument *argument
     host_buffer_kernel_writes(step->turn->model, &step->turn->outbox, owner, argument->address, 0);
 }
 
+/* The usual case, in which touch() would find nothing to check: live device memory whose allocation
+ * and accesses are all on this lane. */
+static inline bool is_private(const struct allocation *allocation, uint32_t lane)
+{
+    return allocation->kind == MEMORY_DEVICE && !allocation->is_freed && !allocation->blocks &&
+           !allocation->next_alias && !allocation->all_uses.past &&
+           stamp_lane(allocation->all_uses.own) == lane &&
+           (!allocation->begins || stamp_lane(allocation->begins) == lane);
+}
+
+/* Returns whether the host may poll what it points to. */
+static __attribute__((noinline)) bool touch_argument(struct step *step,
+                                                     const struct argument *argument)
+{
+    struct region byte = region_linear(argument->address, 1);
+    touch(step, argument->allocation, &byte, argument->role);
+    bool writes_pinned = argument->allocation->kind == MEMORY_PINNED &&
+                         !argument->allocation->is_freed && role_may_write(argument->role);
+    if (writes_pinned)
+        note_kernel_write(step, argument);
+    return writes_pinned;
+}
+
 bool step_touch_arguments(struct step *step, const struct argument *arguments, size_t count)
 {
-    bool signals = false;
+    struct model *model = step->turn->model;
+    const struct point point = step->point;
+    bool plain = !step->collects && !turn_is_ignored(step->turn), signals = false;
     for (const struct argument *each = arguments; each < arguments + count; each++) {
-        struct region byte = region_linear(each->address, 1);
-        touch(step, each->allocation, &byte, each->role);
-        if (LIKELY(each->allocation->kind != MEMORY_PINNED) || each->allocation->is_freed ||
-            !role_may_write(each->role))
-            continue;
-        signals = true;
-        note_kernel_write(step, each);
+        if (LIKELY(plain && is_private(each->allocation, stamp_lane(point.own))))
+            accesses_add(&model->accesses, &model->order.known, each->allocation,
+                         region_linear(each->address, 1), &step->party, each->role, point);
+        else
+            signals |= touch_argument(step, each);
     }
+    if (count)
+        step->stream->lane->last_access = point.own;
     return signals;
 }
 

@@ -71,8 +71,8 @@ bool transfer_prepare(struct turn *turn, const struct transfer *transfer)
 /* Before the call, since the driver may crash on freed host memory. */
 static void check_freed(struct turn *turn, const struct region *side, enum role role)
 {
-    const struct allocation *holder = memory_holder(&turn->model->memory, side->address);
-    if (LIKELY(!holder->is_freed) || !holder->unmapped || turn_is_ignored(turn))
+    const struct allocation *holder = memory_find(&turn->model->memory, side->address);
+    if (!holder || LIKELY(!holder->is_freed) || !holder->unmapped || turn_is_ignored(turn))
         return;
     struct party party = {
         .actor = turn_actor(turn, turn_stream(turn)), .serial = turn->outbox.serial, .role = role};
@@ -118,7 +118,7 @@ void transfer_touch(struct step *step, const struct transfer *transfer, enum rol
      * is compared only with what was captured. */
     bool staged = transfer->source_order == SOURCE_CLASSIC &&
                   kind_of(step->turn, &transfer->source) == MEMORY_PAGEABLE;
-    if (!staged && transfer->source_order != SOURCE_DURING_CALL) {
+    if (transfer->source.width && !staged && transfer->source_order != SOURCE_DURING_CALL) {
         step_touch_region(step, &transfer->source, ROLE_READ);
         step_watch(step, &transfer->source);
     }

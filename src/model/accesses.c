@@ -55,9 +55,9 @@ static void forget_oldest(struct accesses *accesses, const struct knowledge *kno
     drop(accesses, oldest);
 }
 
-static struct access *find_or_insert(struct accesses *accesses, const struct knowledge *known,
-                                     struct allocation *allocation, const struct region *region,
-                                     uint64_t key)
+struct access *accesses_find_or_insert(struct accesses *accesses, const struct knowledge *known,
+                                       struct allocation *allocation, const struct region *region,
+                                       uint64_t key)
 {
     struct access *access = access_of(interval_find(allocation->accesses, region->address, key));
     if (access)
@@ -76,37 +76,6 @@ static struct access *find_or_insert(struct accesses *accesses, const struct kno
     interval_insert(&allocation->accesses, &access->range);
     list_append(&accesses->by_age, &access->link);
     return access;
-}
-
-static uint64_t key_of(const struct region *region, const struct party *party, stamp own)
-{
-    uint64_t who = (uint64_t)stamp_lane(own) << 8 | (uint64_t)party->role << 1 | party->recorded;
-    uint64_t key = map_key(region->width, who);
-    if (UNLIKELY(!region_is_linear(region)))
-        key = map_key(map_key(map_key(key, region->rows), region->row_pitch),
-                      map_key(region->slices, region->slice_pitch));
-    return key;
-}
-
-void accesses_add(struct accesses *accesses, const struct knowledge *known,
-                  struct allocation *allocation, const struct region *region,
-                  const struct party *party, struct point point)
-{
-    uint64_t key = key_of(region, party, point.own);
-    struct access **cached =
-        &accesses->cache[map_key(0, region->address ^ key) >> (64 - ACCESS_CACHE_BITS)];
-    struct access *access = *cached;
-    if (UNLIKELY(!access || access->allocation != allocation ||
-                 access->range.start != region->address || access->range.key != key)) {
-        access = *cached = find_or_insert(accesses, known, allocation, region, key);
-        if (!access)
-            return;
-    }
-    access->stamp = point.own;
-    access->party = *party;
-    frontier_add(known, &allocation->all_uses, point);
-    if (role_may_write(party->role))
-        frontier_add(known, &allocation->all_writes, point);
 }
 
 struct access *accesses_next_unordered(struct accesses *accesses, const struct knowledge *known,

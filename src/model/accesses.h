@@ -5,6 +5,7 @@
 
 #include "src/model/memory.h"
 #include "src/model/region.h"
+#include "src/support/common.h"
 
 enum role {
     /* The bytes are known. */
@@ -68,11 +69,6 @@ static inline struct access *access_of(const struct interval *range)
 /* The first byte that the access has in common with `region`, or 0. */
 uintptr_t access_meets(const struct access *access, const struct region *region);
 
-/* Notes that the work at `point` touches `region` of the allocation. */
-void accesses_add(struct accesses *accesses, const struct knowledge *known,
-                  struct allocation *allocation, const struct region *region,
-                  const struct party *party, struct point point);
-
 /* The next access after `previous` (or NULL) that overlaps the span of `region` and that `point`
  * does not follow. Drops the finished ones that it comes across. */
 struct access *accesses_next_unordered(struct accesses *accesses, const struct knowledge *known,
@@ -97,8 +93,43 @@ static inline void frontier_add(const struct knowledge *known, struct point *fro
 static inline bool frontier_precedes(const struct knowledge *known, struct point frontier,
                                      struct point point)
 {
+    if (!frontier.past)
+        return point_follows(known, point, frontier.own);
     for (size_t i = 0; i < point_size(frontier); i++)
         if (!point_follows(known, point, point_stamp(frontier, i)))
             return false;
     return true;
+}
+
+/* For accesses_add, whose usual path is inlined for each pointer of each launch. */
+struct access *accesses_find_or_insert(struct accesses *accesses, const struct knowledge *known,
+                                       struct allocation *allocation, const struct region *region,
+                                       uint64_t key);
+
+/* Notes that the work at `point` touches `region` of the allocation. */
+static inline __attribute__((always_inline)) void
+accesses_add(struct accesses *accesses, const struct knowledge *known,
+             struct allocation *allocation, struct region region, const struct party *party,
+             enum role role, struct point point)
+{
+    uint64_t key = map_key(region.width, stamp_lane(point.own) << 8 | role << 1 | party->recorded);
+    if (!region_is_linear(&region))
+        key = map_key(map_key(map_key(key, region.rows), region.row_pitch),
+                      map_key(region.slices, region.slice_pitch));
+    struct access **cached =
+        &accesses->cache[map_key(0, region.address ^ key) >> (64 - ACCESS_CACHE_BITS)];
+    struct access *access = *cached;
+    if (UNLIKELY(!access || access->allocation != allocation ||
+                 access->range.start != region.address || access->range.key != key)) {
+        const struct region in_memory = region; /* so that `region` can stay in registers */
+        access = *cached = accesses_find_or_insert(accesses, known, allocation, &in_memory, key);
+        if (!access)
+            return;
+    }
+    access->stamp = point.own;
+    access->party = *party;
+    access->party.role = role;
+    frontier_add(known, &allocation->all_uses, point);
+    if (role_may_write(role))
+        frontier_add(known, &allocation->all_writes, point);
 }

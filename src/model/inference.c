@@ -5,7 +5,6 @@
 #include "src/support/common.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { WORD = sizeof(uintptr_t) };
 
@@ -52,9 +51,8 @@ struct kernel_notes *inference_notes(const struct launch *launch)
 bool inference_run(struct memory *memory, struct kernel_notes *notes, const struct launch *launch,
                    bool asked, struct argument found[MAX_SLOTS], size_t *count)
 {
-    size_t found_count = 0;
-    for (uint32_t i = 0; i < notes->slot_count; i++) {
-        struct slot *slot = &notes->slots[i];
+    struct argument *next = found;
+    for (struct slot *slot = notes->slots, *end = slot + notes->slot_count; slot < end; slot++) {
         uintptr_t word = slot_word(launch, slot);
         if (!word)
             continue;
@@ -63,14 +61,15 @@ bool inference_run(struct memory *memory, struct kernel_notes *notes, const stru
             return false;
         if (UNLIKELY(!allocation)) {
             /* Structs carry stale words, so this slot is ignored for good. */
-            memmove(slot, slot + 1, (--notes->slot_count - i--) * sizeof *slot);
+            notes->slot_count--;
+            *slot-- = *--end;
             continue;
         }
         const struct allocation *owner = memory_owner(allocation, word);
         if (!owner->touched && !owner->is_freed && slot->role != ROLE_CONST_POINTER)
             slot->role = ROLE_OUTPUT; /* fresh memory holds nothing to read */
-        found[found_count++] = (struct argument){word, allocation, slot->role};
+        *next++ = (struct argument){word, allocation, slot->role};
     }
-    *count = found_count;
+    *count = (size_t)(next - found);
     return true;
 }

@@ -29,10 +29,12 @@ static void merge_rows(struct region *region)
 struct region region_normalize(const struct region *region)
 {
     size_t span = region->width;
-    if (region->kind == MEMORY_ARRAY || !region->address || !span ||
+    if (!span || region->kind == MEMORY_ARRAY || !region->address ||
         !widen(&span, region->rows, region->row_pitch) ||
         !widen(&span, region->slices, region->slice_pitch) || span > UINTPTR_MAX - region->address)
         return region_linear(0, 0);
+    if (region_is_linear(region))
+        return region_linear(region->address, region->width);
     struct region merged = *region;
     merge_rows(&merged);
     merge_rows(&merged);
