@@ -204,17 +204,18 @@ static bool kernel_may_write(const struct model *model, const struct allocation 
 }
 
 /* Another copy reuses the bytes. It takes the place of one from the same source on its stream. */
-static void compare_on_reuse(struct model *model, struct outbox *outbox, const struct watch *fresh)
+static void compare_on_reuse(struct model *model, struct outbox *outbox, const struct watch *fresh,
+                             const struct interval *after)
 {
-    unsigned comparisons = 0;
-    FOR_EACH_OVERLAP(range, model->watches.index, fresh->range.start, fresh->range.end)
-    {
-        struct watch *old = watch_of(range);
+    for (int i = 0; i < COMPARISONS_PER_REUSE; i++) {
+        after = interval_next(model->watches.index, after, fresh->range.start, fresh->range.end);
+        struct watch *old = watch_of(after);
+        if (!old)
+            return;
         if (old->party.serial == fresh->party.serial || !old->taken)
             continue;
         bool same = old->in_place == fresh->in_place && region_equals(&old->region, &fresh->region);
-        bool unchanged = same ? old->hash == fresh->hash : comparisons++ >= COMPARISONS_PER_REUSE;
-        if ((!unchanged && has_changed(model, outbox, old)) ||
+        if ((!(same && old->hash == fresh->hash) && has_changed(model, outbox, old)) ||
             (same && stamp_lane(old->stamp) == stamp_lane(fresh->stamp)))
             drop(model, old);
     }
@@ -244,8 +245,12 @@ bool host_buffer_watch(struct model *model, struct outbox *outbox, const struct 
     for (size_t i = 0; i < WATCH_GATES; i++)
         watch->gates[i] = gates[i];
     take_ungated(model, &model->watches.lanes[stamp_lane(point.own)]);
-    if (watch->taken)
-        compare_on_reuse(model, outbox, watch);
+    if (watch->taken) {
+        /* First those that start at the same byte on the same stream, and then any. */
+        const struct interval own = {.start = source->address, .key = watch_key(point.own, 0)};
+        compare_on_reuse(model, outbox, watch, &own);
+        compare_on_reuse(model, outbox, watch, NULL);
+    }
     return fingerprint_is_sampled(source, watch->in_place);
 }
 

@@ -92,6 +92,29 @@ static void forget_lane(struct order *order, struct lane *oldest, enum limit lim
     order_learn(order, point);
 }
 
+/* A stream that follows all the work of a destroyed one carries on in its lane, so that forking to
+ * a temporary stream again and again keeps clocks small. Whatever would have waited for the old
+ * stream must wait for the new one. */
+static bool inherit_lane(struct order *order, struct stream *stream)
+{
+    for (size_t i = 0; i < point_size(stream->point); i++) {
+        stamp value = point_stamp(stream->point, i);
+        struct lane *lane = &order->lanes[stamp_lane(value)];
+        struct stream *old = lane->stream;
+        if (!is_pending(order, value) || value != lane->last || !old->ended ||
+            old->context != stream->context ||
+            (old->label.blocking && !stream->label.blocking && old->joined_by_legacy != value))
+            continue;
+        list_remove(&order->ended, &lane->ended_link);
+        old->lane = NULL;
+        free_stream(order, old);
+        lane->stream = stream;
+        stream->lane = lane;
+        return true;
+    }
+    return false;
+}
+
 static void assign_lane(struct order *order, struct stream *stream)
 {
     if (!order->spare.count && order->lane_count < limits[LIMIT_LANES]) {
@@ -178,7 +201,7 @@ void order_enqueue(struct order *order, struct stream *stream)
         point_join(&order->known, &stream->point, context->barrier);
         stream->joined_barriers = context->barrier_count;
     }
-    if (UNLIKELY(!stream->lane))
+    if (UNLIKELY(!stream->lane) && !inherit_lane(order, stream))
         assign_lane(order, stream);
     struct lane *lane = stream->lane;
     if (!is_pending(order, lane->last)) {
@@ -190,8 +213,8 @@ void order_enqueue(struct order *order, struct stream *stream)
 
 void order_wait(struct order *order, struct stream *stream, struct point point)
 {
-    order_enqueue(order, stream);
     point_join(&order->known, &stream->point, point);
+    order_enqueue(order, stream);
 }
 
 void order_wait_for_start(struct order *order, struct stream *stream, struct point point)

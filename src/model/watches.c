@@ -19,7 +19,9 @@ struct watch *watches_add(struct watches *watches, struct memory *memory,
     if (!watch && !(watch = model_calloc(1, sizeof *watch)))
         return NULL;
     *watch = (struct watch){
-        .range = {.start = region->address, .end = region_end(region), .key = ++watches->serial},
+        .range = {.start = region->address,
+                  .end = region_end(region),
+                  .key = watch_key(own, ++watches->serial)},
         .region = *region,
         .stamp = own,
         .allocation = memory_retain(allocation),

@@ -45,6 +45,12 @@ static inline struct watch *watch_at(const struct link *link)
     return CONTAINER(link, struct watch, link);
 }
 
+/* Watches with one start sort by lane, and then by age. */
+static inline uint64_t watch_key(stamp own, uint64_t serial)
+{
+    return (uint64_t)stamp_lane(own) << TICK_BITS | serial;
+}
+
 static inline size_t watches_count(const struct watches *watches)
 {
     return atomic_load_explicit(&watches->count, memory_order_relaxed);

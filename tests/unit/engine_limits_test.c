@@ -44,6 +44,7 @@ static void busy_program(void)
     for (int i = 0; i < 6; i++) {
         handle stream = new_stream();
         join(previous, stream);
+        clear(on_device(), previous);
         call((struct operation){OP_STREAM_DESTROY, .stream = previous});
         uintptr_t scratch = from_pool(stream);
         copy(scratch, pinned(), stream);
@@ -151,6 +152,23 @@ TEST finished_work_is_retired(void)
     PASS();
 }
 
+TEST temporary_streams_share_a_lane(void)
+{
+    handle main_stream = new_stream();
+    uintptr_t data = on_device();
+    for (int i = 0; i < 2000; i++) {
+        handle side = new_stream();
+        join(main_stream, side);
+        clear(data, side);
+        join(side, main_stream);
+        call((struct operation){OP_STREAM_DESTROY, .stream = side});
+    }
+    ASSERT_EQ(2, engine.model->order.lane_count);
+    clear(data, new_stream());
+    ASSERT_STR_EQ("error race unordered", verdicts());
+    PASS();
+}
+
 TEST child_of_a_fork_starts_empty(void)
 {
     uintptr_t data = on_device();
@@ -188,6 +206,7 @@ SUITE(bounded)
     RUN_TEST1(steady_launches_neither_allocate_nor_ask_the_driver, false);
     RUN_TEST1(steady_launches_neither_allocate_nor_ask_the_driver, true);
     RUN_TEST(finished_work_is_retired);
+    RUN_TEST(temporary_streams_share_a_lane);
     RUN_TEST(child_of_a_fork_starts_empty);
 }
 

@@ -42,7 +42,7 @@ static struct {
     struct stream streams[CONTEXTS * (1 + THREADS) + CREATED];
     handle events[EVENTS];
     uintptr_t plain, pool, host_memory;
-    bool pool_is_live;
+    bool pool_is_live, destroyed[NODES];
     struct operation sync; /* one that has begun, and what it covers */
     int sync_covers;
     struct host_call *function;
@@ -278,6 +278,7 @@ static void do_recreate(struct stream *stream)
         return;
     if (stream->number)
         call((struct operation){OP_STREAM_DESTROY, .stream = stream->id});
+    world.destroyed[stream->number] = true;
     stream->blocking = pick(2);
     stream->number = ++world.stream_count;
     call((struct operation){OP_STREAM_CREATE, stream->blocking ? 0 : OP_NON_BLOCKING,
@@ -338,20 +339,28 @@ static bool collide(const struct node *a, const struct node *b)
     return false;
 }
 
-/* The engine keeps only a stream's latest copy or memset of a region. */
-static bool is_superseded(int earlier, int later)
+enum fate { KEPT, REPLACED, MAY_BE_REPLACED };
+
+/* The engine keeps only a stream's latest copy or memset of a region. A stream that follows all of
+ * a destroyed one may count as the same. */
+static enum fate fate_of(int earlier, int later)
 {
     const struct node *node = &world.nodes[earlier];
+    enum fate fate = KEPT;
     if (node->recorded || node->is_lifetime || world.nodes[later].recorded)
-        return false;
+        return KEPT;
     for (int i = earlier + 1; i < later; i++) {
         const struct node *other = &world.nodes[i];
-        if (other->stream == node->stream && !other->recorded && !other->is_lifetime &&
-            !other->finished && other->generation == node->generation &&
-            !memcmp(other->bytes, node->bytes, sizeof node->bytes))
-            return true;
+        if (!other->follows[earlier] || other->recorded || other->is_lifetime || other->finished ||
+            other->generation != node->generation ||
+            memcmp(other->bytes, node->bytes, sizeof node->bytes) != 0)
+            continue;
+        if (other->stream == node->stream)
+            return REPLACED;
+        if (world.destroyed[node->stream])
+            fate = MAY_BE_REPLACED;
     }
-    return false;
+    return fate;
 }
 
 static bool was_reported(const struct node *earlier, const struct node *later)
@@ -370,8 +379,10 @@ TEST findings_match_the_reference(void)
     for (int later = 0; later < world.count; later++) {
         for (int earlier = 0; earlier < later; earlier++) {
             const struct node *first = &world.nodes[earlier], *second = &world.nodes[later];
-            if (second->follows[earlier] || !collide(first, second) ||
-                is_superseded(earlier, later))
+            if (second->follows[earlier] || !collide(first, second))
+                continue;
+            enum fate fate = fate_of(earlier, later);
+            if (fate == REPLACED || (fate == MAY_BE_REPLACED && !was_reported(first, second)))
                 continue;
             ASSERTm("an unordered pair was missed", was_reported(first, second));
             expected++;
