@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 static _Atomic uint64_t sticky_errors;
+static _Atomic bool reported;
 
 static void quote(struct text *text, const char *word)
 {
@@ -52,6 +53,7 @@ void fault_met(struct operation *op)
 {
     if (sticky_errors++ || atomic_exchange(&engine.stopped, true))
         return;
+    reported = options_check(engine.options, KIND_DEVICE_FAULT);
     struct text command = {0};
     read_command(&command);
     op->site.stack = stack_capture();
@@ -77,14 +79,15 @@ void fault_met(struct operation *op)
 
 void fault_finish(void)
 {
-    uint64_t follow_on = sticky_errors ? sticky_errors - 1 : 0;
-    if (follow_on && options_check(engine.options, KIND_DEVICE_FAULT))
-        report_note("%llu later call%s failed with the same device fault; ordering was not checked "
-                    "after it",
-                    (unsigned long long)follow_on, follow_on == 1 ? "" : "s");
+    unsigned long long count = sticky_errors - reported;
+    if (count)
+        report_note("%llu %scall%s failed with %s device fault; ordering was not checked after it",
+                    count, reported ? "later " : "", count == 1 ? "" : "s",
+                    reported ? "the same" : "a");
 }
 
 void fault_reset(void)
 {
     sticky_errors = 0;
+    reported = false;
 }

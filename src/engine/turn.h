@@ -31,7 +31,7 @@ enum completion {
 
 /* Kept in op->scratch from the one turn to the other. */
 struct __attribute__((may_alias)) carried {
-    struct point covered;       /* done if the call succeeds */
+    struct point covered;       /* done, or recorded, if the call succeeds */
     struct point maybe_covered; /* and this may be */
     union {
         struct allocation *freeing; /* referenced, and linked by `freed_with` */

@@ -84,23 +84,22 @@ void event_record(struct handle_entry *entry, struct point point, bool early)
     entry->event.early = early;
 }
 
+/* What another thread enqueues during the call may come behind the record, so must not count. */
 static void before_record(struct turn *turn)
 {
     const struct handle_entry *entry = turn_event(turn, turn->op->event);
-    struct stream *stream = entry && entry->event.shared ? turn_stream(turn) : NULL;
-    if (stream)
-        turn_expect_signal(turn, stream);
+    struct stream *stream = entry ? enqueue_other(turn) : NULL;
+    if (!stream)
+        return;
+    turn->carried->covered = point_retain(stream->point);
+    if (entry->event.shared)
+        turn_suspect(turn, stream->point);
 }
 
 static void recorded(struct turn *turn)
 {
-    struct stream *stream = enqueue_other(turn);
-    struct handle_entry *entry = turn_event(turn, turn->op->event);
-    if (!stream || !entry)
-        return;
-    event_record(entry, stream->point, false);
-    if (entry->event.shared)
-        turn_signal(turn, stream);
+    if (turn->carried->covered.own)
+        event_record(turn_event(turn, turn->op->event), turn->carried->covered, false);
 }
 
 const struct handler handle_event_record = {before_record, recorded, .can_be_captured = true};

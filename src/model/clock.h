@@ -3,6 +3,8 @@
  * as small as the number of busy streams that they depend on. */
 #pragma once
 
+#include "src/model/limits.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -11,7 +13,7 @@
  * when a lane goes to another stream, so an old stamp stays done. The stamp 0 is always done. */
 typedef uint64_t stamp;
 
-enum { TICK_BITS = 48, LANE_CAPACITY = 4097 };
+enum { TICK_BITS = 48, LANE_CAPACITY = MOST_LANES + 1 /* lane 0 is never used */ };
 
 static inline uint32_t stamp_lane(stamp value)
 {

@@ -1,7 +1,5 @@
 #include "src/model/limits.h"
 
-#include "src/support/map.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,7 +43,7 @@ bool model_grow(void *array, size_t count, size_t *capacity, size_t size)
     return true;
 }
 
-bool model_put(struct map *map, unsigned long key, void *value)
+bool model_put(struct map *map, uint64_t key, void *value)
 {
     return checked(map_put(map, key, value) ? value : NULL);
 }

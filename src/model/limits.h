@@ -1,8 +1,12 @@
 /* The size of every table, and which of them have filled up. The caller holds the engine lock. */
 #pragma once
 
+#include "src/support/map.h"
+
 #include <stdbool.h>
 #include <stddef.h>
+
+enum { MOST_LANES = 4096 };
 
 enum limit {
 #define LIMIT(constant, value, stops, counted, lost) LIMIT_##constant,
@@ -39,5 +43,5 @@ void *model_realloc(void *old, size_t count, size_t size);
 /* Makes room for one more item in a growing array, whose pointer `array` points to. */
 bool model_grow(void *array, size_t count, size_t *capacity, size_t size);
 
-struct map;
-bool model_put(struct map *map, unsigned long key, void *value);
+/* map_put, with the same care. */
+bool model_put(struct map *map, uint64_t key, void *value);

@@ -83,7 +83,10 @@ void order_end_thread(struct order *order, int thread);
 /* Puts an operation on the stream, behind all that it waits for implicitly. */
 void order_enqueue(struct order *order, struct stream *stream);
 
-/* The same for an operation that also waits for `point`. */
+/* Its last step: gives the operation the next stamp on the stream's lane. */
+void order_tick(struct order *order, struct stream *stream);
+
+/* As order_enqueue, for an operation that also waits for `point`. */
 void order_wait(struct order *order, struct stream *stream, struct point point);
 
 /* The same for a wait that ends once the kernel at `point` has started. */

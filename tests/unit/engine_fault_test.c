@@ -75,6 +75,16 @@ TEST follow_on_errors_are_counted_and_checking_stops(void)
     PASS();
 }
 
+TEST unreported_fault_still_says_that_checking_stopped(void)
+{
+    fake.options.checks = 1U << KIND_RACE;
+    fail(700);
+    engine_finish();
+    ASSERT_STR_EQ("", verdicts());
+    ASSERT_CONTAINS(notes_text(), "1 call failed with a device fault; ordering was not checked");
+    PASS();
+}
+
 TEST points_to_a_changed_host_buffer(void)
 {
     uintptr_t host = pinned();
@@ -136,6 +146,7 @@ SUITE(device_fault)
     RUN_TEST(lists_only_unfinished_work);
     RUN_TEST(long_lists_are_capped);
     RUN_TEST(follow_on_errors_are_counted_and_checking_stops);
+    RUN_TEST(unreported_fault_still_says_that_checking_stopped);
     RUN_TEST(points_to_a_changed_host_buffer);
     RUN_TEST(blame_names_one_launch_with_its_arguments);
     RUN_TEST(blame_shows_where_a_pointer_in_a_struct_was_freed);

@@ -134,6 +134,21 @@ TEST host_function_may_run_before_its_enqueue_returns(void)
     PASS();
 }
 
+TEST work_enqueued_during_a_record_is_not_taken_for_done(void)
+{
+    uintptr_t host = pinned(), data = on_device();
+    struct operation record = {OP_EVENT_RECORD, .stream = STREAM_LEGACY, .event = new_event()};
+    begin_call(&record);
+    copy(host, data, STREAM_LEGACY);
+    end_call(&record);
+    call((struct operation){OP_EVENT_SYNC, .event = record.event});
+    copy(data, host, STREAM_LEGACY);
+    scribble(host); /* as the download does when it lands */
+    sync_device();
+    ASSERT_STR_EQ("", verdicts());
+    PASS();
+}
+
 SUITE(threads)
 {
     SET_SETUP(fake_start, NULL);
@@ -141,6 +156,7 @@ SUITE(threads)
     RUN_TEST(handles_and_addresses_pass_between_threads);
     RUN_TEST(every_pair_of_racing_threads_is_found);
     RUN_TEST(reused_thread_id_gets_a_new_stream);
+    RUN_TEST(work_enqueued_during_a_record_is_not_taken_for_done);
     RUN_TEST(host_function_may_run_before_its_enqueue_returns);
 }
 
