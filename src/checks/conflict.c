@@ -64,19 +64,33 @@ struct conflict conflict_between(const struct footprint *earlier, const struct e
     return conflict;
 }
 
-static void find_flag(void *found, const struct extent *a, const struct extent *b,
+struct flag_search {
+    const struct footprint *a, *b;
+    bool found;
+};
+
+static bool sets_flag(const struct footprint *footprint, const struct extent *extent)
+{
+    return extent->role == ROLE_ATOMIC ||
+           (!is_lifetime(extent->role) && !footprint->parties[extent->member].recorded &&
+            !role_is_inferred(extent->role));
+}
+
+static void find_flag(void *context, const struct extent *a, const struct extent *b,
                       uintptr_t address)
 {
     (void)address;
-    *(bool *)found |= is_atomic(a->role) && is_atomic(b->role) && a->role != b->role;
+    struct flag_search *search = context;
+    search->found |= (a->role == ROLE_ATOMIC_READ && sets_flag(search->b, b)) ||
+                     (b->role == ROLE_ATOMIC_READ && sets_flag(search->a, a));
 }
 
 bool conflict_shares_flag(struct footprint *a, struct footprint *b)
 {
-    bool found = false;
-    if (a->has_atomics && b->has_atomics)
-        footprint_pairs(a, b, find_flag, &found);
-    return found;
+    struct flag_search search = {a, b, false};
+    if (a->has_atomic_reads || b->has_atomic_reads)
+        footprint_pairs(a, b, find_flag, &search);
+    return search.found;
 }
 
 struct members {

@@ -42,5 +42,6 @@ struct conflict conflict_between(const struct footprint *earlier, const struct e
 void conflict_judge_members(struct outbox *outbox, struct footprint *footprint,
                             const struct topology *topology, bool recorded);
 
-/* Whether one side atomically writes what the other atomically reads, as with a flag. */
+/* Whether one side may poll a flag that the other sets: it atomically reads what the other writes
+ * atomically, or by a copy or the like. */
 bool conflict_shares_flag(struct footprint *a, struct footprint *b);

@@ -98,8 +98,8 @@ void word_caveats(struct text *text, const struct draft *draft)
         [DOUBT_UNSEEN_WAIT] = "It is harmless if a wait for a value, a semaphore or another "
                               "process gives the order.",
         [DOUBT_HOST_WORK] = "It is harmless if the streams' host functions wait for each other.",
-        [DOUBT_DEVICE_FLAG] = "It is harmless if the two kernels wait for each other on the flag "
-                              "that they share.",
+        [DOUBT_DEVICE_FLAG] =
+            "It is harmless if a kernel waits for the other side through a flag that it polls.",
         [DOUBT_LIMIT] = "It is uncertain because some work was forgotten at a limit.",
     };
     if (role_is_inferred(draft->roles[0]) || role_is_inferred(draft->roles[1]))

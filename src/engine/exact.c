@@ -31,30 +31,50 @@ static void judge_pair(void *context, const struct extent *of_earlier,
 
 static void compare_pair(struct turn *turn, struct episode *earlier, struct episode *later)
 {
-    const struct horizon *horizon = episode_horizon(later, earlier->first);
-    if (!horizon || earlier->recording || later->recording || earlier->ignored || later->ignored ||
-        (!earlier->recorded && !later->recorded))
-        return;
     struct pairing pairing = {turn, earlier, later, DOUBT_NONE};
-    if (earlier->first <= horizon->doubted)
+    if (earlier->polls || later->polls)
+        pairing.doubt = DOUBT_DEVICE_FLAG;
+    else if (earlier->first <= episode_horizon(later, earlier->first)->doubted)
         pairing.doubt = DOUBT_FLAG;
     else if (turn->model->order.lossy)
         pairing.doubt = DOUBT_LIMIT;
-    else if (conflict_shares_flag(&earlier->footprint, &later->footprint))
-        pairing.doubt = DOUBT_DEVICE_FLAG;
     footprint_pairs(&earlier->footprint, &later->footprint, judge_pair, &pairing);
 }
 
+static void find_polling(struct turn *turn, struct episode *earlier, struct episode *later)
+{
+    (void)turn;
+    if (conflict_shares_flag(&earlier->footprint, &later->footprint)) {
+        earlier->polls |= earlier->footprint.has_atomic_reads;
+        later->polls |= later->footprint.has_atomic_reads;
+    }
+}
+
 /* A pair is compared when the second of the two becomes known. */
-static void compare_with_others(struct turn *turn, struct episode *episode)
+static bool is_comparable(const struct episode *earlier, const struct episode *later)
+{
+    return !earlier->recording && !later->recording && !earlier->ignored && !later->ignored &&
+           (earlier->recorded || later->recorded) && episode_horizon(later, earlier->first);
+}
+
+static void visit_peers(struct turn *turn, struct episode *episode,
+                        void (*visit)(struct turn *, struct episode *, struct episode *))
 {
     for (struct episode *earlier = episode_at(episode->link.previous);
          earlier && episode->horizon_count; earlier = episode_at(earlier->link.previous))
-        compare_pair(turn, earlier, episode);
+        if (is_comparable(earlier, episode))
+            visit(turn, earlier, episode);
     for (struct episode *later = episode_at(episode->link.next);
          later && later->serial <= turn->model->history.last_concurrent;
          later = episode_at(later->link.next))
-        compare_pair(turn, episode, later);
+        if (is_comparable(episode, later))
+            visit(turn, episode, later);
+}
+
+static void compare_with_others(struct turn *turn, struct episode *episode)
+{
+    visit_peers(turn, episode, find_polling);
+    visit_peers(turn, episode, compare_pair);
 }
 
 void exact_add(struct step *step, struct graph *graph)
@@ -147,21 +167,40 @@ static uint32_t member_of(const struct episode *episode, handle node_id)
     return (uint32_t)(known ? (size_t)(node - graph->nodes) : graph->node_count);
 }
 
-static void add_touched(struct turn *turn, struct episode *episode, const struct touched *touched)
+/* Whether nothing was, or will be, unordered with the launch or within it. */
+static bool ran_alone(const struct model *model, const struct episode *episode)
+{
+    return !episode->horizon_count && model->history.last_concurrent < episode->serial &&
+           stamp_is_done(&model->order.known, episode->last) &&
+           !(episode->graph && topology_forks(&episode->graph->topology));
+}
+
+static void add_touched(struct model *model, struct episode *episode, const struct touched *touched,
+                        size_t count)
 {
     static const enum role roles[] = {[ACCESS_READ] = ROLE_READ,
                                       [ACCESS_WRITE] = ROLE_WRITE,
                                       [ACCESS_ATOMIC] = ROLE_ATOMIC,
                                       [ACCESS_ATOMIC_READ] = ROLE_ATOMIC_READ};
-    if (!touched->mask || !touched->repeats)
-        return;
-    struct region blocks = region_linear(touched->address, touched->repeats * BLOCK_BYTES);
-    struct allocation *holder = memory_find(
-        &turn->model->memory, touched->address + (unsigned)__builtin_ctzll(touched->mask));
-    if (holder && holder->made.serial > episode->serial)
-        holder = NULL;
-    footprint_add(&episode->footprint, member_of(episode, touched->node), roles[touched->mode],
-                  &blocks, touched->mask, holder);
+    bool alone = ran_alone(model, episode);
+    struct allocation *holder = NULL;
+    for (const struct touched *each = touched; each < touched + count; each++) {
+        if (!each->mask || !each->repeats)
+            continue;
+        struct region blocks = region_linear(each->address, each->repeats * BLOCK_BYTES);
+        uintptr_t first = each->address + (unsigned)__builtin_ctzll(each->mask);
+        if (!holder || !allocation_holds(holder, first))
+            holder = memory_find(&model->memory, first);
+        if (holder && holder->made.serial > episode->serial)
+            holder = NULL;
+        if (alone && holder && !holder->is_freed && !holder->blocks &&
+            region_end(&blocks) <= holder->range.end)
+            continue; /* no check could fail, and a scatter has very many of these */
+        episode->polls |=
+            each->mode == ACCESS_ATOMIC_READ && holder && holder->kind != MEMORY_DEVICE;
+        footprint_add(&episode->footprint, member_of(episode, each->node), roles[each->mode],
+                      &blocks, each->mask, holder);
+    }
 }
 
 /* Returns the footprint as it was, without its parties. */
@@ -179,8 +218,7 @@ static struct footprint replace_inference(struct turn *turn, struct episode *epi
                           extent->strided ? extent->strided : &linear, ALL_BYTES,
                           extent->allocation);
     }
-    for (size_t i = 0; i < count; i++)
-        add_touched(turn, episode, &touched[i]);
+    add_touched(turn->model, episode, touched, count);
     turn->model->history.extent_count += episode->footprint.count - old.count;
     return old;
 }

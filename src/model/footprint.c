@@ -29,7 +29,7 @@ void footprint_add(struct footprint *footprint, uint32_t member, enum role role,
     };
     if (!region_is_linear(region) && (extent->strided = model_calloc(1, sizeof *region)))
         *extent->strided = *region;
-    footprint->has_atomics |= role == ROLE_ATOMIC || role == ROLE_ATOMIC_READ;
+    footprint->has_atomic_reads |= role == ROLE_ATOMIC_READ;
     footprint->has_frees |= role == ROLE_FREE;
     if (!footprint->count++ || extent->range.start < footprint->start)
         footprint->start = extent->range.start;

@@ -23,7 +23,7 @@ struct footprint {
     struct party *parties;
     size_t party_count;
     uintptr_t start, end;
-    bool has_atomics, has_frees;
+    bool has_atomic_reads, has_frees;
     bool indexed; /* after that, nothing more is added */
     struct interval *reads, *writes;
 };

@@ -22,6 +22,7 @@ struct episode {
     stamp first, last;    /* a graph launch may take several ticks */
     struct graph *graph;  /* referenced, or NULL */
     bool recorded, ignored;
+    bool polls;              /* its device code may wait for unordered work, or for the host */
     struct site empty_event; /* a never-recorded event that it may have relied on */
     struct footprint footprint;
     size_t horizon_count;

@@ -70,6 +70,16 @@ static void kernels_may_talk_through_a_flag(bool bug)
     recorded_launch(&functor, 0, new_stream(), consumer, bug ? 2 : 1);
 }
 
+static void copy_releases_a_polling_kernel(bool bug)
+{
+    uintptr_t flag = start(), data = on_device();
+    handle feeder = new_stream();
+    const struct touched consumer[] = {whole(flag, ACCESS_ATOMIC_READ), whole(data, ACCESS_READ)};
+    recorded_launch(&functor, 0, bug ? new_stream() : feeder, consumer, 2);
+    clear(data, feeder);
+    clear(flag, feeder);
+}
+
 static void uncovered_launch_keeps_its_warning(bool bug)
 {
     uintptr_t data = start();
@@ -143,8 +153,9 @@ SUITE(exact)
         TWINS(survives_the_other_sides_retirement, RACE, NULL),
         TWINS(later_sync_does_not_excuse, RACE, NULL),
         TWINS(two_atomics_are_no_race, RACE, "atomically updates"),
-        TWINS(kernels_may_talk_through_a_flag, "warning race unordered",
-              "the flag that they share"),
+        TWINS(kernels_may_talk_through_a_flag, "warning race unordered", "a flag that it polls"),
+        TWINS(copy_releases_a_polling_kernel, "warning race unordered; warning race unordered",
+              NULL),
         TWINS(uncovered_launch_keeps_its_warning, "warning race unordered", "inferred"),
         TWINS(compared_with_a_strided_copy, RACE, "offset 8 of"),
         TWINS(freed_while_running, "error use-after-free freed-in-use", NULL),
