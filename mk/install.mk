@@ -21,7 +21,8 @@ dist: dist-deps
 	rm -rf $(DIST_STAGE)
 	+$(SUBMAKE) install BUILD=$(BUILD)/dist/build DESTDIR= PREFIX=$(DIST_STAGE) \
 	    CC=$(DIST_TOOLS)/bin/gcc CXX=$(DIST_TOOLS)/bin/g++ AR=$(DIST_TOOLS)/bin/ar \
-	    DEPS_LIBRARIES=$(DIST_TOOLS) CFLAGS='$(CFLAGS) -ffile-prefix-map=$(CURDIR)=.'
+	    DEPS_LIBRARIES=$(DIST_TOOLS) LDFLAGS=-Wl,--build-id \
+	    CFLAGS='$(CFLAGS) -ffile-prefix-map=$(CURDIR)=.'
 	mk/seal-dist.sh $(DIST_TOOLS) $(DIST_STAGE)
 	tar -C $(BUILD)/dist --owner=0 --group=0 --sort=name -czf $(BUILD)/$(DIST_NAME).tar.gz $(DIST_NAME)
 	@echo "wrote $(BUILD)/$(DIST_NAME).tar.gz"

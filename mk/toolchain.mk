@@ -22,3 +22,8 @@ DEPS_CPPFLAGS := $(DEPS_LIBRARIES:%=-idirafter %/include)
 DEPS_LDFLAGS := $(DEPS_LIBRARIES:%=-L%/lib -Wl,--enable-new-dtags,-rpath,'$$ORIGIN/../lib/streamsan')
 
 export PATH := $(PATH):$(DEPS)/compilers/bin:$(DEPS)/programs/bin
+
+# Unlike a distribution's compiler, conda-forge's gives no build id unless asked.
+ifneq ($(wildcard $(DEPS)/compilers),)
+override LDFLAGS += -Wl,--build-id
+endif
