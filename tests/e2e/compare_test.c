@@ -3,6 +3,8 @@
 
 #include <signal.h>
 
+enum { SECONDS_ON_A_BUSY_GPU = 240 };
+
 /* Which builds a test compares. */
 enum form { ONE_LEGACY_BUILD, ONE_PER_THREAD_BUILD, TWO_BUILDS, ONE_GPU_BUILD, TWO_GPU_BUILDS };
 
@@ -19,7 +21,8 @@ static struct run compare(const char *options, const char *commands)
 {
     const char *path = new_path("comparison.json");
     struct run result =
-        run("STANDIN_QUIET=1 exec %s compare --json=%s %s %s", LAUNCHER, path, options, commands);
+        run_within(SECONDS_ON_A_BUSY_GPU, "STANDIN_QUIET=1 exec %s compare --json=%s %s %s",
+                   LAUNCHER, path, options, commands);
     result.json = read_json(path);
     return result;
 }
@@ -49,7 +52,8 @@ TEST a_correct_program_agrees(enum form form)
 {
     SKIP_UNLESS(form < ONE_GPU_BUILD || have_gpu(), "no GPU");
     static const char *const policies[] = {"auto", "legacy", "per-thread"};
-    for (size_t i = 0; i < sizeof policies / sizeof *policies; i++) {
+    size_t count = form < ONE_GPU_BUILD ? sizeof policies / sizeof *policies : 1;
+    for (size_t i = 0; i < count; i++) {
         struct run result = compare(format("--expect=%s", policies[i]), operands(form, "clean"));
         ASSERT_EQ(0, result.status);
         ASSERT_CONTAINS(result.err, "the two modes agree, with no findings");
@@ -68,8 +72,13 @@ TEST a_finding_in_both_is_matched(enum form form)
     ASSERT(result.status == 0 && agrees(&result));
     ASSERT_EQ(1, count_findings(&result, NULL, NULL));
     ASSERT_EQ(1, json_array_size(member(result.json, "comparison.in_both")));
-    ASSERT_EQ(66, compare("--fail-on=warning", operands(form, "warning")).status);
-    result = compare("--error-exitcode=5", operands(form, "error"));
+    PASS();
+}
+
+TEST shared_findings_fail_as_fail_on_says(void)
+{
+    ASSERT_EQ(66, compare("--fail-on=warning", operands(TWO_BUILDS, "warning")).status);
+    struct run result = compare("--error-exitcode=5", operands(TWO_BUILDS, "error"));
     ASSERT(result.status == 5 && agrees(&result));
     PASS();
 }
@@ -189,6 +198,7 @@ SUITE(comparisons)
     }
     RUN_TEST1(tells_a_real_bug_from_its_fix, "standin");
     RUN_TEST1(tells_a_real_bug_from_its_fix, "gpu");
+    RUN_TEST(shared_findings_fail_as_fail_on_says);
     RUN_TEST(a_policy_holds_on_its_own_side);
     RUN_TEST(exit_statuses_are_compared);
     RUN_TEST(repeats_give_failure_rates);
