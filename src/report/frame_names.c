@@ -28,6 +28,9 @@ static const char *const python_packages[] = {
     "/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3", "<frozen ",
 };
 
+/* Triton compiles these into its cache, outside any package. */
+static const char *const generated_modules[] = {"__triton_launcher.", "cuda_utils."};
+
 static const char *const wrapper_headers[] = {
     "cuda_runtime.h",
     "cuda_runtime_api.h",
@@ -99,6 +102,7 @@ enum frame_owner owner_of(const struct frame *frame)
                                                                          : OWNER_USER;
     bool toolkit = is_system_library(path_base(frame->module)) ||
                    CONTAINS_ANY(frame->module, python_packages) ||
+                   STARTS_WITH_ANY(path_base(frame->module), generated_modules) ||
                    (frame->file && CONTAINS_ANY(frame->file, toolkit_sources)) ||
                    (frame->function &&
                     STARTS_WITH_ANY(function_qualified(frame->function).start, toolkit_functions));

@@ -97,6 +97,8 @@ TEST symbols_name_the_caller_without_debug_information(const char *name)
 
 TEST symbols_name_the_caller_without_libdw_or_libunwind(void)
 {
+    SKIP_UNLESS(!file_exists(built("lib/streamsan/libdw.so.1")),
+                "libdw is packed with the checker");
     const char *folder = scratch_folder();
     run("cd %s && touch libdw.so.1 libunwind.so.8", folder);
     struct run result = run_checked_with(format("LD_LIBRARY_PATH=%s", folder), POLICY " -- %s",
@@ -161,10 +163,10 @@ TEST a_deleted_library_keeps_its_names_and_lines(void)
     const char *unprivileged =
         geteuid() ? "" : "setpriv --reuid=65534 --regid=65534 --clear-groups";
     struct run result =
-        run("cd %s && chmod a+x .. && chmod 777 . && cp %s %s %s %s/lib*.so.* . && "
+        run("cd %s && chmod a+x .. && chmod 777 . && cp -RL %s/* %s %s %s/lib*.so.* . && "
             "%s env LD_LIBRARY_PATH=. LD_PRELOAD=./libstreamsan.so "
             "STREAMSAN_OPTIONS=expect=non-default ./conditions deleted_plugin ./one.so",
-            folder, CHECKER, program("standin-shared", "conditions"),
+            folder, built("lib"), program("standin-shared", "conditions"),
             program("standin-static", "one.so"), built("cuda/standin"), unprivileged);
     ASSERT_FALSE(file_exists(format("%s/one.so", folder)));
     ASSERT_CONTAINS(result.err, "#0 hidden_one /");

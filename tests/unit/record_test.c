@@ -261,6 +261,8 @@ SUITE(names)
     RUN_TESTp(an_api_is_shown_as_written, "__cudaLaunchKernel_ptsz", "cudaLaunchKernel");
     RUN_TESTp(an_api_is_shown_as_written, "cuMemcpyHtoD_v2_ptds", "cuMemcpyHtoD");
     RUN_TESTp(an_api_is_shown_as_written, "cuMemsetD32", "cuMemsetD32");
+    RUN_TESTp(a_frame_has_an_owner, (struct frame){.module = "/cache/__triton_launcher.abi3.so"},
+              OWNER_TOOLKIT);
     RUN_TESTp(a_frame_has_an_owner, (struct frame){.function = "void cub::V2::sort<int>(int*)"},
               OWNER_TOOLKIT);
     RUN_TESTp(a_frame_has_an_owner,
