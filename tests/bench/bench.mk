@@ -11,7 +11,10 @@ $(BENCH): $(call objects,$(BENCH_SOURCES)) $(BUILD)/obj/tests/libsupport.a
 $(eval $(call cuda_program,bench/loops,$(wildcard tests/bench/*.cu),-O2))
 BENCH_NEEDS := $(BENCH) $(call cuda_outputs,bench/loops)
 
-ifneq ($(wildcard $(SANITIZER_HOME)/include/sanitizer.h),)
+# The header of call parameters must be the toolkit's own: a newer one needs newer types.
+RUNTIME_PARAMETERS := $(wildcard $(addsuffix /generated_cuda_runtime_api_meta.h,\
+    $(CUDA_INCLUDE) $(CUDA_HOME)/compute-sanitizer/include))
+ifneq ($(and $(RUNTIME_PARAMETERS),$(wildcard $(SANITIZER_HOME)/include/sanitizer.h)),)
 BENCH_NEEDS += $(BUILD)/bench/callback_checker.so
 LINT_CPPFLAGS += -isystem $(SANITIZER_HOME)/include
 else

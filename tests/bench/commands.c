@@ -50,7 +50,7 @@ const char *variant_obstacle(const struct setting *setting, enum variant variant
     if (!setting->on_gpu)
         return "needs a GPU";
     if (variant == CALLBACK && !file_exists(callback_checker()))
-        return "the Sanitizer API is not installed";
+        return "the toolkit lacks the Sanitizer API";
     if (variant == MEMCHECK && !succeeds("command -v compute-sanitizer"))
         return "compute-sanitizer is not installed";
     return NULL;
