@@ -73,7 +73,7 @@ static struct run plant(const struct build *build, const char *options, const ch
                         const char *crashing_kernel)
 {
     const char *crash = crashing_kernel ? format("STANDIN_FAULT=%s", crashing_kernel) : "";
-    return run_checked_with(crash, "--expect=%s %s -- %s --job=quantiles --plant=%s",
+    return run_checked_with(crash, "--expect=%s %s -- %s --threads=1 --job=quantiles --plant=%s",
                             build->default_stream, options, suite(build), fault);
 }
 
@@ -204,18 +204,19 @@ TEST demo_fails_if_the_checker_finds_nothing(void)
 
 static void run_build_tests(const struct build *build)
 {
-    static const char *const errors[][2] = {{"forgotten-stream", "wrong-stream"},
-                                            {"blocking-copy", "wrong-stream"},
-                                            {"foreign-library", "wrong-stream"},
-                                            {"recycled-staging", "host-buffer"}};
+    static const char *const mismatches[] = {"forgotten-stream", "blocking-copy",
+                                             "foreign-library"};
     static const char *const crashes[][2] = {{"uri-overrun", "count_components"},
                                              {"empty-strings", "copy_chars"},
                                              {"codec-crash", "decode_chunks"}};
     RUN("expect", is_clean, build, format("--expect=%s", build->default_stream));
+    for (size_t i = 0; i < COUNT_OF(mismatches); i++)
+        RUN(mismatches[i], fault_is_an_error_at_its_line, build, mismatches[i], "wrong-stream");
+    if (on_gpu(build) && strcmp(build->runtime, "shared") == 0)
+        return; /* a GPU process is slow to start, and the runtime plays no part in the rest */
     RUN("auto", is_clean, build, "");
     RUN("uri", is_not_clean_under_the_other_policy, build);
-    for (size_t i = 0; i < COUNT_OF(errors); i++)
-        RUN(errors[i][0], fault_is_an_error_at_its_line, build, errors[i][0], errors[i][1]);
+    RUN("concat", fault_is_an_error_at_its_line, build, "recycled-staging", "host-buffer");
     RUN("quantiles", blocking_read_races_only_per_thread, build);
     for (size_t i = 0; i < COUNT_OF(crashes); i++) {
         RUN(crashes[i][0], crash_lists_its_launch, build, crashes[i][0], crashes[i][1]);
