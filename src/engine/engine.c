@@ -133,7 +133,7 @@ static bool check_handles(struct turn *turn)
         invalid_handle_check(model, &turn->outbox, &actor, HANDLE_EVENT, op->second_event);
     if (turn_is_ignored(turn))
         outbox_clear(&turn->outbox);
-    if (alive) {
+    if (alive && op->stream > STREAM_PER_THREAD) {
         last_alive.stream = op->stream;
         last_alive.destroyed_streams = engine.destroyed_streams;
     }
