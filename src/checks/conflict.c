@@ -1,5 +1,6 @@
 #include "src/checks/conflict.h"
 
+#include "src/checks/folded.h"
 #include "src/checks/host_buffer.h"
 #include "src/checks/race.h"
 #include "src/checks/use_after_free.h"
@@ -27,8 +28,12 @@ static bool is_library_business(const struct conflict *conflict)
     bool own_stream = earlier->actor.stream.vendor || later->actor.stream.vendor;
     if (own_memory && conflict_is_inferred(conflict))
         return true;
-    return (is_kernel(earlier) || is_kernel(later)) && earlier->vendor && later->vendor &&
-           (own_stream || own_memory);
+    if (!earlier->vendor || !later->vendor)
+        return false;
+    /* A library's own variables are found, not allocated; cuFFT uploads its tables to them. */
+    bool is_variable = conflict->allocation && conflict->allocation->discovered;
+    return earlier->role == ROLE_STAGED_WRITE ||
+           ((is_kernel(earlier) || is_kernel(later)) && (own_stream || own_memory || is_variable));
 }
 
 void conflict_judge(struct outbox *outbox, struct conflict *conflict)
@@ -42,6 +47,10 @@ void conflict_judge(struct outbox *outbox, struct conflict *conflict)
         conflict->doubt = DOUBT_UNSEEN_WAIT;
     if (!is_lifetime(earlier) && !is_lifetime(later))
         race_check(outbox, conflict);
+    else if (earlier == ROLE_LOOSE_WORD)
+        folded_add(KIND_USE_AFTER_FREE, &conflict->earlier.actor, &conflict->later.actor);
+    else if (later == ROLE_LOOSE_WORD)
+        folded_add(KIND_USE_AFTER_FREE, &conflict->later.actor, &conflict->earlier.actor);
     else if (later == ROLE_FREE && earlier != ROLE_ALLOCATE && conflict->allocation &&
              allocation_is_on_host(conflict->allocation))
         host_buffer_released(outbox, conflict);

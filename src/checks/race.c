@@ -1,18 +1,9 @@
 #include "src/checks/race.h"
 
+#include "src/checks/folded.h"
 #include "src/checks/wording.h"
 
 enum variant { ACROSS_STREAMS, AFTER_EMPTY_EVENT, WITHIN_GRAPH, WITHIN_BATCH };
-
-enum { LISTED_PAIRS = 16 };
-
-const char race_folded_rule[] = "shared-arguments";
-
-static struct {
-    struct folded_pair *pairs;
-    size_t count, capacity;
-    struct map places; /* of a pair of kernels in `pairs`, from 1 */
-} folded;
 
 static void word_cause(struct text *hint, const struct draft *draft)
 {
@@ -65,34 +56,12 @@ static bool is_known_writer(enum role role, enum role against)
 {
     if (role == ROLE_POINTER)
         return !role_is_inferred(against);
-    return role_may_write(role) && role != ROLE_WORD;
-}
-
-static uintptr_t identity(const struct actor *actor)
-{
-    return actor->kernel ? (uintptr_t)actor->kernel : (uintptr_t)actor->site.api;
-}
-
-static void fold(const struct conflict *conflict)
-{
-    uintptr_t one = identity(&conflict->later.actor), other = identity(&conflict->earlier.actor);
-    uint64_t key = one < other ? map_key(one, other) : map_key(other, one);
-    size_t place = (size_t)map_get(&folded.places, key);
-    if (!place) {
-        if (limit_is_full(LIMIT_FOLDED, folded.count) ||
-            !model_grow(&folded.pairs, folded.count, &folded.capacity, sizeof *folded.pairs) ||
-            !model_put(&folded.places, key, (void *)(folded.count + 1)))
-            return;
-        folded.pairs[folded.count] =
-            (struct folded_pair){conflict->later.actor, conflict->earlier.actor, 0};
-        place = ++folded.count;
-    }
-    folded.pairs[place - 1].count++;
+    return role_may_write(role) && !role_is_word(role);
 }
 
 static const char *heading(enum role role, bool earlier)
 {
-    if (role == ROLE_WORD)
+    if (role_is_word(role))
         return earlier ? "earlier use" : "use";
     if (role_may_write(role))
         return earlier ? "earlier write" : "write";
@@ -104,7 +73,7 @@ void race_check(struct outbox *outbox, const struct conflict *conflict)
     const struct party *earlier = &conflict->earlier, *later = &conflict->later;
     if (!is_known_writer(earlier->role, later->role) &&
         !is_known_writer(later->role, earlier->role)) {
-        fold(conflict);
+        folded_add(KIND_RACE, &later->actor, &earlier->actor);
         return;
     }
     struct draft draft = {
@@ -125,39 +94,4 @@ void race_check(struct outbox *outbox, const struct conflict *conflict)
                       &(struct actor){.site = *conflict->empty_event}, false);
     }
     outbox_add(outbox, &draft);
-}
-
-struct folded_pair *race_take_folded(size_t *count)
-{
-    struct folded_pair *pairs = folded.pairs;
-    *count = folded.count;
-    map_free(&folded.places);
-    folded.pairs = NULL;
-    folded.count = folded.capacity = 0;
-    return pairs;
-}
-
-struct account *race_word_folded(const struct folded_pair *pairs, size_t count)
-{
-    struct account *account = account_new(KIND_RACE, SEVERITY_WARNING, race_folded_rule);
-    if (!account)
-        return NULL;
-    if (count == 1)
-        text_puts(&account->message, "{0} and {1} are");
-    else
-        text_printf(&account->message, "%zu pairs of operations, such as {0} and {1}, are", count);
-    text_puts(&account->message, " given the same memory with nothing to order them, but neither "
-                                 "side is known to write it (inferred from kernel arguments)");
-    if (count > LISTED_PAIRS)
-        text_printf(&account->message, ". The first %d pairs follow", LISTED_PAIRS);
-    text_puts(&account->hint, "Run with --exact to check the bytes that the kernels really touch. "
-                              "Sharing an input is harmless, and a const pointer parameter says "
-                              "so; anything else needs an event between the two streams.");
-    for (size_t i = 0; i < count && i < LISTED_PAIRS; i++) {
-        struct text *detail = account_mention(account, "use", &pairs[i].later, false);
-        text_printf(detail, "pair %zu, seen %llu time%s", i + 1, (unsigned long long)pairs[i].count,
-                    pairs[i].count == 1 ? "" : "s");
-        account_mention(account, "unordered with", &pairs[i].earlier, false);
-    }
-    return account;
 }

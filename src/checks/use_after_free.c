@@ -1,5 +1,6 @@
 #include "src/checks/use_after_free.h"
 
+#include "src/checks/folded.h"
 #include "src/checks/wording.h"
 
 static const char graph_hint[] = "Add an edge between the two nodes; in a capture, record an event "
@@ -103,6 +104,11 @@ void use_after_free_late(struct outbox *outbox, const struct party *party,
     bool inferred = role_is_inferred(party->role);
     if (party->role == ROLE_QUIET_WRITE || (inferred && allocation->vendor))
         return;
+    struct actor freer = milestone_actor(&allocation->freed);
+    if (party->role == ROLE_LOOSE_WORD) {
+        folded_add(KIND_USE_AFTER_FREE, &party->actor, &freer);
+        return;
+    }
     struct draft draft = {
         .kind = allocation_is_on_host(allocation) ? KIND_HOST_BUFFER : KIND_USE_AFTER_FREE,
         .severity = inferred || how == LATE_USE_REPLACED ? SEVERITY_WARNING : SEVERITY_ERROR,
@@ -111,7 +117,6 @@ void use_after_free_late(struct outbox *outbox, const struct party *party,
         .variant = (int)how,
         .unless_mapped = how == LATE_USE_IF_UNMAPPED ? address : 0,
     };
-    struct actor freer = milestone_actor(&allocation->freed);
     draft_mention_party(&draft, outbox, "use", party);
     draft_mention(&draft, "freed", &freer, false);
     draft_mention_allocation(&draft, allocation, address);

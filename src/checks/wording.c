@@ -82,6 +82,7 @@ const char *role_verb(enum role role)
     case ROLE_CONST_POINTER:
         return "may read";
     case ROLE_WORD:
+    case ROLE_LOOSE_WORD:
         return "may use";
     case ROLE_POINTER:
     case ROLE_OUTPUT:
@@ -93,19 +94,17 @@ const char *role_verb(enum role role)
 
 void word_caveats(struct text *text, const struct draft *draft)
 {
-    static const char *const doubts[] = {
-        [DOUBT_FLAG] = "It is harmless if the host has polled a flag that the stream wrote since.",
-        [DOUBT_UNSEEN_WAIT] = "It is harmless if a wait for a value, a semaphore or another "
-                              "process gives the order.",
-        [DOUBT_HOST_WORK] = "It is harmless if the streams' host functions wait for each other.",
-        [DOUBT_DEVICE_FLAG] =
-            "It is harmless if a kernel waits for the other side through a flag that it polls.",
-        [DOUBT_LIMIT] = "It is uncertain because some work was forgotten at a limit.",
+    static const char *const harmless_if[] = {
+        [DOUBT_FLAG] = "the host has polled a flag that the stream wrote since",
+        [DOUBT_UNSEEN_WAIT] = "a wait for a value, a semaphore or another process gives the order",
+        [DOUBT_HOST_WORK] = "the streams' host functions wait for each other",
+        [DOUBT_DEVICE_FLAG] = "a kernel waits for the other side through a flag that it polls",
+        [DOUBT_LIMIT] = "work that was forgotten at a limit gives the order",
     };
     if (role_is_inferred(draft->roles[0]) || role_is_inferred(draft->roles[1]))
         text_puts(text, " (inferred from kernel arguments; --exact checks the real accesses)");
     if (draft->doubt)
-        text_printf(text, ". %s", doubts[draft->doubt]);
+        text_printf(text, ". It is harmless if %s.", harmless_if[draft->doubt]);
 }
 
 void word_missing_edge(struct text *text, const struct account *account, size_t first, size_t then)

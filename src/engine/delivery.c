@@ -1,6 +1,6 @@
 #include "src/engine/delivery.h"
 
-#include "src/checks/race.h"
+#include "src/checks/folded.h"
 #include "src/checks/wording.h"
 #include "src/engine/turn.h"
 #include "src/report/report.h"
@@ -145,20 +145,20 @@ static bool is_suppressed(const struct folded_pair *pair)
     const struct mention mentions[] = {{.actor = pair->later}, {.actor = pair->earlier}};
     struct finding_operation operations[2 * COUNT_OF(mentions)];
     size_t count = list_operations(mentions, COUNT_OF(mentions), operations);
-    return report_is_suppressed(&(struct finding){KIND_RACE, SEVERITY_WARNING, race_folded_rule, "",
-                                                  "", operations, count});
+    return report_is_suppressed(
+        &(struct finding){pair->kind, SEVERITY_WARNING, folded_rule, "", "", operations, count});
 }
 
 void deliver_folded(void)
 {
     size_t count, kept = 0;
     engine_lock();
-    struct folded_pair *pairs = race_take_folded(&count);
+    struct folded_pair *pairs = folded_take(&count);
     engine_unlock();
-    for (size_t i = 0; i < count && options_check(engine.options, KIND_RACE); i++)
-        if (!is_suppressed(&pairs[i]))
+    for (size_t i = 0; i < count; i++)
+        if (options_check(engine.options, pairs[i].kind) && !is_suppressed(&pairs[i]))
             pairs[kept++] = pairs[i];
     if (kept)
-        deliver_account(race_word_folded(pairs, kept));
+        deliver_account(folded_word(pairs, kept));
     free(pairs);
 }

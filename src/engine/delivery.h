@@ -9,5 +9,5 @@ void deliver_outbox(struct outbox *outbox);
 /* Frees the account, which may be NULL. */
 void deliver_account(struct account *account);
 
-/* The one warning for the pairs that the race check has held back. */
+/* The one warning for the pairs that the checks have held back. */
 void deliver_folded(void);

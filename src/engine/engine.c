@@ -1,7 +1,7 @@
 #include "src/engine/engine.h"
 
+#include "src/checks/folded.h"
 #include "src/checks/invalid_handle.h"
-#include "src/checks/race.h"
 #include "src/engine/handlers.h"
 #include "src/report/stack.h"
 
@@ -75,7 +75,7 @@ static void start_model(void)
     engine.destroyed_streams++;
     limits_reached = 0;
     size_t count;
-    free(race_take_folded(&count));
+    free(folded_take(&count));
     fault_reset();
 }
 

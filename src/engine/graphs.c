@@ -87,7 +87,7 @@ static void check_bindings(struct turn *turn, struct party *party, struct node *
         if (LIKELY(!binding->allocation->is_freed))
             continue;
         bool replaced = !binding->allocation->indexed;
-        if (replaced ? binding->role == ROLE_WORD
+        if (replaced ? role_is_word(binding->role)
                      : engine.options->exact && role_is_inferred(binding->role))
             continue;
         party->role = binding->role;

@@ -20,14 +20,20 @@ enum role {
 
     /* Inferred from a kernel's argument, which stands for the one byte that it points to. */
     ROLE_CONST_POINTER,
-    ROLE_WORD,    /* inside a struct, or of unknown type */
-    ROLE_POINTER, /* a parameter that is a pointer to non-const */
-    ROLE_OUTPUT,  /* its slot was once the first to touch fresh memory */
+    ROLE_WORD,       /* inside a struct, or of unknown type */
+    ROLE_LOOSE_WORD, /* inside a large struct, whose unused array elements hold old pointers */
+    ROLE_POINTER,    /* a parameter that is a pointer to non-const */
+    ROLE_OUTPUT,     /* its slot was once the first to touch fresh memory */
 };
 
 static inline bool role_is_inferred(enum role role)
 {
     return role >= ROLE_CONST_POINTER;
+}
+
+static inline bool role_is_word(enum role role)
+{
+    return role == ROLE_WORD || role == ROLE_LOOSE_WORD;
 }
 
 static inline bool role_may_write(enum role role)

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { WORD = sizeof(uintptr_t) };
+enum { WORD = sizeof(uintptr_t), LARGE_STRUCT = 512 };
 
 static void add_slots(struct kernel_notes *notes, const struct kernel *kernel, uint32_t index,
                       enum parameter_type type)
@@ -16,6 +16,8 @@ static void add_slots(struct kernel_notes *notes, const struct kernel *kernel, u
                                       [PARAMETER_CONST_POINTER] = ROLE_CONST_POINTER};
     const struct kernel_parameter *parameter = &kernel->parameters[index];
     enum role role = parameter->size == WORD ? roles[type] : ROLE_WORD;
+    if (parameter->size >= LARGE_STRUCT)
+        role = ROLE_LOOSE_WORD;
     size_t end = (size_t)parameter->offset + parameter->size;
     for (size_t at = ((size_t)parameter->offset + WORD - 1) / WORD * WORD;
          at + WORD <= end && at + WORD <= kernel->argument_bytes &&
@@ -66,7 +68,8 @@ bool inference_run(struct memory *memory, struct kernel_notes *notes, const stru
             continue;
         }
         const struct allocation *owner = memory_owner(allocation, word);
-        if (!owner->touched && !owner->is_freed && slot->role != ROLE_CONST_POINTER)
+        if (!owner->touched && !owner->is_freed &&
+            (slot->role == ROLE_WORD || slot->role == ROLE_POINTER))
             slot->role = ROLE_OUTPUT; /* fresh memory holds nothing to read */
         *next++ = (struct argument){word, allocation, slot->role};
     }

@@ -309,6 +309,43 @@ static void library_stream_is_not_inferred(bool bug)
     launch(&writer, data, 0, own);
 }
 
+static void library_uploads_its_own_tables(bool bug)
+{
+    uintptr_t table = on_device();
+    handle stream = new_stream();
+    caller.in_vendor_library = true;
+    blocking_copy(table, pageable(SIZE), STREAM_LEGACY);
+    caller.in_vendor_library = !bug;
+    copy(on_device(), table, stream);
+}
+
+static void launch_large_struct(uintptr_t word, handle stream)
+{
+    static struct kernel kernel = {"_Z4many4List", true, 1, 512, NULL, NULL};
+    static const struct kernel_parameter list = {0, 512};
+    const uintptr_t words[64] = {[40] = word};
+    kernel.parameters = &list;
+    call((struct operation){OP_KERNEL, .stream = stream, .launch = launch_of(&kernel, words)});
+}
+
+static void large_struct_is_no_known_writer(bool bug)
+{
+    uintptr_t scratch = on_device();
+    launch_large_struct(scratch, new_stream());
+    launch_large_struct(bug ? scratch : on_device(), new_stream());
+}
+
+static void stale_words_in_a_large_struct_fold(bool bug)
+{
+    handle a = new_stream(), b = new_stream();
+    for (int i = 0; i < 3; i++) {
+        uintptr_t data = from_pool(a);
+        launch_large_struct(data, bug ? b : a);
+        release(data, ALLOCATOR_PLAIN, a);
+        launch_large_struct(bug ? data : 0, a);
+    }
+}
+
 static void many_pairs_fold_into_one(bool bug)
 {
     uintptr_t weights = on_device();
@@ -381,7 +418,11 @@ SUITE(race)
         TWINS(stale_slot_is_ignored_for_good, MAYBE_RACE, NULL),
         TWINS(library_memory_is_not_inferred, MAYBE_RACE, NULL),
         TWINS(library_stream_is_not_inferred, MAYBE_RACE, NULL),
-        TWINS(many_pairs_fold_into_one, FOLDED, "2 pairs of operations"),
+        TWINS(library_uploads_its_own_tables, RACE, NULL),
+        TWINS(large_struct_is_no_known_writer, FOLDED, NULL),
+        TWINS(stale_words_in_a_large_struct_fold, "warning use-after-free shared-arguments",
+              "often stale"),
+        TWINS(many_pairs_fold_into_one, FOLDED, "There are 2 such pairs"),
         TWINS(ignored_work_is_in_no_finding, RACE, NULL),
         TWINS(check_can_be_switched_off, RACE, NULL),
         TWINS(old_write_outlasts_much_work, RACE, NULL),
