@@ -1,6 +1,7 @@
 #include "tests/cli/sample.h"
 
 #include <signal.h>
+#include <unistd.h>
 
 #define LEGACY_FAILS "--expect=per-thread"
 
@@ -128,7 +129,7 @@ TEST works_from_an_awkward_folder(void)
     ASSERT_EQ(66, result.status);
     ASSERT_EQ(1, count_files(format("%s/a b:quiet", home)));
 
-    result = run("rm -r '%s/lib' && '%s/link' true", home, home);
+    result = run("rm '%s/lib/libstreamsan.so' && '%s/link' true", home, home);
     ASSERT_EQ(2, result.status);
     ASSERT_CONTAINS(result.err, "lib/libstreamsan.so");
     PASS();
@@ -241,6 +242,7 @@ TEST says_when_it_cannot_see(void)
 
 TEST says_that_it_cannot_see_into_a_setuid_program(void)
 {
+    SKIP_UNLESS(getuid() == 0, "only root can give a file away");
     const char *program = new_path("program");
     SKIP_UNLESS(run("cp /bin/id %s && chown 65534 %s && chmod u+s %s && [ $(%s -u) = 65534 ]",
                     program, program, program, program)
