@@ -94,3 +94,11 @@ const struct frame *record_user_frame(const struct record *record)
             return operation_user_frame(&record->operations[i]);
     return NULL;
 }
+
+const struct frame *operation_library_entry(const struct record_operation *operation)
+{
+    for (size_t i = operation->frame_count; i--;)
+        if (operation->frames[i].owner == OWNER_VENDOR)
+            return &operation->frames[i];
+    return NULL;
+}

@@ -82,6 +82,9 @@ const struct frame *operation_user_frame(const struct record_operation *operatio
 /* The same for the whole finding: that of its first operation with frames. */
 const struct frame *record_user_frame(const struct record *record);
 
+/* The outermost frame inside NVIDIA's libraries: the function that the user called. Or NULL. */
+const struct frame *operation_library_entry(const struct record_operation *operation);
+
 /* How text is headed: "==4242== streamsan: ", or just "streamsan: " when pid is 0. */
 struct style {
     int pid;
@@ -98,6 +101,9 @@ void render_totals(struct text *out, const struct totals *totals, struct style s
 
 /* Appends "function file:line", or the best that is known, with no newline. */
 void render_frame(struct text *out, const struct frame *frame);
+
+/* Likewise "cudaMemcpyAsync" or "kernel scale(float*)", shortened if it is long. */
+void render_operation_name(struct text *out, const struct record_operation *operation);
 
 /* Appends `"kind":...,"operations":[...]`, with no braces, so that callers can add members. */
 void record_json_members(struct text *out, const struct record *record);

@@ -146,12 +146,22 @@ static void add_frames(struct text *out, const struct record_operation *operatio
     }
 }
 
-/* "kernel scale(float*) on stream 3, thread 4242" */
-static void add_call(struct text *out, const struct record_operation *operation, bool in_full)
+static void add_name(struct text *out, const struct record_operation *operation, bool in_full)
 {
     text_puts(out, operation->kernel ? "kernel " : "");
     add_function(out, operation->kernel ? operation->kernel : operation->api,
                  in_full || !operation->kernel);
+}
+
+void render_operation_name(struct text *out, const struct record_operation *operation)
+{
+    add_name(out, operation, false);
+}
+
+/* "kernel scale(float*) on stream 3, thread 4242" */
+static void add_call(struct text *out, const struct record_operation *operation, bool in_full)
+{
+    add_name(out, operation, in_full);
     if (operation->stream) {
         bool numbered = strstr(operation->stream, "stream");
         text_puts(out, numbered ? " on " : " on the ");

@@ -124,6 +124,20 @@ static uint64_t operation_id(const struct record_operation *operation)
     return hash;
 }
 
+/* One call into an NVIDIA library on the wrong stream is one mistake, however many kernels it
+ * runs. So it is known by the library's function and its callers alone. */
+static struct record_operation as_identified(enum kind kind, struct record_operation operation)
+{
+    const struct frame *entry =
+        kind == KIND_WRONG_STREAM ? operation_library_entry(&operation) : NULL;
+    if (!entry)
+        return operation;
+    return (struct record_operation){.api = entry->function,
+                                     .frames = entry + 1,
+                                     .frame_count = operation.frame_count -
+                                                    (size_t)(entry + 1 - operation.frames)};
+}
+
 static void identify(struct resolved *resolved)
 {
     struct record *record = &resolved->record;
@@ -132,10 +146,11 @@ static void identify(struct resolved *resolved)
     uint64_t sides = 0;
     resolved->id = hash_string(map_key(rule, record->severity), words);
     for (size_t i = 0; i < record->operation_count; i++) {
-        resolved->id = map_key(resolved->id, operation_id(&record->operations[i]));
+        struct record_operation operation = as_identified(record->kind, record->operations[i]);
+        resolved->id = map_key(resolved->id, operation_id(&operation));
         /* A sum, because which thread's operation comes first can differ from run to run. */
         if (i < FINGERPRINT_OPERATIONS)
-            sides += operation_fingerprint(&record->operations[i]);
+            sides += operation_fingerprint(&operation);
     }
     snprintf(resolved->id_text, sizeof resolved->id_text, "%016" PRIx64, resolved->id);
     snprintf(resolved->fingerprint_text, sizeof resolved->fingerprint_text, "%016" PRIx64,

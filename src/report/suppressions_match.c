@@ -57,10 +57,8 @@ static bool operation_matches(const char *glob, const struct record_operation *o
 
 static bool library_entry_matches(const char *glob, const struct record_operation *operation)
 {
-    for (size_t i = operation->frame_count; i--;)
-        if (operation->frames[i].owner == OWNER_VENDOR)
-            return function_matches(glob, operation->frames[i].function);
-    return false;
+    const struct frame *entry = operation_library_entry(operation);
+    return entry && function_matches(glob, entry->function);
 }
 
 static bool rule_matches(const struct suppression *rule, const struct record *record)

@@ -117,6 +117,10 @@ static char *describe_place(const struct record *record)
     text_printf(&text, "%s%s", kind_name(record->kind), frame ? " in " : "");
     if (frame)
         render_frame(&text, frame);
+    if (record->operation_count) {
+        text_puts(&text, ": ");
+        render_operation_name(&text, record->operations);
+    }
     return text.bytes;
 }
 

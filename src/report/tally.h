@@ -12,7 +12,7 @@ struct tally {
     enum severity severity;
     struct rule_tally *suppressed_by; /* or NULL */
     char id[17];                      /* empty if it is not in the log */
-    char *where;                      /* "kind in function file:line", escaped; or NULL */
+    char *where;                      /* "kind in function file:line: call", escaped; or NULL */
     struct tally *_Atomic next;
 };
 

@@ -192,6 +192,16 @@ TEST a_library_at_an_unloaded_ones_address_is_not_mistaken_for_it(void)
     PASS();
 }
 
+TEST one_call_into_a_vendor_library_is_one_finding(void)
+{
+    const char *library = program("standin-shared", "libcusolver.so");
+    struct run result = check_condition(format("plugins_in_turn %s", library));
+    ASSERT_EQ(1, count_findings(&result, NULL, NULL));
+    ASSERT_EQ(2, number_of(find_finding(&result, NULL, NULL, "plugin_run"), "count"));
+    ASSERT_CONTAINS(result.err, "summary: wrong-stream in run_plugin ");
+    PASS();
+}
+
 TEST a_backtrace_ends_at_generated_code(void)
 {
     struct run result = check_condition("generated_code");
@@ -261,6 +271,7 @@ SUITE(hosts)
 {
     RUN_TEST(a_deleted_library_keeps_its_names_and_lines);
     RUN_TEST(a_library_at_an_unloaded_ones_address_is_not_mistaken_for_it);
+    RUN_TEST(one_call_into_a_vendor_library_is_one_finding);
     RUN_TEST(a_backtrace_ends_at_generated_code);
     RUN_TEST(a_thread_with_a_small_stack_gets_its_lines);
     RUN_TESTp(each_python_line_is_a_finding, "python3");

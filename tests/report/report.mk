@@ -5,9 +5,11 @@ $(eval $(call cuda_program,report/frames-optimized,tests/report/frames.cu,-O2))
 $(eval $(call cuda_program,report/conditions,tests/report/conditions.c,-O1))
 $(eval $(call cuda_program,report/one.so,tests/report/plugin.c,-O1))
 $(eval $(call cuda_program,report/two.so,tests/report/plugin.c,-O1 -DHIDDEN_NAME=hidden_two -DFRAME_SIZE=512))
+$(eval $(call cuda_program,report/libcusolver.so,tests/report/vendor.c))
 
 output_NEEDS = $(BUILD)/cuda/standin-shared/report/conditions
 backtraces_NEEDS = $(output_NEEDS) \
-    $(call cuda_outputs,$(addprefix report/,frames frames-rebuilt frames-optimized one.so two.so))
+    $(call cuda_outputs,$(addprefix report/,frames frames-rebuilt frames-optimized one.so two.so)) \
+    $(BUILD)/cuda/standin-shared/report/libcusolver.so
 
 test-build: $(backtraces_NEEDS)
