@@ -255,6 +255,7 @@ SCENARIO(replayed_copy_reads_freed_memory)
 // what: A graph's own allocation lives on after the launch only if the graph does not free it.
 // kind: use-after-free
 // severity: error
+// alone: the bug ends the process
 SCENARIO(graph_frees_its_allocation)
 {
     int *block;
@@ -266,7 +267,7 @@ SCENARIO(graph_frees_its_allocation)
                                          CHECK(cudaFreeAsync(block, a));
                                  })),
            a);
-    copy(x, block, a);
+    last_act([=] { copy(x, block, a); });
 }
 
 // what: A graph allocates and frees its scratch at one address, launch after launch.
@@ -286,6 +287,7 @@ SCENARIO(graph_scratch_is_reused_by_each_launch)
 // what: Each launch allocates a result, which the program frees before or after its use.
 // kind: use-after-free
 // severity: error
+// alone: the bug ends the process
 SCENARIO(graph_allocation_is_freed_outside)
 {
     int *block;
@@ -300,7 +302,7 @@ SCENARIO(graph_allocation_is_freed_outside)
         CHECK(cudaFreeAsync(block, a));
     }
     if (bug)
-        copy(x, block, a);
+        last_act([=] { copy(x, block, a); });
 }
 
 // what: A stream-ordered free does not wait for a graph on another stream.

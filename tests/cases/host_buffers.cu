@@ -392,11 +392,15 @@ SCENARIO(indirect_waits_free_the_source)
     scribble(host);
 }
 
-// what: Waiting for an idle blocking stream may cover earlier legacy work, so this is no error.
-// tolerates: doubt
+// what: Waiting for an idle blocking stream does not wait for earlier legacy work.
+// kind: host-buffer
+// severity: error
 SCENARIO(idle_blocking_stream_is_synchronized)
 {
+    cudaStream_t blocking = blocking_stream();
     copy(x, host, cudaStreamLegacy);
-    finish(blocking_stream());
+    if (!bug)
+        clear(y, blocking);
+    finish(blocking);
     scribble(host);
 }

@@ -180,6 +180,8 @@ void held_stream()
 {
     cudaStream_t stream = new_stream(cudaStreamDefault);
     int *gate = pinned<int>(1), *source = pinned<int>(1), pageable = 1, seen[2];
+    cudaStream_t idle = new_stream(cudaStreamDefault);
+    int *marker = on_device<int>(1);
     *gate = 0;
     *source = 1;
     show("wait-value", cuStreamWaitValue32(stream, (CUdeviceptr)gate, 1, 0));
@@ -188,6 +190,8 @@ void held_stream()
     *source = pageable = 2;
     show("query the held stream", cudaStreamQuery(stream));
     show("query the legacy stream", cudaStreamQuery(nullptr));
+    CHECK(cudaMemsetAsync(marker, 0, 4, cudaStreamLegacy));
+    show("query an idle blocking stream", cudaStreamQuery(idle));
     show("query a non-blocking stream", cudaStreamQuery(new_stream()));
     __atomic_store_n(gate, 1, __ATOMIC_SEQ_CST);
     CHECK(cudaMemcpy(seen, memory, sizeof seen, cudaMemcpyDeviceToHost));

@@ -192,10 +192,11 @@ uint64_t lane_mark(struct lane lane, uint64_t after)
     return queue_push(lane, (struct work){.after = after, .job.type = CU_GRAPH_NODE_TYPE_EMPTY});
 }
 
+/* An idle blocking stream is not busy with earlier legacy work. */
 static bool lane_busy(struct lane lane, uint64_t before)
 {
     for (const struct work *work = pending; work && work->ticket < before; work = work->next)
-        if (lanes_ordered(work->lane, lane))
+        if (lanes_ordered(work->lane, lane) && !(work->lane.legacy && lane.id && !lane.legacy))
             return true;
     return false;
 }
