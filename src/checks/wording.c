@@ -109,8 +109,12 @@ void word_caveats(struct text *text, const struct draft *draft)
 
 void word_missing_edge(struct text *text, const struct account *account, size_t first, size_t then)
 {
-    text_printf(
-        text, "Record an event on %s after %s and make %s wait for it before %s",
-        stream_words(&account->mentions[first].actor).words, actor_words(account, first).words,
-        stream_words(&account->mentions[then].actor).words, actor_words(account, then).words);
+    const struct actor *one = &account->mentions[first].actor,
+                       *other = &account->mentions[then].actor;
+    /* Two calls, or two kernels, often print alike. */
+    bool alike = !one->node_api && !other->node_api && !one->kernel == !other->kernel;
+    text_printf(text, "Record an event on %s after %s%s and make %s wait for it before %s%s",
+                stream_words(one).words, alike ? "the earlier " : "",
+                actor_words(account, first).words, stream_words(other).words,
+                alike ? "the later " : "", actor_words(account, then).words);
 }

@@ -386,7 +386,8 @@ static void old_write_outlasts_much_work(bool bug)
 SUITE(race)
 {
     static const struct twins table[] = {
-        TWINS(missing_event, RACE, "event on stream 1 after {1} and make stream 2 wait for it"),
+        TWINS(missing_event, RACE,
+              "event on stream 1 after the earlier {1} and make stream 2 wait for it"),
         TWINS(blocking_copy_on_per_thread_stream, MAYBE_RACE, "would have ordered these two"),
         TWINS(idle_blocking_stream_covers_nothing, RACE, NULL),
         TWINS(staged_upload, RACE, "returns once the data is staged"),
