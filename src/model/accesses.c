@@ -45,14 +45,14 @@ static void retire_some(struct accesses *accesses, const struct knowledge *known
     }
 }
 
-static void forget_oldest(struct accesses *accesses, const struct knowledge *known)
+static void forget(struct accesses *accesses, const struct knowledge *known, struct access *access,
+                   enum limit limit)
 {
-    struct access *oldest = CONTAINER(accesses->by_age.first, struct access, link);
-    if (!stamp_is_done(known, oldest->stamp)) {
-        limit_reach(LIMIT_ACCESSES);
-        oldest->allocation->unwatchable |= role_may_write(oldest->party.role);
+    if (!stamp_is_done(known, access->stamp)) {
+        limit_reach(limit);
+        access->allocation->unwatchable |= role_may_write(access->party.role);
     }
-    drop(accesses, oldest);
+    drop(accesses, access);
 }
 
 struct access *accesses_find_or_insert(struct accesses *accesses, const struct knowledge *known,
@@ -63,7 +63,8 @@ struct access *accesses_find_or_insert(struct accesses *accesses, const struct k
     if (access)
         return access;
     if (accesses->by_age.count >= limits[LIMIT_ACCESSES])
-        forget_oldest(accesses, known);
+        forget(accesses, known, CONTAINER(accesses->by_age.first, struct access, link),
+               LIMIT_ACCESSES);
     retire_some(accesses, known);
     access = CONTAINER(list_pop(&accesses->spare), struct access, link);
     if (!access && !(access = model_calloc(1, sizeof *access)))
@@ -82,6 +83,7 @@ struct access *accesses_next_unordered(struct accesses *accesses, const struct k
                                        struct allocation *allocation, const struct region *region,
                                        struct point point, const struct access *previous)
 {
+    size_t ordered = 0;
     const struct interval *at = previous ? &previous->range : NULL;
     while ((at = interval_next(allocation->accesses, at, region->address, region_end(region)))) {
         struct access *access = access_of(at);
@@ -89,6 +91,8 @@ struct access *accesses_next_unordered(struct accesses *accesses, const struct k
             drop(accesses, access);
         else if (!point_follows(known, point, access->stamp))
             return access;
+        else if (++ordered > limits[LIMIT_OVERLAPS])
+            forget(accesses, known, access, LIMIT_OVERLAPS); /* or each search would take longer */
     }
     return NULL;
 }

@@ -152,6 +152,20 @@ TEST finished_work_is_retired(void)
     PASS();
 }
 
+TEST overlapping_windows_do_not_pile_up(void)
+{
+    handle stream = new_stream();
+    uintptr_t pool = on_device();
+    limits[LIMIT_OVERLAPS] = 8;
+    transfer(copy_of(pool + SIZE - 1, 0, 1), new_stream(), 0);
+    for (uintptr_t i = 0; i < 100; i++)
+        transfer(copy_of(pool + i, 0, SIZE / 2), stream, 0);
+    ASSERT_LTE(engine.model->accesses.by_age.count, 10);
+    ASSERT_EQ(1, occurrences(notes_text(), "reached the limit of 8 "));
+    ASSERT_STR_EQ("", verdicts());
+    PASS();
+}
+
 TEST temporary_streams_share_a_lane(void)
 {
     handle main_stream = new_stream();
@@ -206,6 +220,7 @@ SUITE(bounded)
     RUN_TEST1(steady_launches_neither_allocate_nor_ask_the_driver, false);
     RUN_TEST1(steady_launches_neither_allocate_nor_ask_the_driver, true);
     RUN_TEST(finished_work_is_retired);
+    RUN_TEST(overlapping_windows_do_not_pile_up);
     RUN_TEST(temporary_streams_share_a_lane);
     RUN_TEST(child_of_a_fork_starts_empty);
 }
