@@ -34,10 +34,7 @@ static void make_paths_absolute(struct options *options)
         option_show(options, &option_rows[id], &written);
         const char *path = text_string(&written);
         bool is_output = option_rows[id].scope == FOR_COMMANDS;
-        /* A shell leaves the ~ in --log-dir=~/logs alone. */
-        char *whole = starts_with(path, "~/") && getenv("HOME")
-                          ? string_printf("%s%s", getenv("HOME"), path + 1)
-                          : absolute_path(path);
+        char *whole = absolute_path(path);
         set_option(options, id, is_output && strcmp(path, "-") == 0 ? "/dev/stdout" : whole);
         free(whole);
         text_free(&written);

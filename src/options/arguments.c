@@ -12,6 +12,14 @@ static const char *long_form(const char *word)
     return strcmp(word, "-V") == 0 ? "--version" : word;
 }
 
+/* A seed may be left out, so only a number is taken for one. */
+static bool is_value_for(const struct option_row *row, const char *word)
+{
+    if (row->type == TYPE_SEED)
+        return *word && !word[strspn(word, "0123456789")];
+    return option_needs_value(row) && strncmp(word, "--", 2) != 0;
+}
+
 /* Returns how many words the option took, or -1. */
 static int parse_option(struct options *options, char *const *words, unsigned scope,
                         struct text *error)
@@ -24,8 +32,7 @@ static int parse_option(struct options *options, char *const *words, unsigned sc
     if (!row)
         return -1;
     const char *value = name[length] == '=' ? name + length + 1 : NULL;
-    bool next_word =
-        !value && option_needs_value(row) && words[1] && strncmp(words[1], "--", 2) != 0;
+    bool next_word = !value && words[1] && is_value_for(row, words[1]);
     if (!option_set(options, row, next_word ? words[1] : value, scope, error))
         return -1;
     return next_word ? 2 : 1;

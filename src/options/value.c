@@ -5,6 +5,7 @@
 #include "src/support/suggest.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -131,16 +132,17 @@ static bool set_seed(struct options *options, const char *value, struct text *wh
     return true;
 }
 
-static bool set_string(struct options *options, const char **field, const char *value,
-                       struct text *why)
+static bool set_string(struct options *options, const char **field, const char *prefix,
+                       const char *value, struct text *why)
 {
-    size_t size = strlen(value) + 1;
+    size_t size = strlen(prefix) + strlen(value) + 1;
     struct option_string *string = malloc(sizeof *string + size);
     if (!string) {
         text_puts(why, "cannot be stored: out of memory");
         return false;
     }
-    *field = memcpy(string->bytes, value, size);
+    (void)snprintf(string->bytes, size, "%s%s", prefix, value);
+    *field = string->bytes;
     string->next = options->strings;
     options->strings = string;
     return true;
@@ -166,7 +168,11 @@ static bool set_value(struct options *options, const struct option_row *row, con
         return set_kinds(field, row, value, why);
     if (row->type == TYPE_NUMBER)
         return set_number(field, row, value, why);
-    return set_string(options, field, value, why);
+    /* A shell leaves the ~ in log_dir=~/logs alone. */
+    const char *home = getenv("HOME");
+    if (row->type == TYPE_PATH && home && strncmp(value, "~/", 2) == 0)
+        return set_string(options, field, home, value + 1, why);
+    return set_string(options, field, "", value, why);
 }
 
 bool option_set(struct options *options, const struct option_row *row, const char *value,

@@ -105,7 +105,9 @@ TEST a_process_that_moves_its_log_answers_for_itself(void)
 
 TEST arguments_end_at_the_command(void)
 {
-    ASSERT_EQ(3, PARSE_WORDS(FOR_RUN, "--expect", "legacy", "--shake", "42", "--quiet"));
+    ASSERT_EQ(2, PARSE_WORDS(FOR_RUN, "--shake", "42", "./test"));
+    ASSERT(options.shake && options.shake_seed == 42);
+    ASSERT_EQ(3, PARSE_WORDS(FOR_RUN, "--expect", "legacy", "--shake", "7z", "--quiet"));
     ASSERT(options.expect == EXPECT_LEGACY && options.shake && !options.quiet);
     ASSERT_EQ(2, PARSE_WORDS(FOR_RUN, "--Fail_On=NEVER\r", "--", "--help"));
     ASSERT(options.fail_on == FAIL_ON_NEVER && !options.help);
