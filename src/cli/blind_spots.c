@@ -81,9 +81,11 @@ static const char *obstacle_in_program(const char *word)
     return obstacle;
 }
 
-static bool is_ours(const char *word)
+/* The launcher adds the checker to an LD_PRELOAD that is not empty. */
+static bool drops_ours(const char *word)
 {
-    return starts_with(word, "LD_PRELOAD") || starts_with(word, "STREAMSAN_OPTIONS");
+    return strcmp(word, "LD_PRELOAD") == 0 || strcmp(word, "LD_PRELOAD=") == 0 ||
+           starts_with(word, "STREAMSAN_OPTIONS");
 }
 
 /* Reads env's arguments, and leaves `*words` at the command that it runs. */
@@ -100,7 +102,7 @@ static const char *obstacle_in_env(char *const **words)
             word += strlen("--unset=");
         else if (word[0] != '-' && !strchr(word, '='))
             break;
-        if (is_ours(word) && !strstr(word, "libstreamsan"))
+        if (drops_ours(word))
             return "replaces the checker's LD_PRELOAD or options; put streamsan after it";
     }
     return NULL;

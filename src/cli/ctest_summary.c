@@ -156,6 +156,16 @@ static void present_tests(const struct session *session, json_t *tests)
     show(&list);
 }
 
+/* Most of them use no CUDA, but one that clears its environment looks the same. */
+static void note_unseen_tests(const struct session *session, const json_t *tests)
+{
+    size_t unseen = 0, count = json_array_size(tests);
+    for (size_t i = 0; i < count; i++)
+        unseen += !line_count(json_object_get(json_array_get(tests, i), "summary"), "calls");
+    if (unseen && session->results.process_count)
+        note(&session->options, "no CUDA call was seen in %zu of %zu tests", unseen, count);
+}
+
 static void note_unpaired_tests(const struct options *options, const char *workspace)
 {
     json_t *listings[MODE_COUNT] = {listing_load(workspace, MODE_LEGACY),
@@ -204,6 +214,7 @@ void command_ctest_summary(char *const *words)
         note_unpaired_tests(options, workspace);
     present_whole_run(&session);
     present_tests(&session, tests);
+    note_unseen_tests(&session, tests);
     present_totals(&session);
 
     bool fails = lacks_cuda(&session) || any_failed_by_checker(tests);

@@ -94,12 +94,17 @@ struct ending session_run(struct session *session, const struct options *options
                           const struct command *command, struct plumbing plumbing)
 {
     struct command checked = *command;
+    char **words = preload_keep_through_env(command->words, session->library_folder);
+    checked.words = words;
     checked.environment = environment_copy(command->environment);
     preload_add(checked.environment, session->library_folder);
     pass_options(checked.environment, environment_get(command->environment, "STREAMSAN_OPTIONS"),
                  options);
     struct ending ending = process_run(&checked, plumbing);
     json_decref(checked.environment);
+    for (char **word = words; *word; word++)
+        free(*word);
+    free(words);
     results_read_run(&session->results, options->log_dir, options->run);
     /* A process that could not even start its log has left nothing to tell by. */
     if (!has_room(options->log_dir)) {

@@ -84,6 +84,24 @@ TEST a_tests_own_failure_and_a_timeout_are_kept(void)
     PASS();
 }
 
+TEST a_preload_set_by_the_tests_command_is_kept(void)
+{
+    NEED_PROGRAM("ctest");
+    const char *tree = configure("project", SAMPLE, "-DENV_COMMANDS=1");
+    struct run result = run("%s --test-dir '%s' -- -R '^by_'", WRAPPER, tree);
+    ASSERT_STR_EQ("by_env by_cmake ", failed_tests(&result));
+    ASSERT_CONTAINS(result.err, "2 of 2 tests have findings");
+    PASS();
+}
+
+TEST tests_in_which_nothing_was_seen_are_counted(void)
+{
+    NEED_PROGRAM("ctest");
+    ASSERT_CONTAINS(wrapped("", "-R '^(clean|no_cuda)$'").err, "no CUDA call was seen in 1 of 2");
+    ASSERT_LACKS(wrapped("", "-R '^clean$'").err, "no CUDA call");
+    PASS();
+}
+
 TEST options_hold_for_the_whole_run(void)
 {
     NEED_PROGRAM("ctest");
@@ -133,10 +151,10 @@ TEST the_package_checks_chosen_tests(void)
     const char *tree = configure("package", SAMPLE, format("'-DCMAKE_PREFIX_PATH=%s'", prefix));
     ASSERT_EQ(0, run("cmake --build '%s'", tree).status);
     struct run result = run("ctest --test-dir '%s' --output-on-failure", tree);
-    ASSERT_STR_EQ("checked strict ", failed_tests(&result));
+    ASSERT_STR_EQ("found_error checked strict ", failed_tests(&result));
     ASSERT_CONTAINS(result.out, "name_the_legacy_stream");
     result = run("'%s/bin/streamsan-ctest' --test-dir '%s'", prefix, tree);
-    ASSERT_STR_EQ("unchecked checked strict ", failed_tests(&result));
+    ASSERT_STR_EQ("found_error found_other unchecked checked strict ", failed_tests(&result));
 
     ASSERT_CONTAINS(run("cmake -DEXTRA_WORD=typo '%s'", tree).err, "no test 'typo'");
     ASSERT_CONTAINS(run("cmake -DEXTRA_WORD= -DEXTRA_OPTION=--exatc '%s'", tree).err, "'--exact'?");
@@ -161,6 +179,8 @@ SUITE(wrapper)
     RUN_TEST(findings_fail_their_own_tests);
     RUN_TEST(fail_on_decides);
     RUN_TEST(a_tests_own_failure_and_a_timeout_are_kept);
+    RUN_TEST(a_preload_set_by_the_tests_command_is_kept);
+    RUN_TEST(tests_in_which_nothing_was_seen_are_counted);
     RUN_TEST(options_hold_for_the_whole_run);
     RUN_TEST1(compares_each_test, false);
     RUN_TEST1(compares_each_test, true);

@@ -2,8 +2,9 @@
 #
 #   streamsan::streamsan   the header streamsan.h; it links nothing
 #   streamsan::command     the streamsan command
-#   streamsan_check_tests(<test>... [OPTIONS <option>...])
+#   streamsan_check_tests([<test>...] [MATCHING <regex>] [OPTIONS <option>...])
 #       Runs these tests of the current directory under the checker, in any ctest run.
+#       MATCHING also finds those that gtest_discover_tests adds later.
 if(CMAKE_VERSION VERSION_LESS 3.20)
   set(streamsan_FOUND FALSE)
   set(streamsan_NOT_FOUND_MESSAGE "streamsan needs CMake 3.20 or later")
@@ -26,9 +27,9 @@ endif()
 unset(_streamsan_prefix)
 
 function(streamsan_check_tests)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" OPTIONS)
-  if(NOT DEFINED arg_UNPARSED_ARGUMENTS)
-    message(FATAL_ERROR "streamsan_check_tests: name at least one test")
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" MATCHING OPTIONS)
+  if(NOT DEFINED arg_UNPARSED_ARGUMENTS AND NOT DEFINED arg_MATCHING)
+    message(FATAL_ERROR "streamsan_check_tests: name at least one test, or give MATCHING")
   endif()
   get_property(command GLOBAL PROPERTY _streamsan_command)
   execute_process(COMMAND "${command}" ctest-test - ${arg_OPTIONS} --version
@@ -41,7 +42,8 @@ function(streamsan_check_tests)
   set(script "${CMAKE_CURRENT_BINARY_DIR}/streamsan-checked-tests.cmake")
   get_property(includes DIRECTORY PROPERTY TEST_INCLUDE_FILES)
   if(NOT script IN_LIST includes)
-    set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${script}")
+    # First, since the other files may add tests.
+    set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES "${script}" ${includes})
     file(WRITE "${script}"
       "include([==[${CMAKE_CURRENT_FUNCTION_LIST_DIR}/streamsan-wrap-tests.cmake]==])\n")
   endif()
@@ -50,10 +52,14 @@ function(streamsan_check_tests)
   foreach(option IN LISTS arg_OPTIONS)
     string(APPEND options " [==[${option}]==]")
   endforeach()
+  if(DEFINED arg_MATCHING)
+    file(APPEND "${script}"
+      "streamsan_wrap_matching([==[${command}]==] [==[${arg_MATCHING}]==]${options})\n")
+  endif()
   foreach(test IN LISTS arg_UNPARSED_ARGUMENTS)
     if(NOT TEST "${test}")
       message(FATAL_ERROR "streamsan_check_tests: this directory has no test '${test}'. "
-        "Call it after add_test, in the same CMakeLists.txt.")
+        "Call it after add_test, in the same CMakeLists.txt, or use MATCHING.")
     endif()
     file(APPEND "${script}" "streamsan_wrap_test([==[${command}]==] [==[${test}]==]${options})\n")
   endforeach()

@@ -23,10 +23,27 @@ function(streamsan_wrap_test command name)
   set(_streamsan_options_${key} "${ARGN}" PARENT_SCOPE)
 endfunction()
 
+# The same for a pattern. It holds for tests that files in the caller's directory add.
+function(streamsan_wrap_matching command pattern)
+  set(directory "${CMAKE_CURRENT_LIST_DIR}")
+  string(MD5 key "${directory}:${pattern}")
+  set(_streamsan_pattern_keys ${_streamsan_pattern_keys} ${key} PARENT_SCOPE)
+  set(_streamsan_pattern_${key} "${pattern}" PARENT_SCOPE)
+  set(_streamsan_directory_${key} "${directory}" PARENT_SCOPE)
+  set(_streamsan_command_${key} "${command}" PARENT_SCOPE)
+  set(_streamsan_options_${key} "${ARGN}" PARENT_SCOPE)
+endfunction()
+
 # Both commands pass their arguments on as "${ARGV0}" "${ARGV1}" ..., since a list would lose the
 # empty ones and split those that hold a semicolon.
 function(add_test name program)
   string(MD5 key "${name}")
+  foreach(other IN LISTS _streamsan_pattern_keys)
+    if(NOT _streamsan_command_${key} AND name MATCHES "${_streamsan_pattern_${other}}"
+       AND CMAKE_CURRENT_LIST_DIR STREQUAL _streamsan_directory_${other})
+      set(key ${other})
+    endif()
+  endforeach()
   set(wrapper "")
   if(_streamsan_command)
     set(wrapper [["${_streamsan_command}" ctest-test "${_streamsan_workspace}"]])

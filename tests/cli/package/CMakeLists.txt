@@ -14,3 +14,9 @@ add_test(NAME strict COMMAND ${SAMPLE} legacy)
 add_test(NAME lenient COMMAND ${SAMPLE} legacy)
 streamsan_check_tests(uses_header checked lenient)
 streamsan_check_tests(strict ${EXTRA_WORD} OPTIONS --expect=per-thread ${EXTRA_OPTION})
+
+# As gtest_discover_tests does: these tests exist only once ctest reads the file.
+file(WRITE "${PROJECT_BINARY_DIR}/found.cmake"
+  "add_test(found_error [[${SAMPLE}]] error)\nadd_test(found_other [[${SAMPLE}]] error)\n")
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${PROJECT_BINARY_DIR}/found.cmake")
+streamsan_check_tests(MATCHING "^found_e.*")
