@@ -1,9 +1,6 @@
-/* dlopen, dlmopen, dlclose and dlerror: the checker follows what is loaded, and changes nothing. */
-#include "interpose/binding.h"
-#include "interpose/driver.h"
+/* dlopen, dlmopen and dlerror: the checker follows what is loaded, and changes nothing. */
 #include "interpose/loader.h"
 #include "interpose/peer_tools.h"
-#include "interpose/proc_address.h"
 #include "interpose/stubs.h"
 #include "interpose/unchecked.h"
 #include "src/report/modules.h"
@@ -37,37 +34,6 @@ struct detour detour_dlmopen(long space, const char *path, int flags)
 {
     before_loading(path, flags, space == LM_ID_BASE ? NULL : "dlmopen");
     return (struct detour){loader_next()->dlmopen, NULL};
-}
-
-static int read_unloads(struct dl_phdr_info *object, size_t size, void *unloads)
-{
-    (void)size;
-    *(unsigned long long *)unloads = object->dlpi_subs;
-    return 1;
-}
-
-static unsigned long long unloads_so_far(void)
-{
-    unsigned long long unloads = 0;
-    dl_iterate_phdr(read_unloads, &unloads);
-    return unloads;
-}
-
-EXPORT int dlclose(void *handle)
-{
-    unsigned long long unloads = unloads_so_far();
-    int result = loader_next()->dlclose(handle);
-    if (unloads_so_far() != unloads) {
-        int saved_errno = errno;
-        peer_hide();
-        modules_unloaded();
-        binding_forget_unloaded();
-        proc_address_forget_unloaded();
-        driver_forget_unloaded();
-        peer_show();
-        errno = saved_errno;
-    }
-    return result;
 }
 
 EXPORT char *dlerror(void)

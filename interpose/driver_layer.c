@@ -9,6 +9,7 @@
 #include "interpose/runtime_layer.h"
 #include "interpose/session.h"
 #include "interpose/translate/translate.h"
+#include "interpose/unloads.h"
 #include "src/engine/engine.h"
 #include "src/report/counters.h"
 
@@ -135,6 +136,7 @@ void *driver_begin(struct driver_call *state)
 {
     unsigned traits = state->call.row->traits;
     peer_hide();
+    unloads_catch_up_if_closing();
     state->target = target_of(&state->call);
     if (UNLIKELY(this_thread.in_driver))
         state->stage = STAGE_UNSEEN;

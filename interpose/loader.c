@@ -32,6 +32,7 @@ const struct next_functions *loader_next(void)
     next.dlclose = libc_dlsym(RTLD_NEXT, "dlclose");
     next.dlerror = libc_dlsym(RTLD_NEXT, "dlerror");
     next.exit = libc_dlsym(RTLD_NEXT, "_exit");
+    next.quick_exit = libc_dlsym(RTLD_NEXT, "quick_exit");
     atomic_store_explicit(&found, true, memory_order_release);
     return &next;
 }

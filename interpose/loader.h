@@ -12,6 +12,7 @@ struct next_functions {
     int (*dlclose)(void *);
     char *(*dlerror)(void);
     void (*exit)(int); /* _exit */
+    void (*quick_exit)(int);
 };
 
 /* Works before our constructor has run, and calls nothing that a sanitizer intercepts. */

@@ -35,7 +35,7 @@ static void read_exports_around(const void *address)
     if (!module || module == exports_owner)
         return;
     const struct link_map *driver = loader_object(address);
-    if (!loader_symbol_from(driver, "cuInit", NULL))
+    if (module->role != MODULE_DRIVER && !loader_symbol_from(driver, "cuInit", NULL))
         return;
     for (size_t id = 0; id < ROW_COUNT; id++)
         if (rows[id].library == LIBRARY_DRIVER)

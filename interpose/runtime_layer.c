@@ -4,6 +4,7 @@
 #include "interpose/intrusive/default_stream.h"
 #include "interpose/peer_tools.h"
 #include "interpose/session.h"
+#include "interpose/unloads.h"
 #include "src/report/counters.h"
 
 static inline void check_stream(struct runtime_call *state)
@@ -31,6 +32,7 @@ static inline void begin_outermost(struct runtime_call *state)
 void *runtime_begin(struct runtime_call *state)
 {
     peer_hide();
+    unloads_catch_up_if_closing();
     void *target = binding_linked(state->call.row, state->call.caller);
     state->outermost = !this_thread.runtime && !this_thread.in_driver;
     if (LIKELY(state->outermost))

@@ -29,23 +29,14 @@ struct session session;
 /* A vfork child shares our memory, but none of our business. */
 static pid_t owner;
 
-/* As the process began: it may clear its environment or change folder before it uses CUDA. */
-static char *first_options, *first_folder;
+/* As the process began: it may clear its environment before it uses CUDA. */
+static char *first_options;
 
 /* secure_getenv gives nothing in a setuid process, whose caller must not choose its files. */
 static const char *options_text(void)
 {
     const char *text = secure_getenv(options_variable);
     return text ? text : first_options;
-}
-
-static const char *from_first_folder(const char *path)
-{
-    char *joined = NULL;
-    if (!path || *path == '/' || !first_folder ||
-        asprintf(&joined, "%s/%s", first_folder, path) < 0)
-        return path;
-    return joined;
 }
 
 static bool read_options(struct options *options, struct text *error)
@@ -94,12 +85,25 @@ static void in_child(void)
     after_fork(true);
 }
 
+/* Going on with other options than the user meant would pass tests that were never checked. */
+static void refuse(const struct text *error)
+{
+    dprintf(STDERR_FILENO, "==%d== streamsan: %s\n", getpid(), text_string(error));
+    (void)fflush(NULL);
+    loader_next()->exit(EXIT_USAGE);
+}
+
 /* Whether --require-cuda fails a process that made no call. */
 static bool missed_required_cuda(struct options *options)
 {
-    struct text ignored = {0};
-    if (!options_text() || !read_options(options, &ignored) || !options->require_cuda ||
-        options->keep_status)
+    /* A process without CUDA stays silent about bad options, unless they may hide this one. */
+    const char *text = options_text();
+    struct text error = {0};
+    if (!text)
+        return false;
+    if (!read_options(options, &error) && strcasestr(text, "require"))
+        refuse(&error);
+    if (!options->require_cuda || options->keep_status)
         return false;
     dprintf(STDERR_FILENO, "==%d== streamsan: no CUDA call was seen, and require_cuda is set\n",
             getpid());
@@ -141,7 +145,7 @@ static void at_exit(int status, void *unused)
     (void)unused;
     static struct options options;
     int final_status = status;
-    if (unchecked_library_may_use_cuda())
+    if (unchecked_cuda_was_used())
         session_ensure();
     if (session.started)
         final_status = conclude(status, false);
@@ -161,6 +165,12 @@ EXPORT void _exit(int status)
 
 EXPORT void _Exit(int status) __attribute__((alias("_exit"), noreturn, nothrow, leaf));
 
+EXPORT void quick_exit(int status)
+{
+    loader_next()->quick_exit(conclude(status, true));
+    __builtin_unreachable();
+}
+
 /* Handlers run last to first. Ours is registered before main starts, so it runs after the
  * program's own, and after every library's destructors. */
 __attribute__((constructor)) static void prepare(void)
@@ -171,20 +181,10 @@ __attribute__((constructor)) static void prepare(void)
     int saved_errno = errno;
     loader_next();
     const char *text = secure_getenv(options_variable);
-    if (text) {
+    if (text)
         first_options = strdup(text);
-        first_folder = getcwd(NULL, 0);
-    }
     on_exit(at_exit, NULL);
     errno = saved_errno;
-}
-
-/* Going on with other options than the user meant would pass tests that were never checked. */
-static void refuse(const struct text *error)
-{
-    dprintf(STDERR_FILENO, "==%d== streamsan: %s\n", getpid(), text_string(error));
-    (void)fflush(NULL);
-    loader_next()->exit(EXIT_USAGE);
 }
 
 static void start_once(void)
@@ -194,8 +194,6 @@ static void start_once(void)
     prepare();
     if (!read_options(options, &error))
         refuse(&error);
-    options->log_dir = from_first_folder(options->log_dir);
-    options->suppressions = from_first_folder(options->suppressions);
     if (policy_is_custom() && !options_given(options, OPTION_fail_on))
         options->fail_on = FAIL_ON_NEVER;
     if (!report_start(options, function_name, &error))

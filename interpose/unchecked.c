@@ -33,7 +33,7 @@ void unchecked_library(const char *path, const char *how)
         bypass_path = strdup(path);
 }
 
-bool unchecked_library_may_use_cuda(void)
+static bool library_may_use_cuda(void)
 {
     /* dl_iterate_phdr does not show other namespaces. */
     FILE *maps = bypass_path ? fopen("/proc/self/maps", "re") : NULL;
@@ -49,6 +49,11 @@ bool unchecked_library_may_use_cuda(void)
     return found;
 }
 
+bool unchecked_cuda_was_used(void)
+{
+    return counted_calls || library_may_use_cuda();
+}
+
 void unchecked_count_calls(void)
 {
     uint64_t calls = atomic_exchange(&counted_calls, 0);
@@ -62,7 +67,7 @@ void unchecked_write_notes(void)
         report_note("more than %d unknown driver functions were looked up; calls to the rest are "
                     "neither checked nor counted",
                     COUNTING_STUBS);
-    if (unchecked_library_may_use_cuda())
+    if (library_may_use_cuda())
         report_note("%s was loaded with %s, which bypasses the checker: any CUDA calls that it "
                     "makes are not checked",
                     bypass_path, bypass_method);

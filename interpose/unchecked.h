@@ -9,8 +9,8 @@ void *unchecked_counting_stub(void *real);
 /* The program loads `path` in a way that bypasses our hooks; `how` is static. */
 void unchecked_library(const char *path, const char *how);
 
-/* Whether such a library was loaded, and CUDA with it. */
-bool unchecked_library_may_use_cuda(void);
+/* Whether a stub was called, or such a library was loaded and CUDA with it. */
+bool unchecked_cuda_was_used(void);
 
 /* At exit: adds the stubs' calls to the summary's count. Safe in a signal handler. */
 void unchecked_count_calls(void);

@@ -3,6 +3,7 @@
 #include "src/report/frame_names.h"
 #include "src/report/names.h"
 #include "src/report/python.h"
+#include "src/report/report.h"
 #include "src/report/symbols.h"
 #include "src/report/trace.h"
 
@@ -160,6 +161,10 @@ static void add_natives(struct backtrace *backtrace, struct pool *pool, const st
         if (!is_cuda_or_checker(trace->objects[i]) && !is_nameless_inside_vendor(trace, i))
             add_native(backtrace, pool, trace, i);
     }
+    if (trace->count == STACK_DEPTH && !ends_with_main(backtrace))
+        report_note("a call path is deeper than %d frames: its outer ones are neither shown nor "
+                    "matched by suppressions",
+                    STACK_DEPTH);
     while (backtrace->count > 1 && is_start_up(&backtrace->frames[backtrace->count - 1]))
         backtrace->count--;
 }

@@ -89,6 +89,10 @@ static int append(const struct text *lines)
     int failure = descriptor_is_intact(&file) ? 0 : reopen();
     if (failure)
         return failure;
+    /* Nobody will read a log that was removed, as by a test that empties TMPDIR. */
+    struct stat status;
+    if (fstat(file.fd, &status) == 0 && !status.st_nlink)
+        return ENOENT;
     if (line_is_cut)
         write_fully(file.fd, "\n", 1);
     failure = write_fully(file.fd, lines->bytes, lines->length);

@@ -3,6 +3,7 @@
 #include "src/report/debug_info.h"
 #include "src/report/locks.h"
 #include "src/report/names.h"
+#include "src/report/report.h"
 #include "src/support/dlerror_guard.h"
 #include "src/support/map.h"
 #include "src/support/text.h"
@@ -71,11 +72,12 @@ static struct symbols *symbols_of(struct object *object)
     const char *path = object->module.path;
     if (!object->image.bytes && (object->unloaded || !image_take_held(&object->image, path)))
         image_map(&object->image, path);
-    if (image_was_overwritten(&object->image, path))
+    if (!image_was_overwritten(&object->image, path))
+        symbols->file = open_image(&object->image, object);
+    if (!symbols->file.bytes) {
+        report_note("cannot read the symbols of %s: the file is unreadable, gone or changed", path);
         return symbols;
-    symbols->file = open_image(&object->image, object);
-    if (!symbols->file.bytes)
-        return symbols;
+    }
     if (!elf_has_section(symbols->file, ".debug_info"))
         find_debug_file(symbols, object);
     symbols->debug_info = debug_info_open(symbols->file);

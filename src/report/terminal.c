@@ -6,10 +6,10 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { LOCK_WAIT_MS = 10000 };
+enum { LOCK_WAIT_MS = 10000, DESCRIPTORS_SEARCHED = 1024 };
 
-/* Descriptor 2 is trusted only while it is one of the first two files. Otherwise the program may
- * have closed it and given the number to its data, so text goes to our copy. */
+/* Descriptor 2 is trusted while it is one of the first two files, or captured. Otherwise the
+ * program may have closed it and given the number to its data, so text goes to our copy. */
 static struct descriptor at_load, at_first_call, copy;
 static bool loaded, started;
 
@@ -41,12 +41,27 @@ void terminal_after_fork_in_child(void)
     descriptor_close(&copy);
 }
 
+static bool is_known(const struct descriptor *descriptor)
+{
+    return descriptor_same_file(descriptor, &at_load) ||
+           descriptor_same_file(descriptor, &at_first_call);
+}
+
+/* A test framework that captures standard error keeps the old one, to put it back. */
+static bool is_captured(void)
+{
+    struct descriptor kept;
+    for (int fd = STDERR_FILENO + 1; fd < DESCRIPTORS_SEARCHED; fd++)
+        if (!(copy.open && fd == copy.fd) && descriptor_watch(&kept, fd) && is_known(&kept))
+            return true;
+    return false;
+}
+
 struct descriptor terminal_target(void)
 {
     struct descriptor now;
     descriptor_watch(&now, STDERR_FILENO);
-    if (!started || descriptor_same_file(&now, &at_load) ||
-        descriptor_same_file(&now, &at_first_call))
+    if (!started || is_known(&now) || (fcntl(STDERR_FILENO, F_GETFD) == 0 && is_captured()))
         return now;
     return descriptor_is_intact(&copy) ? copy : (struct descriptor){0};
 }

@@ -34,7 +34,15 @@ $(eval $(call cuda_program,interception/per-thread,$(INTERCEPTION)/streams.cu,\
 $(eval $(call cuda_program,interception/future_call,$(INTERCEPTION)/future_call.c,,-lcuda))
 $(eval $(call cuda_program,interception/no_driver,$(INTERCEPTION)/no_driver.c))
 
+SMALL := $(BUILD)/small-driver
+$(SMALL)/one_call: $(INTERCEPTION)/one_call.c $(INTERCEPTION)/small_driver.c
+	@mkdir -p $(@D)
+	$(COMPILE) -O0 -shared -Wl,-Bsymbolic,-soname,libcuda.so.1 $(INTERCEPTION)/small_driver.c \
+	    -o $(@D)/libcuda.so.1
+	$(COMPILE) $< $(@D)/libcuda.so.1 -Wl,--disable-new-dtags,-rpath,'$$ORIGIN' -o $@
+
 wrong_stream_NEEDS := $(call cuda_outputs,interception/legacy) \
     $(call cuda_outputs,interception/per-thread) $(BUILD)/cuda/gpu-shared/interception/no_driver
-preload_NEEDS := $(foreach name,legacy future_call,$(BUILD)/cuda/standin-static/interception/$(name))
+preload_NEEDS := $(foreach name,legacy future_call,$(BUILD)/cuda/standin-static/interception/$(name)) \
+    $(SMALL)/one_call
 test-build: $(wrong_stream_NEEDS) $(preload_NEEDS)

@@ -189,6 +189,73 @@ TEST text_outlives_a_replaced_standard_error(void)
     PASS();
 }
 
+TEST text_follows_a_captured_standard_error(void)
+{
+    const char *capture = scratch_file("capture", "");
+    struct run result = run("%s", preloaded("", format("capture_standard_error %s", capture)));
+    ASSERT_EQ(2, occurrences(read_file(capture), FINDING));
+    ASSERT_LACKS(result.err, FINDING);
+    ASSERT_CONTAINS(result.err, "1 error, 0 warnings");
+    PASS();
+}
+
+TEST quick_exit_still_fails(void)
+{
+    struct run result = run("%s", preloaded("", "quick"));
+    ASSERT_EQ(66, result.status);
+    ASSERT_CONTAINS(result.err, "1 error, 0 warnings");
+    PASS();
+}
+
+TEST a_removed_log_still_fails_the_run(void)
+{
+    const char *folder = scratch_folder();
+    struct run result = run("%s --expect=non-default --log-dir=%s %s remove_logs '%s/*'", LAUNCHER,
+                            folder, built("cuda/standin-shared/report/conditions"), folder);
+    ASSERT_EQ(66, result.status);
+    ASSERT_CONTAINS(result.err, "cannot write the log");
+    PASS();
+}
+
+TEST a_path_may_start_at_home(void)
+{
+    const char *home = scratch_folder();
+    run("cd %s && HOME=%s %s", scratch_folder(), home, logging("~/logs", "clean"));
+    ASSERT_EQ(1, count_files(format("%s/logs", home)));
+    PASS();
+}
+
+TEST a_cut_backtrace_is_noted(void)
+{
+    ASSERT_CONTAINS(run("%s", preloaded("", "deep")).err, "deeper than 128 frames");
+    ASSERT_LACKS(run("%s", preloaded("", "repeat")).err, "deeper than");
+    PASS();
+}
+
+TEST unreadable_symbols_are_noted(void)
+{
+    const char *plugin = format("%s/plugin.so", scratch_folder());
+    run("cp %s %s", built("cuda/standin-shared/report/one.so"), plugin);
+    struct run result = run("%s", preloaded("", format("overwritten_plugin %s", plugin)));
+    ASSERT_CONTAINS(result.err, FINDING);
+    ASSERT_EQ(1, occurrences(result.err, "cannot read the symbols"));
+    ASSERT_CONTAINS(result.err, format("cannot read the symbols of %s", plugin));
+    PASS();
+}
+
+TEST a_library_loaded_during_a_dlclose_gets_its_own_names(void)
+{
+    const char *folder = built("cuda/standin-shared/report");
+    /* By bare names, for which no file is held, so that the second gets the first's address. */
+    struct run result = run("cd %s && STREAMSAN_OPTIONS=expect=non-default NEXT_PLUGIN=two.so "
+                            "LD_LIBRARY_PATH=$PWD LD_PRELOAD=%s:late_loader.so "
+                            "./conditions plugins_in_turn one.so",
+                            folder, CHECKER);
+    ASSERT_EQ(66, result.status);
+    ASSERT_CONTAINS(result.err, "#0 hidden_two ");
+    PASS();
+}
+
 TEST a_forked_child_starts_with_no_findings(void)
 {
     const char *folder = scratch_folder();
@@ -231,6 +298,9 @@ SUITE(ordinary)
     RUN_TEST(suppressions_hide_findings_and_unused_ones_are_noted);
     RUN_TEST(a_forked_child_starts_with_no_findings);
     RUN_TEST(long_reports_through_one_pipe_stay_whole);
+    RUN_TEST(text_follows_a_captured_standard_error);
+    RUN_TEST(quick_exit_still_fails);
+    RUN_TEST(a_path_may_start_at_home);
 }
 
 SUITE(faults)
@@ -249,6 +319,10 @@ SUITE(faults)
     RUN_TESTp(reused_descriptors_are_left_alone, 3);
     RUN_TESTp(reused_descriptors_are_left_alone, 0);
     RUN_TEST(text_outlives_a_replaced_standard_error);
+    RUN_TEST(a_removed_log_still_fails_the_run);
+    RUN_TEST(a_library_loaded_during_a_dlclose_gets_its_own_names);
+    RUN_TEST(a_cut_backtrace_is_noted);
+    RUN_TEST(unreadable_symbols_are_noted);
 }
 
 GREATEST_MAIN_DEFS();

@@ -94,6 +94,22 @@ TEST unknown_functions_are_counted_as_unchecked(const char *route)
     PASS();
 }
 
+TEST a_bad_option_does_not_turn_require_cuda_off(const char *options)
+{
+    struct run result = run("STREAMSAN_OPTIONS=%s LD_PRELOAD=%s /bin/true", options, CHECKER);
+    ASSERT_EQ(2, result.status);
+    ASSERT_CONTAINS(result.err, "did you mean");
+    PASS();
+}
+
+TEST a_small_driver_double_is_seen(const char *function, const char *summary)
+{
+    struct run result = run("STREAMSAN_OPTIONS=expect=per-thread LD_PRELOAD=%s %s %s", CHECKER,
+                            built("small-driver/one_call"), function);
+    ASSERT_CONTAINS(result.err, summary);
+    PASS();
+}
+
 GREATEST_MAIN_DEFS();
 
 int main(int argc, char **argv)
@@ -107,6 +123,10 @@ int main(int argc, char **argv)
     RUN_TEST(on_error_stops_the_program_at_the_call);
     RUN_TEST(a_bad_option_stops_the_program);
     RUN_TEST(require_cuda_fails_a_program_without_it);
+    RUN_TESTp(a_bad_option_does_not_turn_require_cuda_off, "require_cuda=1:expct=legacy");
+    RUN_TESTp(a_bad_option_does_not_turn_require_cuda_off, "require_cdua=1");
+    RUN_TESTp(a_small_driver_double_is_seen, "cuStreamSynchronize", "1 error, 0 warnings");
+    RUN_TESTp(a_small_driver_double_is_seen, "cuStreamFutureWork", "1 call unchecked");
     RUN_TEST1(unknown_functions_are_counted_as_unchecked, "dlsym");
     greatest_set_test_suffix("proc_address");
     RUN_TEST1(unknown_functions_are_counted_as_unchecked, "proc-address");

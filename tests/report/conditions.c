@@ -4,6 +4,7 @@
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -91,6 +92,37 @@ static void replace_standard_error(void)
     after = 0;
 }
 
+/* As pytest and GoogleTest do. A death test then runs in a child. */
+static void capture_standard_error(void)
+{
+    start_cuda();
+    int saved = dup(STDERR_FILENO);
+    dup2(open(arguments[2], O_WRONLY), STDERR_FILENO);
+    stray_call();
+    if (fork() == 0) {
+        stray_call();
+        _exit(0);
+    }
+    wait(NULL);
+    dup2(saved, STDERR_FILENO);
+}
+
+static void quick(void)
+{
+    stray_call();
+    quick_exit(0);
+}
+
+static void remove_logs(void)
+{
+    start_cuda();
+    glob_t logs;
+    if (glob(arguments[2], 0, NULL, &logs) != 0 || unlink(logs.gl_pathv[0]) != 0)
+        exit(2);
+    stray_call();
+    globfree(&logs);
+}
+
 static void forks(void)
 {
     stray_call();
@@ -114,6 +146,11 @@ static SEPARATE void recurse_to_make_a_report_that_is_longer_than_a_pipe_writes_
     else
         stray_call();
     after = depth;
+}
+
+static void deep(void)
+{
+    recurse_to_make_a_report_that_is_longer_than_a_pipe_writes_whole(200);
 }
 
 static void *make_long_reports(void *first_depth)
@@ -189,6 +226,15 @@ static void deleted_plugin(void)
     after = 0;
 }
 
+static void overwritten_plugin(void)
+{
+    void *library = dlopen(arguments[2], RTLD_NOW);
+    if (write(open(arguments[2], O_WRONLY | O_APPEND), "", 1) != 1)
+        exit(2);
+    run_plugin(library);
+    after = 0;
+}
+
 /* Ends by printing what is still mapped. */
 static void plugins_in_turn(void)
 {
@@ -220,11 +266,16 @@ int main(int argc, char **argv)
         CONDITION(change_folder),
         CONDITION(reuse_descriptors),
         CONDITION(replace_standard_error),
+        CONDITION(capture_standard_error),
+        CONDITION(quick),
+        CONDITION(remove_logs),
         CONDITION(forks),
+        CONDITION(deep),
         CONDITION(crowd),
         CONDITION(small_stack),
         CONDITION(generated_code),
         CONDITION(deleted_plugin),
+        CONDITION(overwritten_plugin),
         CONDITION(plugins_in_turn),
     };
     arguments = argv;

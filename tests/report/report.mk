@@ -6,8 +6,9 @@ $(eval $(call cuda_program,report/conditions,tests/report/conditions.c,-O1))
 $(eval $(call cuda_program,report/one.so,tests/report/plugin.c,-O1))
 $(eval $(call cuda_program,report/two.so,tests/report/plugin.c,-O1 -DHIDDEN_NAME=hidden_two -DFRAME_SIZE=512))
 $(eval $(call cuda_program,report/libcusolver.so,tests/report/vendor.c))
+$(eval $(call cuda_program,report/late_loader.so,tests/report/late_loader.c))
 
-output_NEEDS = $(BUILD)/cuda/standin-shared/report/conditions
+output_NEEDS = $(addprefix $(BUILD)/cuda/standin-shared/report/,conditions one.so two.so late_loader.so)
 backtraces_NEEDS = $(output_NEEDS) \
     $(call cuda_outputs,$(addprefix report/,frames frames-rebuilt frames-optimized one.so two.so)) \
     $(BUILD)/cuda/standin-shared/report/libcusolver.so
