@@ -122,7 +122,7 @@ install_missing() {
     fi
     # One folder at a time, since a new compiler changes what the later probes find.
     local folder i
-    for folder in compilers cuda libraries programs cuda12 sanitizer dist lint; do
+    for folder in $(printf '%s\n' "${folders[@]}" | awk '!seen[$0]++'); do
         wanted=()
         for i in "${!folders[@]}"; do
             [ "${folders[i]}" != "$folder" ] || wanted+=("${packages[i]}")
