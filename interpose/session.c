@@ -22,27 +22,23 @@
 
 enum { EXIT_USAGE = 2 };
 
-static const char options_variable[] = "STREAMSAN_OPTIONS";
-
 struct session session;
 
 /* A vfork child shares our memory, but none of our business. */
 static pid_t owner;
 
-/* As the process began: it may clear its environment before it uses CUDA. */
-static char *first_options;
+/* The launcher's copy comes first: a script that replaces STREAMSAN_OPTIONS overrides it. */
+enum { LAUNCHER_OPTIONS, OWN_OPTIONS };
+static struct {
+    const char *name;
+    char *at_start; /* the process may clear its environment before it uses CUDA */
+} variables[] = {{"STREAMSAN_LAUNCHER_OPTIONS", NULL}, {"STREAMSAN_OPTIONS", NULL}};
 
 /* secure_getenv gives nothing in a setuid process, whose caller must not choose its files. */
-static const char *options_text(void)
+static const char *options_text(size_t variable)
 {
-    const char *text = secure_getenv(options_variable);
-    return text ? text : first_options;
-}
-
-static bool read_options(struct options *options, struct text *error)
-{
-    options_set_defaults(options);
-    return options_parse(options, options_text(), error);
+    const char *text = secure_getenv(variables[variable].name);
+    return text ? text : variables[variable].at_start;
 }
 
 static const char *function_name(unsigned row)
@@ -97,11 +93,12 @@ static void refuse(const struct text *error)
 static bool missed_required_cuda(struct options *options)
 {
     /* A process without CUDA stays silent about bad options, unless they may hide this one. */
-    const char *text = options_text();
+    const char *text = options_text(OWN_OPTIONS);
     struct text error = {0};
     if (!text)
         return false;
-    if (!read_options(options, &error) && strcasestr(text, "require"))
+    options_set_defaults(options);
+    if (!options_parse(options, text, &error) && strcasestr(text, "require"))
         refuse(&error);
     if (!options->require_cuda || options->keep_status)
         return false;
@@ -180,9 +177,9 @@ __attribute__((constructor)) static void prepare(void)
         return;
     int saved_errno = errno;
     loader_next();
-    const char *text = secure_getenv(options_variable);
-    if (text)
-        first_options = strdup(text);
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        if (options_text(i))
+            variables[i].at_start = strdup(options_text(i));
     on_exit(at_exit, NULL);
     errno = saved_errno;
 }
@@ -192,8 +189,10 @@ static void start_once(void)
     struct options *options = &session.options;
     struct text error = {0};
     prepare();
-    if (!read_options(options, &error))
-        refuse(&error);
+    options_set_defaults(options);
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        if (!options_parse(options, options_text(i), &error))
+            refuse(&error);
     if (policy_is_custom() && !options_given(options, OPTION_fail_on))
         options->fail_on = FAIL_ON_NEVER;
     if (!report_start(options, function_name, &error))

@@ -84,8 +84,7 @@ static const char *obstacle_in_program(const char *word)
 /* The launcher adds the checker to an LD_PRELOAD that is not empty. */
 static bool drops_ours(const char *word)
 {
-    return strcmp(word, "LD_PRELOAD") == 0 || strcmp(word, "LD_PRELOAD=") == 0 ||
-           starts_with(word, "STREAMSAN_OPTIONS");
+    return strcmp(word, "LD_PRELOAD") == 0 || strcmp(word, "LD_PRELOAD=") == 0;
 }
 
 /* Reads env's arguments, and leaves `*words` at the command that it runs. */
@@ -103,7 +102,7 @@ static const char *obstacle_in_env(char *const **words)
         else if (word[0] != '-' && !strchr(word, '='))
             break;
         if (drops_ours(word))
-            return "replaces the checker's LD_PRELOAD or options; put streamsan after it";
+            return "replaces the checker's LD_PRELOAD; put streamsan after it";
     }
     return NULL;
 }

@@ -87,6 +87,8 @@ static void pass_options(json_t *environment, const char *own, const struct opti
         text_printf(&text, "%s\n", own);
     options_format(&options, &text);
     environment_set(environment, "STREAMSAN_OPTIONS", text_string(&text));
+    /* A script that replaces the first variable must not cut its processes off from us. */
+    environment_set(environment, "STREAMSAN_LAUNCHER_OPTIONS", text_string(&text));
     text_free(&text);
 }
 

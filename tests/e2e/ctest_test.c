@@ -151,10 +151,11 @@ TEST the_package_checks_chosen_tests(void)
     const char *tree = configure("package", SAMPLE, format("'-DCMAKE_PREFIX_PATH=%s'", prefix));
     ASSERT_EQ(0, run("cmake --build '%s'", tree).status);
     struct run result = run("ctest --test-dir '%s' --output-on-failure", tree);
-    ASSERT_STR_EQ("found_error checked strict ", failed_tests(&result));
+    ASSERT_STR_EQ("found_error checked strict added_error ", failed_tests(&result));
     ASSERT_CONTAINS(result.out, "name_the_legacy_stream");
     result = run("'%s/bin/streamsan-ctest' --test-dir '%s'", prefix, tree);
-    ASSERT_STR_EQ("found_error found_other unchecked checked strict ", failed_tests(&result));
+    ASSERT_STR_EQ("found_error found_other unchecked checked strict added_error ",
+                  failed_tests(&result));
 
     ASSERT_CONTAINS(run("cmake -DEXTRA_WORD=typo '%s'", tree).err, "no test 'typo'");
     ASSERT_CONTAINS(run("cmake -DEXTRA_WORD= -DEXTRA_OPTION=--exatc '%s'", tree).err, "'--exact'?");

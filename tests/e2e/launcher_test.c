@@ -109,6 +109,16 @@ TEST the_command_line_wins_over_the_environment(void)
     PASS();
 }
 
+TEST a_script_that_sets_its_own_options_is_still_judged(void)
+{
+    const char *script = "sh -c 'STREAMSAN_OPTIONS=%s %s legacy; true'";
+    struct run result = run_checked(LEGACY_FAILS " %s", format(script, "quiet=1", SAMPLE));
+    ASSERT_EQ(66, result.status);
+    ASSERT_EQ(1, summary_value(&result, "errors"));
+    ASSERT_EQ(0, run_checked(LEGACY_FAILS " %s", format(script, "expect=any", SAMPLE)).status);
+    PASS();
+}
+
 TEST keeps_the_users_preload(void)
 {
     struct run result = run("LD_PRELOAD='libm.so.6 libdl.so.2' %s printenv LD_PRELOAD", LAUNCHER);
@@ -306,6 +316,7 @@ SUITE(judging)
 
 SUITE(surroundings)
 {
+    RUN_TEST(a_script_that_sets_its_own_options_is_still_judged);
     RUN_TEST(keeps_the_users_preload);
     RUN_TEST(works_from_an_awkward_folder);
     RUN_TEST(passes_signals_on);

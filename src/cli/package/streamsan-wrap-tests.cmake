@@ -38,9 +38,11 @@ endfunction()
 # empty ones and split those that hold a semicolon.
 function(add_test name program)
   string(MD5 key "${name}")
+  # The top file has no directory name. ctest reads it before any other directory's patterns.
   foreach(other IN LISTS _streamsan_pattern_keys)
     if(NOT _streamsan_command_${key} AND name MATCHES "${_streamsan_pattern_${other}}"
-       AND CMAKE_CURRENT_LIST_DIR STREQUAL _streamsan_directory_${other})
+       AND (NOT CMAKE_CURRENT_LIST_DIR
+            OR CMAKE_CURRENT_LIST_DIR STREQUAL _streamsan_directory_${other}))
       set(key ${other})
     endif()
   endforeach()

@@ -19,4 +19,5 @@ streamsan_check_tests(strict ${EXTRA_WORD} OPTIONS --expect=per-thread ${EXTRA_O
 file(WRITE "${PROJECT_BINARY_DIR}/found.cmake"
   "add_test(found_error [[${SAMPLE}]] error)\nadd_test(found_other [[${SAMPLE}]] error)\n")
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${PROJECT_BINARY_DIR}/found.cmake")
-streamsan_check_tests(MATCHING "^found_e.*")
+add_test(NAME added_error COMMAND ${SAMPLE} error)
+streamsan_check_tests(MATCHING "_error$")
