@@ -296,6 +296,7 @@ SCENARIO(unmap_overtakes_a_memset)
 // what: A device reset frees cudaMalloc memory.
 // kind: use-after-free
 // severity: error
+// alone: after other work, the host may get the address that the reset released
 SCENARIO(memory_dies_with_a_reset)
 {
     CHECK(cudaDeviceReset());
