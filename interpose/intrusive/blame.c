@@ -110,7 +110,7 @@ void blame_mark(struct markers *markers, const struct operation *op)
 }
 
 /* A lane may have served in several contexts, and its ticks only rise. */
-static uint32_t read_progress(uint32_t lane)
+uint32_t blame_progress(uint32_t lane)
 {
     uint32_t progress = 0;
     for (struct markers *markers = all_markers; markers && lane < LANES; markers = markers->next) {
@@ -119,12 +119,4 @@ static uint32_t read_progress(uint32_t lane)
             progress = finished;
     }
     return progress;
-}
-
-/* A marker blocks its hardware queue until the kernel before it ends. With the default of 8 queues,
- * more than 8 kernels that wait for each other would never all start. 32 is the most. */
-void blame_start(struct backend *backend)
-{
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
-    backend->progress = read_progress;
 }

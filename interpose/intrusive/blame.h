@@ -2,15 +2,12 @@
  * can be read after a fault. Safe from any thread. */
 #pragma once
 
-#include "src/engine/backend.h"
+#include "src/model/operation.h"
 
 #include <pthread.h>
 
 /* One context's. */
 struct markers;
-
-/* Before cuInit. Sets backend->progress, which takes no lock. */
-void blame_start(struct backend *backend);
 
 /* With the context current. NULL on failure, which the functions below accept. */
 struct markers *blame_open(void);
@@ -21,3 +18,6 @@ void blame_close(struct markers *markers);
 pthread_mutex_t *blame_take_turn(const struct operation *op);
 
 void blame_mark(struct markers *markers, const struct operation *op);
+
+/* As backend.progress. Takes no lock. */
+uint32_t blame_progress(uint32_t lane);

@@ -28,7 +28,7 @@ void intrusive_start(const struct options *options, struct backend *backend)
     chosen = options;
     contexts_start(options);
     if (options->blame)
-        blame_start(backend);
+        backend->progress = blame_progress;
     if (options->shake)
         shake_start(options, backend);
     if (options->exact)

@@ -11,7 +11,10 @@ static const char *const scenarios[] = {
 static enum greatest_test_res passes_with(const char *options, const char *scenario,
                                           struct run *result)
 {
-    *result = run_checked("%s -- %s %s fix", options, on_gpu("intrusive/harmless"), scenario);
+    /* Markers need a hardware queue for each kernel that waits for another. */
+    bool needs_queues = contains(options, "--blame") && contains(scenario, "kernels_that_meet");
+    *result = run_checked_with(needs_queues ? "CUDA_DEVICE_MAX_CONNECTIONS=32" : "",
+                               "%s -- %s %s fix", options, on_gpu("intrusive/harmless"), scenario);
     ASSERT_STR_EQ("ok\n", result->out);
     ASSERT_EQ(0, result->status);
     PASS();
