@@ -13,7 +13,9 @@ static void word_change(const struct draft *draft, struct account *account)
     word_actor(&account->message, account, 0);
     text_printf(&account->message, " reads was %s before the copy was known to be done",
                 draft->variant == UNMAPPED ? "unmapped" : "changed");
-    if (!draft->doubt && draft->severity == SEVERITY_WARNING)
+    if (!draft->doubt && draft->within_library)
+        text_puts(&account->message, ". It is probably harmless if the library made the change");
+    else if (!draft->doubt && draft->severity == SEVERITY_WARNING)
         text_puts(&account->message, ". It is harmless if a kernel made the change");
     word_caveats(&account->message, draft);
     text_printf(&account->hint,

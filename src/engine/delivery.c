@@ -113,13 +113,23 @@ static void use_first_witness(struct draft *draft)
     engine_unlock();
 }
 
+static bool is_in_library(const struct mention *mention)
+{
+    return stack_in_vendor_library(mention->actor.site.stack);
+}
+
 static void deliver_draft(struct draft *draft)
 {
     if (!options_check(engine.options, draft->kind) ||
         (draft->unless_mapped && is_mapped(draft->unless_mapped)))
         return;
-    if (draft->last_is_witness)
+    if (draft->last_is_witness) {
         use_first_witness(draft);
+        draft->within_library = is_in_library(&draft->mentions[0]) &&
+                                is_in_library(&draft->mentions[draft->mention_count - 1]);
+        if (draft->within_library)
+            draft->severity = SEVERITY_WARNING;
+    }
     take_missing_stacks(draft->mentions, draft->mention_count);
     struct finding_operation operations[2 * DRAFT_MENTIONS];
     struct finding finding = {

@@ -13,10 +13,13 @@ enum { FILE_SIZE_LIMIT = 16 << 20 };
 
 static const char built_in_rules[] =
     "# NVIDIA's libraries use the legacy stream for their own set-up under these calls.\n"
-    "# Each built-in rule is matched only against the outermost frame in those libraries.\n"
+    "# Each of these rules is matched only against the outermost frame in those libraries.\n"
     "wrong-stream:^cufft*Plan*\n"
     "wrong-stream:^curandCreateGenerator\n"
-    "wrong-stream:^curandGeneratePoisson\n";
+    "wrong-stream:^curandGeneratePoisson\n"
+    "# PyTorch seeds a graph's random numbers on the capture stream, and again at each replay\n"
+    "# with no event between the two. This rule is matched against every frame.\n"
+    "race:^at::cuda::CUDAGraph::capture_begin\n";
 
 static const char *const rule_kinds[KIND_COUNT + 1] = {
 #define KIND(constant, name, meaning) name,

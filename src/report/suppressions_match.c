@@ -65,9 +65,10 @@ static bool rule_matches(const struct suppression *rule, const struct record *re
 {
     if (rule->kind != KIND_COUNT && rule->kind != record->kind)
         return false;
+    bool entry_only = rule->built_in && rule->kind == KIND_WRONG_STREAM;
     for (size_t i = 0; i < record->operation_count; i++)
-        if (rule->built_in ? library_entry_matches(rule->glob, &record->operations[i])
-                           : operation_matches(rule->glob, &record->operations[i]))
+        if (entry_only ? library_entry_matches(rule->glob, &record->operations[i])
+                       : operation_matches(rule->glob, &record->operations[i]))
             return true;
     return strcmp(rule->glob, "*") == 0;
 }

@@ -241,6 +241,18 @@ static void program_exits_without_a_wait(bool bug)
     engine_finish();
 }
 
+static void library_changes_its_own_workspace(bool bug)
+{
+    caller.in_vendor_library = true;
+    changed_before_sync(bug);
+}
+
+static void program_changes_what_a_library_uploads(bool bug)
+{
+    library_changes_its_own_workspace(bug);
+    caller.in_vendor_library = false;
+}
+
 SUITE(host_buffer)
 {
     static const struct twins table[] = {
@@ -265,6 +277,8 @@ SUITE(host_buffer)
         TWINS(gaps_between_rows_are_free, CHANGED, NULL),
         TWINS(large_source_is_sampled, CHANGED, NULL),
         TWINS(program_exits_without_a_wait, CHANGED, NULL),
+        TWINS(library_changes_its_own_workspace, MAYBE_CHANGED, "if the library made the change"),
+        TWINS(program_changes_what_a_library_uploads, CHANGED, NULL),
         TWINS(pool_block_keeps_its_fingerprint, CHANGED, NULL),
     };
     run_twins(table, COUNT_OF(table));
