@@ -88,6 +88,21 @@ TEST built_in_rules_see_only_the_outermost_library_frame(const char *inner, cons
     PASS();
 }
 
+TEST the_built_in_race_rule_covers_only_pytorchs_seeding(void)
+{
+    struct frame frame = {.function = "at::cuda::CUDAGraph::capture_begin(MempoolId_t, int)"};
+    struct record_operation operation = {
+        .api = "cuLaunchKernel", .frames = &frame, .frame_count = 1};
+    struct record record = record_of(&operation);
+    ASSERT(suppressions_add_built_in(&set));
+    ASSERT_EQ(NULL, suppressions_match(&set, &record));
+    record.kind = KIND_RACE;
+    ASSERT(suppressions_match(&set, &record));
+    frame.function = "at::cuda::CUDAGraph::replay()";
+    ASSERT_EQ(NULL, suppressions_match(&set, &record));
+    PASS();
+}
+
 TEST a_generated_rule_covers_its_finding(struct frame frame, const char *expected)
 {
     struct record_operation operation = {.api = "cuMemcpy", .frames = &frame, .frame_count = 1};
@@ -134,6 +149,7 @@ SUITE(matching)
               OWNER_VENDOR, false);
     RUN_TESTp(built_in_rules_see_only_the_outermost_library_frame, NULL, "cufftMyPlan", OWNER_USER,
               false);
+    RUN_TEST(the_built_in_race_rule_covers_only_pytorchs_seeding);
     RUN_TESTp(a_generated_rule_covers_its_finding,
               (struct frame){.function = "int io::load(char*)"}, "wrong-stream:^io::load$");
     RUN_TESTp(a_generated_rule_covers_its_finding,
