@@ -108,6 +108,33 @@ void exact_add(struct step *step, struct graph *graph)
         compare_with_others(turn, episode);
 }
 
+void exact_open_free(struct turn *turn)
+{
+    struct model *model = turn->model;
+    struct footprint footprint = {0};
+    for (struct allocation *each = turn->carried->freeing; each; each = each->freed_with) {
+        struct region region = allocation_region(each);
+        footprint_add(&footprint, 0, ROLE_FREE, &region, ALL_BYTES, each);
+    }
+    history_open(&model->history, turn->outbox.serial, &footprint);
+    footprint_free(&footprint, &model->memory);
+}
+
+void exact_close_free(struct turn *turn, uint64_t serial)
+{
+    struct history *history = &turn->model->history;
+    struct episode *place = history_find_open(history, serial);
+    struct episode *newest = episode_at(history->episodes.last);
+    if (!place)
+        return;
+    if (turn->op->result)
+        history_drop(history, &turn->model->memory, place);
+    else if (newest->serial == turn->outbox.serial)
+        history_replace(history, &turn->model->memory, place, newest);
+    else
+        place->is_open = false; /* it waited for all earlier work, and only parts the two owners */
+}
+
 /* Whether the launch, at its submission, was within the life of `owner`. */
 static void check_lifetime(struct turn *turn, const struct episode *episode,
                            const struct extent *extent, const struct allocation *owner,

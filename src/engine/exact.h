@@ -7,6 +7,11 @@
 /* Keeps the step's footprint for later comparison. */
 void exact_add(struct step *step, struct graph *graph);
 
+/* Another thread may use a freed address before the free returns, so the free takes its place in
+ * the history before it is forwarded. `serial` is that of the turn which opened it. */
+void exact_open_free(struct turn *turn);
+void exact_close_free(struct turn *turn, uint64_t serial);
+
 /* Compares the launches that have finished, and lets go of what is no longer needed. */
 void exact_advance(struct turn *turn);
 

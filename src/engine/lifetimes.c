@@ -2,6 +2,7 @@
  * be given the same address at once. */
 #include "src/checks/host_buffer.h"
 #include "src/checks/use_after_free.h"
+#include "src/engine/exact.h"
 #include "src/engine/handlers.h"
 #include "src/report/stack.h"
 
@@ -110,17 +111,20 @@ static void cover_contexts(struct turn *turn, const struct allocation *allocatio
     turn->carried->completion = COMPLETES_EARLIER_WORK;
 }
 
-static void before_free(struct turn *turn)
+static void begin_unmap(struct turn *turn)
 {
     const struct operation *op = turn->op;
     struct memory *memory = &turn->model->memory;
-    if (op->allocator == ALLOCATOR_MAPPED) {
-        memory_release_backing(memory, op->backing);
-        FOR_EACH_OVERLAP(range, memory->index, op->address, op->address + op->size)
-        if (allocation_of(range)->allocator == ALLOCATOR_MAPPED && !allocation_of(range)->is_freed)
-            begin_free(turn, allocation_of(range));
-        return;
-    }
+    memory_release_backing(memory, op->backing);
+    FOR_EACH_OVERLAP(range, memory->index, op->address, op->address + op->size)
+    if (allocation_of(range)->allocator == ALLOCATOR_MAPPED && !allocation_of(range)->is_freed)
+        begin_free(turn, allocation_of(range));
+}
+
+static void begin_free_of_address(struct turn *turn)
+{
+    const struct operation *op = turn->op;
+    struct memory *memory = &turn->model->memory;
     struct allocation *allocation =
         op->allocator == ALLOCATOR_USER
             ? memory_block(memory_holder(memory, op->address), op->address)
@@ -135,6 +139,22 @@ static void before_free(struct turn *turn)
     } else if (allocation) {
         begin_free(turn, allocation);
     }
+}
+
+static void before_free(struct turn *turn)
+{
+    if (turn->op->allocator == ALLOCATOR_MAPPED)
+        begin_unmap(turn);
+    else
+        begin_free_of_address(turn);
+    if (engine.options->exact && turn->carried->freeing && !turn->carried->refreed)
+        exact_open_free(turn);
+}
+
+/* The serial of the turn that began the free, or 0. */
+static uint64_t begun_at(const struct carried *carried)
+{
+    return carried->freeing ? carried->freeing->freed.serial : 0;
 }
 
 /* If the driver accepts a second free of its own memory, something new had the address. */
@@ -159,6 +179,7 @@ static void freed(struct turn *turn)
     struct carried *carried = turn->carried;
     if (carried->refreed)
         end_second_free(turn);
+    uint64_t begun = begun_at(carried);
     if (carried->completion)
         turn_learn(turn, carried->covered);
     struct stream *stream = turn_stream(turn);
@@ -175,6 +196,8 @@ static void freed(struct turn *turn)
         memory_release(&model->memory, allocation);
     }
     step_end(&step, NULL);
+    if (begun)
+        exact_close_free(turn, begun);
     /* Nothing says that these do not wait for other work as well. */
     if (op->allocator == ALLOCATOR_REGISTERED ||
         (carried->completion && model->order.contexts.count > 1))
@@ -185,6 +208,8 @@ static void not_freed(struct turn *turn)
 {
     if (turn->carried->refreed)
         end_second_free(turn);
+    if (turn->carried->freeing)
+        exact_close_free(turn, begun_at(turn->carried));
     for (struct allocation *allocation = turn->carried->freeing, *next; allocation;
          allocation = next) {
         next = allocation->freed_with;

@@ -25,22 +25,39 @@ static size_t find_horizon(const struct order *order, struct point point, struct
     return count;
 }
 
-struct episode *history_add(struct history *history, const struct order *order, uint64_t serial,
-                            struct point point, struct footprint *footprint)
+static struct episode *append(struct history *history, uint64_t serial, struct footprint *footprint,
+                              size_t horizon_count)
 {
-    size_t count = find_horizon(order, point, NULL);
-    struct episode *episode = model_calloc(1, sizeof *episode + count * sizeof(struct horizon));
+    struct episode *episode =
+        model_calloc(1, sizeof *episode + horizon_count * sizeof(struct horizon));
     if (!episode)
         return NULL;
     episode->serial = serial;
     episode->footprint = *footprint;
     *footprint = (struct footprint){0};
-    episode->horizon_count = find_horizon(order, point, episode->horizon);
-    if (count)
-        history->last_concurrent = serial;
     history->extent_count += episode->footprint.count;
     list_append(&history->episodes, &episode->link);
     return episode;
+}
+
+struct episode *history_add(struct history *history, const struct order *order, uint64_t serial,
+                            struct point point, struct footprint *footprint)
+{
+    size_t count = find_horizon(order, point, NULL);
+    struct episode *episode = append(history, serial, footprint, count);
+    if (!episode)
+        return NULL;
+    episode->horizon_count = find_horizon(order, point, episode->horizon);
+    if (count && serial > history->last_concurrent)
+        history->last_concurrent = serial;
+    return episode;
+}
+
+void history_open(struct history *history, uint64_t serial, struct footprint *footprint)
+{
+    struct episode *place = append(history, serial, footprint, 0);
+    if (place)
+        place->is_open = place->ignored = true;
 }
 
 const struct horizon *episode_horizon(const struct episode *later, stamp earlier)
@@ -71,6 +88,23 @@ bool history_freed_between(const struct episode *earlier, const struct episode *
     return false;
 }
 
+struct episode *history_find_open(const struct history *history, uint64_t serial)
+{
+    struct episode *episode = episode_at(history->episodes.last);
+    while (episode && !(episode->is_open && episode->serial == serial))
+        episode = episode_at(episode->link.previous);
+    return episode;
+}
+
+void history_replace(struct history *history, struct memory *memory, struct episode *place,
+                     struct episode *episode)
+{
+    list_remove(&history->episodes, &episode->link);
+    list_insert_before(&history->episodes, &place->link, &episode->link);
+    episode->serial = place->serial;
+    history_drop(history, memory, place);
+}
+
 void history_drop(struct history *history, struct memory *memory, struct episode *episode)
 {
     list_remove(&history->episodes, &episode->link);
@@ -91,7 +125,7 @@ void history_retire(struct history *history, struct memory *memory, const struct
     for (struct episode *episode = episode_at(history->episodes.first), *next; episode;
          episode = next) {
         next = episode_at(episode->link.next);
-        if (!episode->done_serial && stamp_is_done(known, episode->last))
+        if (!episode->done_serial && !episode->is_open && stamp_is_done(known, episode->last))
             episode->done_serial = serial;
         if (episode->done_serial && episode->done_serial < needed_from)
             history_drop(history, memory, episode);

@@ -22,6 +22,7 @@ struct episode {
     stamp first, last;    /* a graph launch may take several ticks */
     struct graph *graph;  /* referenced, or NULL */
     bool recorded, ignored;
+    bool is_open;            /* it holds the place of a free that has not returned */
     bool polls;              /* its device code may wait for unordered work, or for the host */
     struct site empty_event; /* a never-recorded event that it may have relied on */
     struct footprint footprint;
@@ -50,12 +51,22 @@ static inline struct episode *pending_episode_at(const struct link *link)
 struct episode *history_add(struct history *history, const struct order *order, uint64_t serial,
                             struct point point, struct footprint *footprint);
 
+/* Adds an open episode, which is compared with nothing. Takes over the footprint. */
+void history_open(struct history *history, uint64_t serial, struct footprint *footprint);
+
 /* NULL if the work at `earlier` was done, or preceded `later`, when that was submitted. */
 const struct horizon *episode_horizon(const struct episode *later, stamp earlier);
 
 /* Whether the driver took `address` back between the two, so that they use different memory. */
 bool history_freed_between(const struct episode *earlier, const struct episode *later,
                            uintptr_t address);
+
+/* The open episode with that serial, or NULL if it was dropped at a limit. */
+struct episode *history_find_open(const struct history *history, uint64_t serial);
+
+/* Moves `episode` to the place and serial of `place`, which is dropped. */
+void history_replace(struct history *history, struct memory *memory, struct episode *place,
+                     struct episode *episode);
 
 void history_drop(struct history *history, struct memory *memory, struct episode *episode);
 

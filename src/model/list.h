@@ -28,6 +28,14 @@ static inline void list_append(struct list *list, struct link *link)
     list->count++;
 }
 
+static inline void list_insert_before(struct list *list, struct link *next, struct link *link)
+{
+    *link = (struct link){next->previous, next};
+    *(next->previous ? &next->previous->next : &list->first) = link;
+    next->previous = link;
+    list->count++;
+}
+
 static inline void list_remove(struct list *list, struct link *link)
 {
     *(link->previous ? &link->previous->next : &list->first) = link->next;

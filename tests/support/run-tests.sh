@@ -61,7 +61,7 @@ if [ $# -eq 0 ]; then
 fi
 
 # Tests choose the checker's options, and start their own make.
-unset STREAMSAN_OPTIONS MAKEFLAGS MAKELEVEL MFLAGS
+unset STREAMSAN_OPTIONS STREAMSAN_LAUNCHER_OPTIONS MAKEFLAGS MAKELEVEL MFLAGS
 logs=("${@/%/.log}")
 rm -f "${logs[@]}"
 printf '%s\0' "$@" | xargs -0 -n 1 -P "${TEST_JOBS:-$(nproc)}" "$0" --one || exit 2

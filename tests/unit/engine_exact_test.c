@@ -106,6 +106,50 @@ static void freed_while_running(bool bug)
     release(data, ALLOCATOR_PLAIN, bug ? new_stream() : a);
 }
 
+/* While one thread's free has not returned, another gets the address and uses it. The fault is the
+ * old owner's use on a third stream. */
+static void reuse_during_a_free(bool bug, bool blocking, bool done_before_it_returns)
+{
+    fake.options.exact = true;
+    handle old = new_stream(), next = new_stream(), stray = new_stream();
+    uintptr_t data = blocking ? on_device() : from_pool(old);
+    join(old, stray);
+    hidden(whole(data, ACCESS_WRITE), bug ? stray : old);
+    struct operation free = {OP_FREE, .stream = blocking ? 0 : old, .address = data};
+    begin_call(&free);
+    allocate(data, SIZE, MEMORY_DEVICE, ALLOCATOR_POOL, next);
+    hidden(whole(data, ACCESS_WRITE), next);
+    if (done_before_it_returns) {
+        sync_stream(next);
+        sync_stream(old);
+    }
+    end_call(&free);
+}
+
+static void address_is_reused_during_its_free(bool bug)
+{
+    reuse_during_a_free(bug, false, false);
+}
+
+static void both_owners_finish_during_the_free(bool bug)
+{
+    reuse_during_a_free(bug, false, true);
+}
+
+static void address_is_reused_during_a_blocking_free(bool bug)
+{
+    reuse_during_a_free(bug, true, false);
+}
+
+static void refused_free_separates_nothing(bool bug)
+{
+    uintptr_t data = start();
+    handle first = new_stream();
+    hidden(whole(data, ACCESS_WRITE), first);
+    call((struct operation){OP_FREE, .stream = first, .address = data, .result = 1});
+    hidden(whole(data, ACCESS_WRITE), bug ? new_stream() : first);
+}
+
 static void freed_before_the_launch(bool bug)
 {
     uintptr_t data = start(), other = on_device();
@@ -159,6 +203,10 @@ SUITE(exact)
         TWINS(uncovered_launch_keeps_its_warning, "warning race unordered", "inferred"),
         TWINS(compared_with_a_strided_copy, RACE, "offset 8 of"),
         TWINS(freed_while_running, "error use-after-free freed-in-use", NULL),
+        TWINS(address_is_reused_during_its_free, "error use-after-free freed-in-use", NULL),
+        TWINS(both_owners_finish_during_the_free, "error use-after-free freed-in-use", NULL),
+        TWINS(address_is_reused_during_a_blocking_free, "", NULL),
+        TWINS(refused_free_separates_nothing, RACE, NULL),
         TWINS(freed_before_the_launch, "error use-after-free already-freed", NULL),
         TWINS(freed_address_holds_a_symbol, "error use-after-free already-freed", NULL),
         TWINS(graph_nodes_are_told_apart, RACE, "parallel branches"),
