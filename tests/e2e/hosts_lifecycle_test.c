@@ -59,10 +59,20 @@ TEST forked_child_starts_with_no_findings(const char *variant)
     const char *command = lifecycle(variant, "fork_later");
     CHECK_CALL(sees_and_harms_nothing(variant, command, "fork_later"));
     ASSERT_EQ_FMT(1L, repeats(&faulty_run), "%ld");
-    ASSERT_EQ_FMT(2L, summary_value(&faulty_run, "processes"), "%ld");
 
     struct run bare = run("FAULT=1 %s %s", bare_preload("expect=per-thread"), command);
     ASSERT_EQ_FMT(FINDINGS_STATUS, bare.status, "%d");
+    ASSERT_CONTAINS(bare.out, "errors in the child: 0\nchild: 0\n");
+    PASS();
+}
+
+TEST forked_child_counts_from_zero(const char *variant)
+{
+    const char *command = lifecycle(variant, "fork_later call");
+    CHECK_CALL(sees_and_harms_nothing(variant, command, "fork_later"));
+    ASSERT_EQ_FMT(2L, summary_value(&faulty_run, "processes"), "%ld");
+
+    struct run bare = run("FAULT=1 %s %s", bare_preload("expect=per-thread"), command);
     ASSERT_CONTAINS(bare.out, "child: 0\n");
     ASSERT_CONTAINS(bare.err, "0 errors, 0 warnings; 1 call checked");
     PASS();
@@ -139,6 +149,7 @@ SUITE(threads_and_processes)
     RUN_ON_MOST_VARIANTS(calls_from_threads);
     RUN_ON_MOST_VARIANTS(forked_child_is_checked);
     RUN_WITH_RUNTIME("static", forked_child_starts_with_no_findings);
+    RUN_ON("standin-static", forked_child_counts_from_zero);
     RUN_WITH_RUNTIME("static", executed_child_is_checked);
     RUN_WITH_RUNTIME("static", finding_outlives_exec);
     RUN_WITH_RUNTIME("shared", fork_while_other_threads_call);

@@ -64,14 +64,16 @@ static void fork_first(char **arguments)
     printf("child: %d\n", status_of(child));
 }
 
+/* With an argument, the child goes on to use CUDA, on which the real driver may crash. */
 static void fork_later(char **arguments)
 {
-    (void)arguments;
     fill_with_runtime();
     pid_t child = fork();
     if (child == 0) {
         printf("errors in the child: %zu\n", streamsan_error_count());
-        cuStreamSynchronize(CU_STREAM_PER_THREAD); /* CUDA refuses this, but the checker sees it */
+        if (!arguments[0])
+            _exit(0);
+        cuStreamSynchronize(CU_STREAM_PER_THREAD);
         exit(0);
     }
     printf("child: %d\n", status_of(child));
