@@ -16,7 +16,7 @@ include mk/toolchain.mk
 
 WARNINGS := -Wall -Wextra -Wconversion $(WERROR)
 OWN_CPPFLAGS := -I. -Iinclude -D_GNU_SOURCE -DSTREAMSAN_VERSION='"$(VERSION)"' $(DEPS_CPPFLAGS)
-OWN_CFLAGS := -std=gnu11 -fPIC -fvisibility=hidden -fexceptions -pthread $(WARNINGS)
+OWN_CFLAGS := -std=gnu11 -fPIC -fno-plt -fvisibility=hidden -fexceptions -pthread $(WARNINGS)
 COMPILE = $(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(CFLAGS) -MMD -MP
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))

@@ -22,6 +22,16 @@ extern void *_Atomic looked_up_targets[ROW_COUNT];
 void *binding_resolve(const struct row *row, const void *caller);
 void *binding_resolve_looked_up(const struct row *row);
 
+/* The target of the row's newest binding if that is the caller's, else NULL. */
+static inline void *binding_newest(enum row_id id, const void *caller)
+{
+    const struct binding *newest = linked_bindings[id];
+    const struct module *module = newest ? newest->caller : NULL;
+    return module && module->start <= (uintptr_t)caller && (uintptr_t)caller < module->end
+               ? newest->target
+               : NULL;
+}
+
 /* Never NULL: with no CUDA loaded, it is a function that says so and fails. */
 static inline void *binding_linked(const struct row *row, const void *caller)
 {

@@ -15,6 +15,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 static inline void *target_of(const struct call *call)
 {
@@ -31,29 +32,36 @@ static handle context_of(const struct call *call)
     return ARG(call, context) ? ARG(call, context) : driver_current_context();
 }
 
+static void describe(struct operation *op, const struct call *call, handle stream, unsigned flags)
+{
+    const struct call *written = this_thread.runtime ? &this_thread.runtime->call : call;
+    /* Compilers clear this size with `rep stos`, which is slow to start; libc does better. */
+    static void *(*const volatile clear)(void *, int, size_t) = memset;
+    clear(op, 0, sizeof *op);
+    op->type = call->row->translator->type;
+    op->flags = flags | (policy_ignoring() ? OP_IGNORED : 0U);
+    op->site.api = written->row->symbol;
+    op->site.thread = call_thread_id();
+    op->context = context_of(call);
+    op->stream = stream;
+    op->event = ARG(call, event);
+    op->second_event = ARG(call, second_event);
+    op->address = ARG(call, address);
+    op->graph = ARG(call, graph);
+    op->node = ARG(call, node);
+}
+
 /* `stream` is 0 if the call has none. */
 static void begin_operation(struct driver_call *state, handle stream, unsigned flags)
 {
     const struct call *call = &state->call;
     const struct translator *translator = call->row->translator;
-    const struct call *written = this_thread.runtime ? &this_thread.runtime->call : call;
     int saved_errno = errno;
     driver_ensure(state->target);
     state->stage = STAGE_OPERATION;
     state->succeeded = false;
     state->owned = NULL;
-    state->op = (struct operation){
-        .type = translator->type,
-        .flags = flags | (policy_ignoring() ? OP_IGNORED : 0U),
-        .site = {.api = written->row->symbol, .thread = call_thread_id()},
-        .context = context_of(call),
-        .stream = stream,
-        .event = ARG(call, event),
-        .second_event = ARG(call, second_event),
-        .address = ARG(call, address),
-        .graph = ARG(call, graph),
-        .node = ARG(call, node),
-    };
+    describe(&state->op, call, stream, flags);
     if (translator->before)
         translator->before(state);
     engine_before(&state->op);
@@ -132,7 +140,7 @@ static __attribute__((noinline)) void begin_checked(struct driver_call *state)
         begin_operation(state, stream, was_zero ? OP_WAS_ZERO : 0U);
 }
 
-void *driver_begin(struct driver_call *state)
+void *driver_begin_fully(struct driver_call *state)
 {
     unsigned traits = state->call.row->traits;
     peer_hide();
@@ -171,7 +179,7 @@ static __attribute__((noinline)) int end_slowly(struct driver_call *state, int r
     return result;
 }
 
-int driver_end(struct driver_call *state, int result)
+int driver_end_fully(struct driver_call *state, int result)
 {
     if (state->stage == STAGE_STREAM_ONLY) {
         this_thread.in_driver = false;

@@ -8,14 +8,21 @@
 #define FORWARDED(position, role)                                                                  \
     _Generic(p##position, word : words[position], default : p##position)
 
+/* The row's traits as constants, so that a hook is compiled with only the paths that it can take.
+ */
+enum {
+#define SYMBOL(id, symbol, library, flavour, traits, ...) TRAITS_##id = (traits),
+#include "interpose/symbols.h"
+};
+
 #define HOOK(function, layer, id, route, ...)                                                      \
     int function(EACH(DECLARE_PARAMETER, __VA_ARGS__))                                             \
     {                                                                                              \
         word words[] = {0, EACH(AS_WORD, __VA_ARGS__)};                                            \
         struct layer##_call state;                                                                 \
         state.call = (struct call){&rows[ROW_##id], words, __builtin_return_address(0), route};    \
-        __typeof__(function) *target = layer##_begin(&state);                                      \
-        return layer##_end(&state, target(EACH(FORWARDED, __VA_ARGS__)));                          \
+        __typeof__(function) *target = layer##_begin(&state, ROW_##id, TRAITS_##id);               \
+        return layer##_end(&state, TRAITS_##id, target(EACH(FORWARDED, __VA_ARGS__)));             \
     }
 
 /* The export is an alias, so that we can name the hook even if the program overrides the symbol. */

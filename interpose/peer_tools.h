@@ -4,6 +4,7 @@
 #include "src/support/common.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* Whether compute-sanitizer would report a failing driver query, made now, as the program's error.
  * It overlooks those made inside a runtime call. */
@@ -14,14 +15,19 @@ bool peer_objects_to_failed_queries(void);
 extern void AnnotateIgnoreSyncBegin(const char *file, int line) __attribute__((weak));
 void peer_tsan_ignore(bool begin);
 
+static inline bool peer_is_watching(void)
+{
+    return AnnotateIgnoreSyncBegin != NULL;
+}
+
 static inline void peer_hide(void)
 {
-    if (UNLIKELY(AnnotateIgnoreSyncBegin))
+    if (UNLIKELY(peer_is_watching()))
         peer_tsan_ignore(true);
 }
 
 static inline void peer_show(void)
 {
-    if (UNLIKELY(AnnotateIgnoreSyncBegin))
+    if (UNLIKELY(peer_is_watching()))
         peer_tsan_ignore(false);
 }

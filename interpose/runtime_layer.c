@@ -29,7 +29,7 @@ static inline void begin_outermost(struct runtime_call *state)
     this_thread.runtime = state;
 }
 
-void *runtime_begin(struct runtime_call *state)
+void *runtime_begin_fully(struct runtime_call *state)
 {
     peer_hide();
     unloads_catch_up_if_closing();
@@ -41,15 +41,36 @@ void *runtime_begin(struct runtime_call *state)
     return target;
 }
 
-int runtime_end(struct runtime_call *state, int result)
+/* Whether runtime_begin_fully would have nothing to start, hide, catch up with or leave unchecked.
+ */
+static inline bool is_routine(void)
 {
-    if (UNLIKELY(!state->outermost))
-        return result;
-    this_thread.runtime = NULL;
-    if (UNLIKELY(!state->checked)) {
-        peer_hide();
-        check_stream(state);
-        peer_show();
-    }
-    return result;
+    return session_is_started() && counter_block && !peer_is_watching() && !dlclose_calls_running &&
+           !this_thread.runtime && !this_thread.in_driver;
+}
+
+/* A short cut for the usual call. It calls nothing, and so saves no registers. */
+void *runtime_begin_working(struct runtime_call *state, enum row_id id)
+{
+    const struct call *call = &state->call;
+    void *target = binding_newest(id, call->caller);
+    bool checks_now = !(call->row->traits & KERNEL);
+    if (UNLIKELY(!target || !is_routine() ||
+                 (checks_now && (ARG(call, stream) <= STREAM_PER_THREAD || !policy_is_plain()))))
+        return runtime_begin_fully(state);
+    _Atomic uint64_t *counters = counter_block;
+    counter_add_to(counters, COUNTER_CALLS, 1);
+    if (checks_now)
+        counter_add_to(counters, COUNTER_CREATED_CALLS, 1);
+    state->outermost = true;
+    state->checked = checks_now;
+    this_thread.runtime = state;
+    return target;
+}
+
+void runtime_check_late(struct runtime_call *state)
+{
+    peer_hide();
+    check_stream(state);
+    peer_show();
 }

@@ -10,6 +10,23 @@ struct runtime_call {
     bool checked; /* its stream has been, at one layer or the other */
 };
 
+void *runtime_begin_fully(struct runtime_call *state);
+void *runtime_begin_working(struct runtime_call *state, enum row_id id);
+void runtime_check_late(struct runtime_call *state);
+
 /* Returns the function to forward to. */
-void *runtime_begin(struct runtime_call *state);
-int runtime_end(struct runtime_call *state, int result);
+static inline ALWAYS_INLINE void *runtime_begin(struct runtime_call *state, enum row_id id,
+                                                unsigned traits)
+{
+    return traits & WORKS ? runtime_begin_working(state, id) : runtime_begin_fully(state);
+}
+
+static inline ALWAYS_INLINE int runtime_end(struct runtime_call *state, unsigned traits, int result)
+{
+    if (UNLIKELY(!state->outermost))
+        return result;
+    this_thread.runtime = NULL;
+    if ((traits & KERNEL) && UNLIKELY(!state->checked))
+        runtime_check_late(state);
+    return result;
+}

@@ -18,8 +18,13 @@ extern struct session session;
 
 void session_start(void);
 
+static inline bool session_is_started(void)
+{
+    return atomic_load_explicit(&session.started, memory_order_acquire);
+}
+
 static inline void session_ensure(void)
 {
-    if (UNLIKELY(!atomic_load_explicit(&session.started, memory_order_acquire)))
+    if (UNLIKELY(!session_is_started()))
         session_start();
 }

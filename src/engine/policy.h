@@ -56,10 +56,16 @@ static inline void policy_count(handle stream)
                 1);
 }
 
+/* Whether --expect alone decides. It never objects to a created stream. */
+static inline bool policy_is_plain(void)
+{
+    return !policy_scopes.expecting && !policy.custom;
+}
+
 /* True if policy_judge would surely have nothing to say. */
 static inline bool policy_settled(handle stream, bool was_zero, const void *caller)
 {
-    if (UNLIKELY(policy_scopes.expecting || policy.custom))
+    if (UNLIKELY(!policy_is_plain()))
         return false;
     if (!stream_is_default(stream))
         return true;

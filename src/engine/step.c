@@ -15,11 +15,13 @@ void step_begin(struct step *step, struct turn *turn, struct stream *stream, str
     step->stream = stream;
     step->point = point;
     step->first = point.own;
+    bool vendor = stack_in_vendor_library(turn->op->site.stack);
+    bool behind_wait = order->any_unseen_wait && order_behind_unseen_wait(order, point);
     step->party = (struct party){
         .actor = turn_actor(turn, stream),
         .serial = turn->outbox.serial,
-        .vendor = stack_in_vendor_library(turn->op->site.stack),
-        .behind_wait = order->any_unseen_wait && order_behind_unseen_wait(order, point),
+        .vendor = vendor,
+        .behind_wait = behind_wait,
         .recorded = turn->op->type == OP_KERNEL && turn->op->recording,
     };
     step->finished = step->freed_checked = false;
@@ -308,9 +310,10 @@ void step_log(struct step *step)
     struct turn *turn = step->turn;
     struct model *model = turn->model;
     struct operation *op = turn->op;
-    struct actor actor = turn_actor(turn, step->stream);
-    if (UNLIKELY(model->captures.open.count) && !turn_is_ignored(turn))
+    if (UNLIKELY(model->captures.open.count) && !turn_is_ignored(turn)) {
+        struct actor actor = turn_actor(turn, step->stream);
         capture_check_escape(model, &turn->outbox, &actor);
+    }
     if (step->finished)
         return;
     op->lane = stamp_lane(step->point.own);
@@ -318,9 +321,9 @@ void step_log(struct step *step)
     struct work *work = worklog_add(&model->log, &model->order.known, step->point.own);
     if (!work)
         return;
-    work->site = actor.site;
-    work->kernel = actor.kernel;
-    work->stream = actor.stream;
+    work->site = op->site;
+    work->kernel = turn_kernel(turn);
+    work->stream = step->stream->label;
     work->type = op->type;
     if (UNLIKELY(engine.options->blame))
         worklog_describe(work, op, step->party.serial);

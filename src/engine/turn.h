@@ -109,12 +109,14 @@ static inline bool turn_is_ignored(const struct turn *turn)
     return turn->op->flags & OP_IGNORED;
 }
 
+static inline const struct kernel *turn_kernel(const struct turn *turn)
+{
+    return turn->op->type == OP_KERNEL && turn->carried->described ? turn->op->launch.kernel : NULL;
+}
+
 static inline struct actor turn_actor(const struct turn *turn, const struct stream *stream)
 {
-    struct actor actor = {.site = turn->op->site};
-    if (stream)
-        actor.stream = stream->label;
-    if (turn->op->type == OP_KERNEL && turn->carried->described)
-        actor.kernel = turn->op->launch.kernel;
-    return actor;
+    return (struct actor){.site = turn->op->site,
+                          .kernel = turn_kernel(turn),
+                          .stream = stream ? stream->label : (struct stream_label){0}};
 }

@@ -22,15 +22,20 @@ extern PER_THREAD _Atomic uint64_t *counter_block;
 /* The first count on a thread. */
 void counter_add_slowly(unsigned counter, uint64_t amount);
 
-static inline void counter_add(unsigned counter, uint64_t amount)
+/* `block` is this thread's. */
+static inline void counter_add_to(_Atomic uint64_t *block, unsigned counter, uint64_t amount)
 {
-    if (UNLIKELY(!counter_block)) {
-        counter_add_slowly(counter, amount);
-        return;
-    }
-    _Atomic uint64_t *slot = &counter_block[counter];
+    _Atomic uint64_t *slot = &block[counter];
     atomic_store_explicit(slot, atomic_load_explicit(slot, memory_order_relaxed) + amount,
                           memory_order_relaxed);
+}
+
+static inline void counter_add(unsigned counter, uint64_t amount)
+{
+    if (LIKELY(counter_block))
+        counter_add_to(counter_block, counter, amount);
+    else
+        counter_add_slowly(counter, amount);
 }
 
 /* The sum over all threads, past and present. Takes no lock. */

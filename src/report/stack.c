@@ -283,7 +283,7 @@ static const struct node *with_python_lines(const struct node *native)
 }
 
 /* Inlined, so that the built-ins describe the caller of the function that it is in. */
-static inline __attribute__((always_inline)) stack_id capture(size_t native_budget)
+static inline ALWAYS_INLINE stack_id capture(size_t native_budget)
 {
     struct frame_state caller = {.address = (uintptr_t)__builtin_return_address(0),
                                  .stack_pointer = (uintptr_t)__builtin_dwarf_cfa(),

@@ -192,6 +192,8 @@ double measure_instructions(const struct setting *setting, enum variant variant,
     fputs("\n\n", child.input);
     if (child_finish(&child) != expected_status(setting->row, variant))
         return -1;
+    /* Calls in progress at the zeroing count as 0, which callgrind_annotate misreads. */
+    run_to_end(format("sed -i 's/^calls=0 /calls=1 /' '%s'", profile));
     const char *text = read_file(profile);
     const char *totals = text ? strstr(text, key) : NULL;
     return totals ? strtod(totals + strlen(key), NULL) / (double)setting->steps : -1;
