@@ -11,7 +11,7 @@
 
 enum { USAGE_STATUS = 2, PROFILED_STEPS = 10000 };
 
-static const struct effort full_effort = {.sets = 4, .rounds = 11};
+static const struct effort full_effort = {.sets = 3, .rounds = 11};
 static const struct effort quick_effort = {.sets = 1, .rounds = 7};
 
 struct choices {

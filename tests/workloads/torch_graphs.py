@@ -30,5 +30,10 @@ for _ in range(5):
     training.replay()
     forked.replay()
 
+graphed = torch.cuda.make_graphed_callables(perceptron(), (batch(),))
+for _ in range(3):
+    train_step(graphed, batch())
+
+show("graphed", *graphed.parameters())
 show("weights", *model.parameters())
 show("products", products)
