@@ -19,14 +19,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* streamsan-wrap-tests.cmake sets the variable for a WILL_FAIL test, and looks for the words. */
-#define WILL_FAIL_VARIABLE "STREAMSAN_TEST_WILL_FAIL"
+/* streamsan-wrap-tests.cmake looks for these words. */
 #define FAILURE_WORDS "the checker fails this test"
 
 struct test_run {
     struct session session;
     const char *workspace; /* or NULL */
-    bool will_fail;
+    bool will_fail, skips_by_output;
+    int skip_status; /* or -1 */
     struct ending own;
     bool checker_fails;
     json_t *comparison; /* or NULL */
@@ -130,10 +130,20 @@ static void save_outcome(const struct test_run *test)
     json_decref(outcome);
 }
 
+/* A property that streamsan-wrap-tests.cmake passed on, or -1. The test does not inherit it. */
+static int take_property(const char *variable)
+{
+    const char *value = getenv(variable);
+    int number = value ? (int)strtol(value, NULL, 10) : -1;
+    unsetenv(variable);
+    return number;
+}
+
 static void configure(struct test_run *test, char *const *words)
 {
-    test->will_fail = getenv(WILL_FAIL_VARIABLE) != NULL;
-    unsetenv(WILL_FAIL_VARIABLE);
+    test->will_fail = take_property("STREAMSAN_TEST_WILL_FAIL") > 0;
+    test->skips_by_output = take_property("STREAMSAN_TEST_SKIPS_BY_OUTPUT") > 0;
+    test->skip_status = take_property("STREAMSAN_TEST_SKIP_STATUS");
     test->workspace = words[0] && strcmp(words[0], "-") != 0 ? words[0] : NULL;
     if (test->workspace)
         workspace_configure(&test->session, test->workspace, words + 1);
@@ -146,14 +156,22 @@ static void configure(struct test_run *test, char *const *words)
         test->session.options.require_cuda = false;
 }
 
-/* WILL_FAIL turns any exit status into a pass, but no signal. */
+/* A test's properties can turn any exit status into a pass or a skip, but no signal. */
 static struct ending ending_for_ctest(const struct test_run *test)
 {
-    if (test->checker_fails)
-        say(FAILURE_WORDS);
-    if (test->will_fail && (test->checker_fails || !test->own.started))
-        return (struct ending){128 + SIGABRT, SIGABRT, true};
-    return final_ending(&test->session, test->own, test->checker_fails);
+    static const struct ending aborted = {128 + SIGABRT, SIGABRT, true};
+    if (!test->checker_fails)
+        return test->will_fail && !test->own.started
+                   ? aborted
+                   : final_ending(&test->session, test->own, false);
+    say(FAILURE_WORDS);
+    bool skipped = !test->own.signal && test->own.status == test->skip_status;
+    struct ending ending =
+        final_ending(&test->session, skipped ? (struct ending){0} : test->own, true);
+    /* Every GoogleTest case can skip by its output. Spare them where the summary fails the run. */
+    bool may_skip =
+        ending.status == test->skip_status || (test->skips_by_output && !test->workspace);
+    return test->will_fail || (may_skip && !ending.signal) ? aborted : ending;
 }
 
 void command_ctest_test(char *const *words)

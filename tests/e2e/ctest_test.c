@@ -94,6 +94,22 @@ TEST a_preload_set_by_the_tests_command_is_kept(void)
     PASS();
 }
 
+TEST a_skip_hides_no_finding(void)
+{
+    NEED_PROGRAM("ctest");
+    const char *command =
+        format("%s --test-dir '%s'", WRAPPER, configure("project", SAMPLE, "-DSKIPS=1"));
+    struct run result = run("%s -- -R 'skip_status|skipped'", command);
+    ASSERT_STR_EQ("skip_status ", failed_tests(&result));
+    ASSERT_CONTAINS(result.out, "skipped (Skipped)");
+    result = run("%s --error-exitcode=3 -- -R skip_status", command);
+    ASSERT_STR_EQ("skip_status ", failed_tests(&result));
+    result = run("%s -- -R skip_output", command);
+    ASSERT_EQ(66, result.status);
+    ASSERT_CONTAINS(result.err, "  skip_output: 1 error");
+    PASS();
+}
+
 TEST tests_in_which_nothing_was_seen_are_counted(void)
 {
     NEED_PROGRAM("ctest");
@@ -151,7 +167,8 @@ TEST the_package_checks_chosen_tests(void)
     const char *tree = configure("package", SAMPLE, format("'-DCMAKE_PREFIX_PATH=%s'", prefix));
     ASSERT_EQ(0, run("cmake --build '%s'", tree).status);
     struct run result = run("ctest --test-dir '%s' --output-on-failure", tree);
-    ASSERT_STR_EQ("found_error checked strict added_error ", failed_tests(&result));
+    ASSERT_STR_EQ("found_error checked strict error_then_skip added_error ", failed_tests(&result));
+    ASSERT_CONTAINS(result.out, "clean_then_skip (Skipped)");
     ASSERT_CONTAINS(result.out, "name_the_legacy_stream");
     result = run("'%s/bin/streamsan-ctest' --test-dir '%s'", prefix, tree);
     ASSERT_STR_EQ("found_error found_other unchecked checked strict added_error ",
@@ -181,6 +198,7 @@ SUITE(wrapper)
     RUN_TEST(fail_on_decides);
     RUN_TEST(a_tests_own_failure_and_a_timeout_are_kept);
     RUN_TEST(a_preload_set_by_the_tests_command_is_kept);
+    RUN_TEST(a_skip_hides_no_finding);
     RUN_TEST(tests_in_which_nothing_was_seen_are_counted);
     RUN_TEST(options_hold_for_the_whole_run);
     RUN_TEST1(compares_each_test, false);

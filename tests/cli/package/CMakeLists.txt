@@ -15,6 +15,12 @@ add_test(NAME lenient COMMAND ${SAMPLE} legacy)
 streamsan_check_tests(uses_header checked lenient)
 streamsan_check_tests(strict ${EXTRA_WORD} OPTIONS --expect=per-thread ${EXTRA_OPTION})
 
+foreach(step clean error)
+  add_test(NAME ${step}_then_skip COMMAND ${SAMPLE} ${step} print)
+  set_tests_properties(${step}_then_skip PROPERTIES SKIP_REGULAR_EXPRESSION "sample passed")
+  streamsan_check_tests(${step}_then_skip)
+endforeach()
+
 # As gtest_discover_tests does: these tests exist only once ctest reads the file.
 file(WRITE "${PROJECT_BINARY_DIR}/found.cmake"
   "add_test(found_error [[${SAMPLE}]] error)\nadd_test(found_other [[${SAMPLE}]] error)\n")
