@@ -74,8 +74,8 @@ static void link_tree(const char *tree, const char *workspace, const char *name)
 
 static bool is_unsupported(const char *argument)
 {
-    static const char *const starts[] = {"--preset",     "--script",      "--dashboard",
-                                         "--test-model", "--test-action", "--build-and-test"};
+    static const char *const starts[] = {"--script", "--dashboard", "--test-model", "--test-action",
+                                         "--build-and-test"};
     static const char *const short_forms[] = {"-S", "-SP", "-D", "-M", "-T"};
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         if (starts_with(argument, starts[i]))
@@ -95,7 +95,7 @@ static void take_test_dir(struct options *options, char *const *arguments)
         else if (starts_with(*arguments, "--test-dir="))
             set_option(options, OPTION_test_dir, strchr(*arguments, '=') + 1);
         else if (is_unsupported(*arguments))
-            die("ctest's %s is not supported: presets, scripts and dashboards choose their own "
+            die("ctest's %s is not supported: scripts and dashboards choose their own "
                 "tree. Name the tree with --test-dir",
                 *arguments);
     }

@@ -32,6 +32,15 @@ list_tests() {
         ${configuration:+-C "$configuration"} >"$1.json" || fail "ctest cannot list $listed"
 }
 
+# An older ctest would run the preset's own tree, where nothing is wrapped.
+require_preset_support() {
+    case $("$ctest" --version) in
+    'ctest version 3.'[12][0-9].*)
+        fail "--preset needs ctest 3.30 or later. Leave it out, or run: streamsan -- ctest --preset NAME"
+        ;;
+    esac
+}
+
 self=$(readlink -f -- "$0") || fail "cannot tell where this script is"
 streamsan=${self%/*}/streamsan
 wrap=${self%/*}/../lib/cmake/streamsan/streamsan-wrap-tests.cmake
@@ -70,6 +79,7 @@ for argument; do
         argument=${argument#*=}
         [ "$previous" = --test-dir ] || set -- "$@" "$previous"
         ;;
+    --preset | --preset=*) require_preset_support ;;
     -C?*) configuration=${argument#-C} ;;
     esac
     case $previous in

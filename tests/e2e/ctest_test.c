@@ -148,6 +148,22 @@ TEST compares_each_test(bool two_trees)
     PASS();
 }
 
+TEST a_preset_is_followed_or_refused(void)
+{
+    NEED_PROGRAM("ctest");
+    struct run result =
+        run("cd tests/cli/project && TREE='%s' %s --test-dir '%s' -- --preset chosen",
+            legacy_tree(), WRAPPER, legacy_tree());
+    if (run("ctest --version | grep -q 'version 3[.][12]'").status == 0) {
+        ASSERT_EQ(2, result.status);
+        ASSERT_CONTAINS(result.err, "--preset needs ctest 3.30");
+    } else {
+        ASSERT_STR_EQ("error ", failed_tests(&result));
+        ASSERT_CONTAINS(result.err, "1 of 2 tests has findings");
+    }
+    PASS();
+}
+
 TEST bad_usage_runs_no_test(const char *options, const char *ctest_arguments, const char *words)
 {
     NEED_PROGRAM("ctest");
@@ -201,13 +217,14 @@ SUITE(wrapper)
     RUN_TEST(a_skip_hides_no_finding);
     RUN_TEST(tests_in_which_nothing_was_seen_are_counted);
     RUN_TEST(options_hold_for_the_whole_run);
+    RUN_TEST(a_preset_is_followed_or_refused);
     RUN_TEST1(compares_each_test, false);
     RUN_TEST1(compares_each_test, true);
     RUN_TESTp(bad_usage_runs_no_test, "-j4", "", "go after --");
     RUN_TESTp(bad_usage_runs_no_test, "build", "", "unexpected 'build'");
     RUN_TESTp(bad_usage_runs_no_test, "--test-dir /", "", "is not a build tree");
     RUN_TESTp(bad_usage_runs_no_test, "--repeat 3", "", "needs --compare");
-    RUN_TESTp(bad_usage_runs_no_test, "", "--preset ci", "not supported");
+    RUN_TESTp(bad_usage_runs_no_test, "", "-T Test", "not supported");
 }
 
 SUITE(packages)
