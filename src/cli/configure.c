@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 void set_option(struct options *options, enum option_id id, const char *value)
 {
@@ -80,6 +81,20 @@ static char *const *gather_operands(struct options *options, char *const *words,
     return operands;
 }
 
+static void load_suppressions(struct session *session, unsigned scope)
+{
+    const char *path = session->options.suppressions;
+    struct stat status;
+    bool is_pipe = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+    if (scope != FOR_REPORT && (is_pipe || names_a_descriptor(path)))
+        die("--suppressions needs a file that each process can read for itself, but %s is a pipe "
+            "or a descriptor",
+            path);
+    struct text error = {0};
+    if (!suppressions_load(&session->suppressions, path, &error))
+        die("%s", text_string(&error));
+}
+
 void session_configure(struct session *session, char *const *words, unsigned scope)
 {
     *session = (struct session){0};
@@ -95,8 +110,7 @@ void session_configure(struct session *session, char *const *words, unsigned sco
 
     session->nested = options->run != NULL;
     make_paths_absolute(options);
-    if (options->suppressions &&
-        !suppressions_load(&session->suppressions, options->suppressions, &error))
-        die("%s", text_string(&error));
+    if (options->suppressions)
+        load_suppressions(session, scope);
     outputs_check(options);
 }

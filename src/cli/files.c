@@ -107,6 +107,12 @@ bool is_same_file(const char *first, const char *second)
            one.st_ino == other.st_ino;
 }
 
+bool names_a_descriptor(const char *path)
+{
+    return starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") ||
+           starts_with(path, "/proc/self/fd/");
+}
+
 bool load_file(const char *path, struct text *content)
 {
     FILE *file = fopen(path, "re");

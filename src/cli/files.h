@@ -21,6 +21,9 @@ void remove_tree(const char *path);
 
 bool is_same_file(const char *first, const char *second);
 
+/* Such a path, as from a shell's <(...), leads elsewhere in each process. */
+bool names_a_descriptor(const char *path);
+
 /* Whether the dynamic linker would read the path as itself in LD_PRELOAD. */
 bool is_preloadable(const char *path);
 

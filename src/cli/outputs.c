@@ -2,6 +2,7 @@
 
 #include "src/cli/base.h"
 #include "src/cli/files.h"
+#include "src/cli/source_path.h"
 #include "src/report/escape.h"
 #include "src/report/suppressions.h"
 
@@ -75,21 +76,36 @@ static bool can_write(const char *path)
 
 static bool is_stream(const char *path)
 {
-    return starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") ||
-           strcmp(path, "/dev/null") == 0;
+    return names_a_descriptor(path) || strcmp(path, "/dev/null") == 0;
+}
+
+/* Neither need exist yet. */
+static bool name_one_file(const char *first, const char *second)
+{
+    if (!first || !second)
+        return false;
+    char *one = tidy_path(first), *other = tidy_path(second);
+    bool same = strcmp(one, other) == 0 || is_same_file(first, second);
+    free(one);
+    free(other);
+    return same;
 }
 
 void outputs_check(const struct options *options)
 {
     for (size_t i = 0; i < COUNT_OF(outputs); i++) {
         const char *path = path_of(options, i);
-        if (!path || is_stream(path))
+        if (!path || strcmp(path, "/dev/stdout") == 0)
             continue;
-        if (!can_write(path))
+        if (is_stream(path) ? access(path, F_OK) != 0 : !can_write(path))
             die("%s: cannot write %s: %s", outputs[i].option, path, strerror(errno));
+        if (is_stream(path))
+            continue;
         for (size_t j = 0; j < i; j++)
-            if (path_of(options, j) && strcmp(path_of(options, j), path) == 0)
+            if (name_one_file(path_of(options, j), path))
                 die("%s and %s both name %s", outputs[j].option, outputs[i].option, path);
+        if (outputs[i].format != format_suppressions && name_one_file(options->suppressions, path))
+            die("--suppressions and %s both name %s", outputs[i].option, path);
     }
 }
 

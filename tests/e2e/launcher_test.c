@@ -284,6 +284,11 @@ SUITE(usage)
     RUN_TESTp(bad_usage_runs_nothing, "", "--log-dir=/dev/null/logs", "cannot write logs in");
     RUN_TESTp(bad_usage_runs_nothing, "", "--json=/dev/null/out", "--json: cannot write");
     RUN_TESTp(bad_usage_runs_nothing, "", "--suppressions=missing.supp", "missing.supp");
+    RUN_TESTp(bad_usage_runs_nothing, "echo race:f |", "--suppressions=/dev/stdin", "is a pipe");
+    RUN_TESTp(bad_usage_runs_nothing, "", "--json=/dev/fd/99", "--json: cannot write");
+    const char *in_scratch = format("cd %s && touch rules &&", scratch_folder());
+    RUN_TESTp(bad_usage_runs_nothing, in_scratch, "--json=out --sarif=./out", "both name");
+    RUN_TESTp(bad_usage_runs_nothing, in_scratch, "--suppressions=rules --json=rules", "both name");
     RUN_TESTp(bad_usage_runs_nothing, "",
               format("--suppressions=%s", scratch_file("rules", "\nrcae:f\n")), "rules:2");
     RUN_TEST(a_missing_command_is_named);
