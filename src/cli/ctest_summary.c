@@ -203,7 +203,8 @@ void command_ctest_summary(char *const *words)
     session.nested = session.outer_logs != NULL;
     session.outer_logs = NULL;
     session.results.across_builds = options->compare;
-    results_read_run(&session.results, options->log_dir, options->run);
+    results_read_run(&session.results, options->log_dir,
+                     session.temporary_logs ? NULL : options->run);
     struct ending ctest = {.status = (int)strtol(words[1], NULL, 10)};
     json_t *tests = collect_tests(&session.results, workspace, ctest.status);
 

@@ -36,6 +36,9 @@ void workspace_configure(struct session *session, const char *workspace, char *c
     while (*words++);
     session_configure(session, all, FOR_CTEST);
     free(all);
+    char *logs = workspace_path(workspace, "logs");
+    session->temporary_logs = is_same_file(logs, session->options.log_dir);
+    free(logs);
 }
 
 static void save_options(const struct options *options, const char *workspace)

@@ -12,7 +12,8 @@ void results_read_log(struct results *results, FILE *log, const char *name);
  * which starts as NULL, remembers them. Returns false, with errno set, if `path` cannot be read. */
 bool results_read_path(struct results *results, const char *path, json_t **seen);
 
-/* Reads the logs in a folder that belong to the launcher run `run`, or to one nested in it. */
+/* Reads the logs in a folder that belong to the launcher run `run`, or to one nested in it.
+ * If `run` is NULL, reads all logs in the folder and below it. */
 void results_read_run(struct results *results, const char *folder, const char *run);
 
 void results_add_problem(struct results *results, const char *format, ...)

@@ -66,8 +66,10 @@ void session_open(struct session *session)
     if (logs && (!make_folders(logs) || access(logs, R_OK | W_OK | X_OK) != 0))
         die("cannot write logs in %s: %s", logs, strerror(errno));
     process_hold_signals();
-    if (!logs)
+    if (!logs) {
         set_option(options, OPTION_log_dir, private_folder(session));
+        session->temporary_logs = true;
+    }
     if (!is_preloadable(session->library_folder))
         link_library_folder(session);
     choose_run_id(options);
@@ -92,8 +94,8 @@ static void pass_options(json_t *environment, const char *own, const struct opti
     text_free(&text);
 }
 
-struct ending session_run(struct session *session, const struct options *options,
-                          const struct command *command, struct plumbing plumbing)
+static struct ending run_and_read(struct session *session, const struct options *options,
+                                  const struct command *command, struct plumbing plumbing)
 {
     struct command checked = *command;
     char **words = preload_keep_through_env(command->words, session->library_folder);
@@ -116,6 +118,21 @@ struct ending session_run(struct session *session, const struct options *options
                             "output is the record of this run",
                             options->log_dir, strerror(errno));
     }
+    return ending;
+}
+
+struct ending session_run(struct session *session, const struct options *options,
+                          const struct command *command, struct plumbing plumbing)
+{
+    if (!session->temporary_logs)
+        return run_and_read(session, options, command, plumbing);
+    /* In one folder, each of thousands of runs would open the logs of all those before it. */
+    struct options own = *options;
+    char *folder = string_printf("%s/%s", options->log_dir, options->run);
+    if (make_folders(folder))
+        own.log_dir = folder;
+    struct ending ending = run_and_read(session, &own, command, plumbing);
+    free(folder);
     return ending;
 }
 

@@ -12,6 +12,7 @@ struct session {
     bool nested;            /* inside another launcher's run, which sees our logs too */
     const char *outer_logs; /* that launcher's log folder */
     char *private_folder;   /* removed at the end, or NULL */
+    bool temporary_logs;    /* the log folder is not the user's, so each run gets one below it */
     char *library_folder;
     struct results results;
 };

@@ -148,6 +148,19 @@ TEST repeats_give_failure_rates(void)
     PASS();
 }
 
+/* Or else the time for each run would grow with the number of runs before it. */
+TEST a_run_does_not_meet_earlier_runs_logs(void)
+{
+    const char *folders = new_path("folders");
+    const char *script =
+        scratch_file("script", "$1 clean; find $TMPDIR -name '*.jsonl' -printf '%h\\n' >$2");
+    ASSERT_EQ(0, run("TMPDIR=%s %s compare --repeat=2 -- sh %s %s %s", scratch_folder(), LAUNCHER,
+                     script, SAMPLE, folders)
+                     .status);
+    ASSERT_EQ(4, occurrences(run("sort -u %s", folders).out, "\n"));
+    PASS();
+}
+
 TEST a_terminal_gets_progress(void)
 {
     NEED_PROGRAM("script");
@@ -202,6 +215,7 @@ SUITE(comparisons)
     RUN_TEST(a_policy_holds_on_its_own_side);
     RUN_TEST(exit_statuses_are_compared);
     RUN_TEST(repeats_give_failure_rates);
+    RUN_TEST(a_run_does_not_meet_earlier_runs_logs);
     RUN_TEST(a_terminal_gets_progress);
     RUN_TEST(both_sides_get_the_same_input_and_seed);
     RUN_TEST(an_interruption_ends_the_repeats);
