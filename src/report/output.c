@@ -33,14 +33,14 @@ bool output_prints(void)
     return !log_only || !log_is_whole();
 }
 
-void output_log_finding(const struct record *record, const struct totals *totals)
+struct descriptor output_log_finding(const struct record *record, const struct totals *totals)
 {
     struct text lines = {0};
     text_puts(&lines, "{\"type\":\"finding\",");
     record_json_members(&lines, record);
     /* From this, a launcher can tell that a test framework swallowed the text. */
-    struct descriptor shown = terminal_target();
-    if (shown.open && output_prints())
+    struct descriptor shown = output_prints() ? terminal_target() : (struct descriptor){0};
+    if (shown.open)
         text_printf(&lines, ",\"stderr\":\"%ju:%ju\"", (uintmax_t)shown.device,
                     (uintmax_t)shown.inode);
     else
@@ -50,6 +50,7 @@ void output_log_finding(const struct record *record, const struct totals *totals
     text_puts(&lines, "}\n");
     log_write(&lines, false);
     text_free(&lines);
+    return shown;
 }
 
 void output_print_finding(const struct record *record)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/options/options.h"
+#include "src/report/descriptor.h"
 #include "src/report/record.h"
 
 /* Keeps `options`. */
@@ -11,5 +12,6 @@ void output_after_fork_in_child(void);
 /* False while a launcher is going to show the log instead. */
 bool output_prints(void);
 
-void output_log_finding(const struct record *record, const struct totals *totals);
+/* Returns the file that the finding's text is about to go to, which is closed if there is none. */
+struct descriptor output_log_finding(const struct record *record, const struct totals *totals);
 void output_print_finding(const struct record *record);

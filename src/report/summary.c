@@ -97,6 +97,20 @@ static void add_repeats(struct style style)
     add_listed_note("repeats were folded:", &list, count, style);
 }
 
+/* A test framework drops what a passing test printed, and the totals alone would name no place. */
+static void add_captured(struct style style)
+{
+    struct descriptor now = terminal_target();
+    struct text list = {0};
+    size_t count = 0;
+    for (const struct tally *tally = tallies_first(); tally; tally = tally->next)
+        if (tally->where && !descriptor_same_file(&tally->shown_on, &now) && count++ < LINES_LISTED)
+            text_printf(&list, "\n%s: %s", severity_name(tally->severity), tally->where);
+    add_listed_note("these were reported while standard error was captured; the streamsan command "
+                    "shows them in full:",
+                    &list, count, style);
+}
+
 static void add_unused_rules(struct style style)
 {
     struct text list = {0};
@@ -114,6 +128,8 @@ static void print_totals(const struct totals *totals, bool abrupt)
     if (!output_prints() || (options->quiet && !totals->errors && !totals->warnings))
         return;
     struct style style = terminal_style();
+    if (!abrupt && !options->keep_status)
+        add_captured(style);
     if (!abrupt && !options->quiet) {
         add_repeats(style);
         /* A launcher knows better: a rule may have matched in another process. */

@@ -169,7 +169,7 @@ struct tally *tallies_add(const struct resolved *resolved, bool *fresh)
     /* Logged under the lock, so that no update of its count can come first. */
     if (*fresh) {
         struct totals totals = tallies_totals();
-        output_log_finding(&resolved->record, &totals);
+        tally->shown_on = output_log_finding(&resolved->record, &totals);
     }
     report_unlock(LOCK_FINDINGS);
 

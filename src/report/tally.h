@@ -1,6 +1,7 @@
 /* The distinct findings so far and the suppression rules, each with its count. */
 #pragma once
 
+#include "src/report/descriptor.h"
 #include "src/report/resolve.h"
 #include "src/report/suppressions.h"
 
@@ -13,6 +14,7 @@ struct tally {
     struct rule_tally *suppressed_by; /* or NULL */
     char id[17];                      /* empty if it is not in the log */
     char *where;                      /* "kind in function file:line: call", escaped; or NULL */
+    struct descriptor shown_on;
     struct tally *_Atomic next;
 };
 

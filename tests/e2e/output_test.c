@@ -195,7 +195,9 @@ TEST text_follows_a_captured_standard_error(void)
     struct run result = run("%s", preloaded("", format("capture_standard_error %s", capture)));
     ASSERT_EQ(2, occurrences(read_file(capture), FINDING));
     ASSERT_LACKS(result.err, FINDING);
+    ASSERT_CONTAINS(result.err, "shows them in full:\n    error: wrong-stream in stray_call");
     ASSERT_CONTAINS(result.err, "1 error, 0 warnings");
+    ASSERT_LACKS(run("%s", preloaded("", "forks")).err, "was captured");
     PASS();
 }
 
