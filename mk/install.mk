@@ -3,11 +3,15 @@
 
 PREFIX ?= /usr/local
 
+# Only some shells expand the tilde in PREFIX=~/x.
+home_expanded = $(if $(filter ~ ~/%,$(firstword $(1))),$(subst <start>~,$(HOME),<start>$(1)),$(1))
+INSTALL_ROOT = '$(subst ','\'',$(call home_expanded,$(DESTDIR))$(call home_expanded,$(PREFIX)))'
+
 install: all
-	@mk/install.sh install '$(DESTDIR)$(PREFIX)' '$(BUILD)'
+	@mk/install.sh install $(INSTALL_ROOT) '$(BUILD)'
 
 uninstall:
-	@mk/install.sh uninstall '$(DESTDIR)$(PREFIX)'
+	@mk/install.sh uninstall $(INSTALL_ROOT)
 
 # The tarball is built by conda-forge's compiler against its glibc 2.28 sysroot.
 DIST_NAME := streamsan-$(VERSION)-linux-$(shell uname -m)

@@ -50,6 +50,18 @@ TEST install_and_uninstall_under_destdir(void)
     PASS();
 }
 
+TEST a_prefix_may_hold_a_tilde_and_a_quote(void)
+{
+    const char *home = scratch_folder();
+    const char *make =
+        format("HOME=%s make -s -o all BUILD=%s \"PREFIX=~/it's  here\"", home, built(""));
+    ASSERT_EQ(0, run("%s install", make).status);
+    ASSERT_EQ(0, run("\"%s/it's  here/bin/streamsan\" true", home).status);
+    ASSERT_EQ(0, run("%s uninstall", make).status);
+    ASSERT_STR_EQ("", run("find %s -type f", home).out);
+    PASS();
+}
+
 TEST install_from_a_clone(void)
 {
     SKIP_UNLESS(run("git rev-parse HEAD").status == 0, "not a git checkout");
@@ -186,6 +198,7 @@ int main(int argc, char **argv)
 {
     GREATEST_MAIN_BEGIN();
     RUN_TEST(install_and_uninstall_under_destdir);
+    RUN_TEST(a_prefix_may_hold_a_tilde_and_a_quote);
     RUN_TEST(install_from_a_clone);
     RUN_TEST(install_from_the_tarball);
     RUN_TEST(plain_make_names_what_is_missing_and_fetches_nothing);
