@@ -8,4 +8,4 @@ _Noreturn void command_compare(char *const *words);
 /* The steps of streamsan-ctest and of the CMake package; not for direct use. */
 _Noreturn void command_ctest_setup(char *const *words);
 _Noreturn void command_ctest_test(char *const *words);
-_Noreturn void command_ctest_summary(char *const *words);
+_Noreturn void command_ctest_run(char *const *words);

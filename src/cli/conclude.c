@@ -36,13 +36,13 @@ json_t *command_result(const struct session *session, const char *name, struct e
     return result;
 }
 
-bool write_results(struct session *session, struct outcome *outcome, struct ending *ending)
+static void write_results(struct session *session, struct outcome *outcome, struct ending *ending)
 {
     outcome->options = &session->options;
     outcome->results = &session->results;
     outcome->exit_status = ending->status;
     if (outputs_write(outcome))
-        return true;
+        return;
     if (session->results.process_count && session->options.log_dir) {
         say("the logs are kept; 'streamsan report %s' writes the results again",
             session->options.log_dir);
@@ -50,7 +50,6 @@ bool write_results(struct session *session, struct outcome *outcome, struct endi
     }
     if (!ending->status)
         ending->status = EXIT_USAGE;
-    return false;
 }
 
 void conclude(struct session *session, struct outcome *outcome, struct ending ending)

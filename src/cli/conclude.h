@@ -13,11 +13,8 @@ bool logs_fail(const struct session *session);
 /* The command's own failure comes first, then the checker's, then logs that prove nothing. */
 struct ending final_ending(const struct session *session, struct ending own, bool checker_fails);
 
-/* Writes the files, after filling in what `outcome` has from the session. If one cannot be written,
- * it keeps the logs, makes `ending` a failure and returns false. */
-bool write_results(struct session *session, struct outcome *outcome, struct ending *ending);
-
-/* Writes the files and ends the session. */
+/* Writes the files, after filling in what `outcome` has from the session, and ends the session. If
+ * one cannot be written, the logs are kept and the run fails. */
 _Noreturn void conclude(struct session *session, struct outcome *outcome, struct ending ending);
 
 /* The test result of one command: it fails if it ended badly, or by --require-cuda. */

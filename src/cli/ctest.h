@@ -5,8 +5,7 @@
  *   MODE.json           with two trees, ctest's listing of each one's tests
  *   run/                where ctest runs
  *   outcomes/           a JSON file for each test that ran
- *   logs/               unless --log-dir says otherwise
- *   keep                asks the script not to remove the workspace */
+ *   logs/               unless --log-dir says otherwise */
 #pragma once
 
 #include "src/cli/session.h"

@@ -8,11 +8,9 @@ static const struct {
     const char *name;
     void (*start)(char *const *words);
 } subcommands[] = {
-    {"compare", command_compare},
-    {"report", command_report},
-    {"ctest-setup", command_ctest_setup},
-    {"ctest-test", command_ctest_test},
-    {"ctest-summary", command_ctest_summary},
+    {"compare", command_compare},         {"report", command_report},
+    {"ctest-setup", command_ctest_setup}, {"ctest-test", command_ctest_test},
+    {"ctest-run", command_ctest_run},
 };
 
 int main(int argc, char **argv)

@@ -53,11 +53,9 @@ workspace=$(mktemp -d "${TMPDIR:-/tmp}/streamsan-ctest.XXXXXX") ||
     fail "cannot make a temporary folder; set TMPDIR"
 workspace=$(readlink -f -- "$workspace")
 trap 'rm -rf -- "$workspace"' EXIT
-# ctest gets these signals too. Once it has ended, what the tests found so far is still reported.
-stopped=
-trap 'stopped=129' HUP
-trap 'stopped=130' INT
-trap 'stopped=143' TERM
+trap 'exit 129' HUP
+trap 'exit 130' INT
+trap 'exit 143' TERM
 
 "$streamsan" ctest-setup "$workspace" "$@" || exit
 [ -f "$workspace/options" ] || exit 0 # it was --help or --version
@@ -99,13 +97,7 @@ fi
 
 make_stand_in_tree "$workspace/run" "$tree" 'include("$ENV{STREAMSAN_CTEST_WRAP}")
 streamsan_wrap_all_tests("$ENV{STREAMSAN_CTEST_COMMAND}" "$ENV{STREAMSAN_CTEST_WORKSPACE}")'
-[ -z "$stopped" ] || exit "$stopped"
-STREAMSAN_CTEST_TREE=$tree STREAMSAN_CTEST_WRAP=$wrap STREAMSAN_CTEST_COMMAND=$streamsan \
-    STREAMSAN_CTEST_WORKSPACE=$workspace "$ctest" --test-dir "$workspace/run" "$@"
-status=$?
-
-"$streamsan" ctest-summary "$workspace" "${stopped:-$status}"
-status=$?
-# The logs stay if the results could not be written from them.
-[ ! -e "$workspace/keep" ] || trap - EXIT
-exit "$status"
+export STREAMSAN_CTEST_TREE="$tree" STREAMSAN_CTEST_WRAP="$wrap" \
+    STREAMSAN_CTEST_COMMAND="$streamsan" STREAMSAN_CTEST_WORKSPACE="$workspace"
+# A shell cannot pass a signal on to the command that it waits for. This step removes the workspace.
+exec "$streamsan" ctest-run "$workspace" -- "$ctest" --test-dir "$workspace/run" "$@"

@@ -84,6 +84,24 @@ TEST a_tests_own_failure_and_a_timeout_are_kept(void)
     PASS();
 }
 
+TEST a_signal_stops_ctest_and_keeps_the_findings(void)
+{
+    NEED_PROGRAM("ctest");
+    const char *tree = scratch_folder(), *temporary = scratch_folder();
+    write_file(format("%s/CTestTestfile.cmake", tree),
+               format("add_test(first %s error)\n"
+                      "add_test(waits sh -c [[: >started; while echo; do sleep 1; done]])\n",
+                      SAMPLE));
+    struct run result = run_within(30,
+                                   "TMPDIR=%s %s --test-dir %s & "
+                                   "until [ -e %s/started ]; do sleep 0.1; done; kill $!; wait $!",
+                                   temporary, WRAPPER, tree, tree);
+    ASSERT_EQ(143, result.status);
+    ASSERT_CONTAINS(result.err, "  first: 1 error");
+    ASSERT_EQ(0, count_files(temporary));
+    PASS();
+}
+
 TEST a_preload_set_by_the_tests_command_is_kept(void)
 {
     NEED_PROGRAM("ctest");
@@ -213,6 +231,7 @@ SUITE(wrapper)
     RUN_TEST(findings_fail_their_own_tests);
     RUN_TEST(fail_on_decides);
     RUN_TEST(a_tests_own_failure_and_a_timeout_are_kept);
+    RUN_TEST(a_signal_stops_ctest_and_keeps_the_findings);
     RUN_TEST(a_preload_set_by_the_tests_command_is_kept);
     RUN_TEST(a_skip_hides_no_finding);
     RUN_TEST(tests_in_which_nothing_was_seen_are_counted);

@@ -1,4 +1,4 @@
-/* streamsan ctest-summary WORKSPACE CTEST_STATUS: closes a run of streamsan-ctest. */
+/* streamsan ctest-run WORKSPACE -- CTEST...: runs ctest, then sums up what its tests found. */
 #include "src/cli/ctest.h"
 
 #include "src/cli/base.h"
@@ -191,13 +191,25 @@ static bool any_failed_by_checker(const json_t *tests)
     return false;
 }
 
-void command_ctest_summary(char *const *words)
+static struct ending run_ctest(const struct session *session)
+{
+    struct ending ending =
+        process_run(&(struct command){.words = session->operands}, SAME_PLUMBING);
+    int interruption = process_interruption();
+    return interruption ? (struct ending){128 + interruption, interruption, true} : ending;
+}
+
+void command_ctest_run(char *const *words)
 {
     static struct session session;
-    if (!words[0] || !words[1] || words[2])
+    /* The folder is removed at the end, so it must be one that the script made. */
+    if (!words[0] || !starts_with(basename(words[0]), "streamsan-ctest.") || !words[1] ||
+        strcmp(words[1], "--") != 0 || !words[2])
         die("this step is for streamsan-ctest to run");
     const char *workspace = words[0];
-    workspace_configure(&session, workspace, words + 2);
+    workspace_configure(&session, workspace, words + 1);
+    session.private_folder = words[0];
+    struct ending ctest = run_ctest(&session);
     const struct options *options = &session.options;
     /* The run id is this run's own, and each test has passed its logs on already. */
     session.nested = session.outer_logs != NULL;
@@ -205,7 +217,6 @@ void command_ctest_summary(char *const *words)
     session.results.across_builds = options->compare;
     results_read_run(&session.results, options->log_dir,
                      session.temporary_logs ? NULL : options->run);
-    struct ending ctest = {.status = (int)strtol(words[1], NULL, 10)};
     json_t *tests = collect_tests(&session.results, workspace, ctest.status);
 
     present_findings(&session.results, NULL);
@@ -220,8 +231,5 @@ void command_ctest_summary(char *const *words)
 
     bool fails = lacks_cuda(&session) || any_failed_by_checker(tests);
     struct outcome outcome = {.tests = tests, .per_test = true};
-    struct ending ending = final_ending(&session, ctest, fails);
-    if (!write_results(&session, &outcome, &ending))
-        make_folders(workspace_path(workspace, "keep"));
-    session_end(&session, ending);
+    conclude(&session, &outcome, final_ending(&session, ctest, fails));
 }
