@@ -125,9 +125,14 @@ static void add_places(json_t *result, const struct record *record, const char *
         json_t *location = location_json(frame, root);
         json_object_set_new(location, "message", title_json(operation));
         json_object_set_new(location, "id", json_integer((json_int_t)i));
-        json_array_append_new(json_array_size(first) ? related : first, location);
+        bool leads = !json_array_size(first) && (frame->file || frame->module);
+        json_array_append_new(leads ? first : related, location);
         append_if_new(stacks, stack_json(operation, root));
     }
+    /* GitHub rejects the whole file for one result that names no artifact. */
+    if (!json_array_size(first))
+        json_array_append_new(first, json_pack("{s{s{ss}}}", "physicalLocation", "artifactLocation",
+                                               "uri", "unknown"));
     json_object_set_new(result, "locations", first);
     json_object_set_new(result, "relatedLocations", related);
     json_object_set_new(result, "stacks", stacks);

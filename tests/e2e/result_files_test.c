@@ -77,6 +77,19 @@ TEST sarif_points_into_the_repository(void)
     PASS();
 }
 
+TEST every_sarif_result_names_a_file(const char *frames)
+{
+    const char *log = scratch_file(
+        "log.jsonl", format("{\"type\":\"finding\",\"kind\":\"race\",\"message\":\"m\","
+                            "\"operations\":[{\"api\":\"f\",\"frames\":[%s]}]}\n",
+                            frames));
+    const char *path = new_path("results.sarif");
+    run("%s report --sarif=%s %s", LAUNCHER, path, log);
+    const json_t *place = member(read_json(path), "runs.0.results.0.locations.0.physicalLocation");
+    ASSERT_STR_EQ("unknown", string_at(place, "artifactLocation.uri"));
+    PASS();
+}
+
 TEST names_from_the_program_stay_text(void)
 {
     const char *out = scratch_folder();
@@ -136,6 +149,8 @@ SUITE(result_files)
     RUN_TEST(json_goes_to_standard_output_on_request);
     RUN_TEST(junit_fails_what_fail_on_says);
     RUN_TEST(sarif_points_into_the_repository);
+    RUN_TEST1(every_sarif_result_names_a_file, "");
+    RUN_TEST1(every_sarif_result_names_a_file, "{\"offset\":\"0x10\"}");
     RUN_TEST(names_from_the_program_stay_text);
     RUN_TEST(generated_suppressions_silence_the_run);
     RUN_TEST(a_full_disk_fails_the_run_and_keeps_the_logs);
