@@ -20,21 +20,28 @@ json_t *test_result(const char *name, bool failed, const char *message)
                           json_text(message)));
 }
 
+/* A finding that an earlier rule hides gets none: its own would be noted as matching nothing. */
 static void format_suppressions(struct text *out, const struct outcome *outcome)
 {
+    enum { MOST_TRIED = 100 }; /* trying every rule on every finding could take minutes */
+    struct suppressions tried = {0};
     json_t *written = NULL;
     for (size_t i = 0; i < outcome->results->entry_count; i++) {
         const struct record *record = &outcome->results->entries[i].record;
-        struct text rule = {0};
+        struct text rule = {0}, error = {0};
         suppression_for_record(&rule, record);
-        if (!json_object_get(written, text_string(&rule))) {
+        if (!json_object_get(written, text_string(&rule)) && !suppressions_match(&tried, record)) {
             tally(&written, text_string(&rule), 1);
+            if (tried.count < MOST_TRIED)
+                suppressions_parse(&tried, text_string(&rule), rule.length, "", &error);
             text_printf(out, "# %s: ", severity_name(record->severity));
             escape_text(out, record->message);
             text_printf(out, "\n%s\n", text_string(&rule));
         }
         text_free(&rule);
+        text_free(&error);
     }
+    suppressions_free(&tried);
     json_decref(written);
 }
 

@@ -132,6 +132,21 @@ TEST generated_suppressions_silence_the_run(void)
     PASS();
 }
 
+TEST no_generated_rule_is_shadowed_by_an_earlier_one(void)
+{
+    const char *line =
+        "{\"type\":\"finding\",\"kind\":\"race\",\"id\":\"%s\",\"message\":\"m\",\"operations\":[{"
+        "\"api\":\"f\",\"frames\":[{\"function\":\"%s\"},{\"function\":\"outer\"}]}]}\n";
+    const char *log = scratch_file(
+        "log.jsonl", format("%s%s", format(line, "1", "outer"), format(line, "2", "inner")));
+    const char *rules = new_path("rules");
+    run("%s report --gen-suppressions=%s %s", LAUNCHER, rules, log);
+    struct run result = run("%s report --suppressions=%s %s", LAUNCHER, rules, log);
+    ASSERT_CONTAINS(result.err, "0 warnings, 2 suppressed");
+    ASSERT_LACKS(result.err, "matched nothing");
+    PASS();
+}
+
 TEST a_full_disk_fails_the_run_and_keeps_the_logs(void)
 {
     const char *temporary = scratch_folder();
@@ -153,6 +168,7 @@ SUITE(result_files)
     RUN_TEST1(every_sarif_result_names_a_file, "{\"offset\":\"0x10\"}");
     RUN_TEST(names_from_the_program_stay_text);
     RUN_TEST(generated_suppressions_silence_the_run);
+    RUN_TEST(no_generated_rule_is_shadowed_by_an_earlier_one);
     RUN_TEST(a_full_disk_fails_the_run_and_keeps_the_logs);
 }
 
