@@ -104,6 +104,9 @@ static void run_checked(struct comparison *comparison, enum mode mode, int round
     set_option(&options, OPTION_run, id);
     free(id);
     set_option(&options, OPTION_log_only, NULL);
+    /* Or each round would note its seed. The first one that fails is named at the end. */
+    if (options.repeat > 1)
+        set_option(&options, OPTION_quiet, NULL);
     if (comparison->one_build)
         set_option(&options, OPTION_default_stream, mode_name(mode));
     else

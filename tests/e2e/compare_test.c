@@ -178,6 +178,14 @@ TEST both_sides_get_the_same_input_and_seed(void)
     PASS();
 }
 
+TEST only_a_failing_rounds_seed_is_named(void)
+{
+    struct run result = compare("--shake=7 --repeat=3", format("-- %s clean fail", SAMPLE));
+    ASSERT_CONTAINS(result.err, "the first legacy failure had --shake=7");
+    ASSERT_LACKS(result.err, "--shake=8");
+    PASS();
+}
+
 TEST an_interruption_ends_the_repeats(void)
 {
     struct run result = compare("--repeat=1000", "-- sh -c 'kill -TERM $PPID; exec sleep 30'");
@@ -218,6 +226,7 @@ SUITE(comparisons)
     RUN_TEST(a_run_does_not_meet_earlier_runs_logs);
     RUN_TEST(a_terminal_gets_progress);
     RUN_TEST(both_sides_get_the_same_input_and_seed);
+    RUN_TEST(only_a_failing_rounds_seed_is_named);
     RUN_TEST(an_interruption_ends_the_repeats);
     RUN_TEST(nothing_compared_is_no_agreement);
 }
