@@ -46,10 +46,10 @@ static void read_outcomes(json_t *by_name, const char *workspace)
     free(folder);
 }
 
-static void add_unfinished(json_t *by_name, const char *name)
+static void add_unfinished(json_t *by_name, const char *name, const char *message)
 {
     if (name && !json_object_get(by_name, name))
-        add_outcome(by_name, test_result(name, true, "it did not finish"));
+        add_outcome(by_name, test_result(name, true, message));
 }
 
 /* ctest lists them as NUMBER:NAME. */
@@ -61,7 +61,7 @@ static void mark_failed_tests(json_t *by_name, const char *workspace)
     for (char *rest = list.bytes, *line; (line = strsep(&rest, "\n"));) {
         strsep(&line, ":");
         json_t *name = json_text(line);
-        add_unfinished(by_name, json_string_value(name));
+        add_unfinished(by_name, json_string_value(name), "it did not start, or did not finish");
         if (line)
             json_object_set_new(json_object_get(by_name, json_string_value(name)), "failed",
                                 json_true());
@@ -97,7 +97,7 @@ static json_t *collect_tests(const struct results *results, const char *workspac
     json_t *by_name = must(json_object());
     read_outcomes(by_name, workspace);
     for (size_t i = 0; i < results->process_count; i++)
-        add_unfinished(by_name, results->processes[i].label);
+        add_unfinished(by_name, results->processes[i].label, "it did not finish");
     adopt_ctest_verdicts(by_name, workspace, ctest_status);
     json_t **sorted = NULL;
     size_t count = 0;

@@ -84,6 +84,18 @@ TEST a_tests_own_failure_and_a_timeout_are_kept(void)
     PASS();
 }
 
+TEST a_test_that_ctest_does_not_start_is_a_failure(void)
+{
+    NEED_PROGRAM("ctest");
+    const char *tree = scratch_folder();
+    write_file(format("%s/CTestTestfile.cmake", tree),
+               "add_test(needy true)\n"
+               "set_tests_properties(needy PROPERTIES REQUIRED_FILES absent)\n");
+    struct run result = run("%s --junit=- --test-dir %s", WRAPPER, tree);
+    ASSERT_CONTAINS(result.out, "<failure type=\"failure\" message=\"it did not start");
+    PASS();
+}
+
 TEST a_signal_stops_ctest_and_keeps_the_findings(void)
 {
     NEED_PROGRAM("ctest");
@@ -231,6 +243,7 @@ SUITE(wrapper)
     RUN_TEST(findings_fail_their_own_tests);
     RUN_TEST(fail_on_decides);
     RUN_TEST(a_tests_own_failure_and_a_timeout_are_kept);
+    RUN_TEST(a_test_that_ctest_does_not_start_is_a_failure);
     RUN_TEST(a_signal_stops_ctest_and_keeps_the_findings);
     RUN_TEST(a_preload_set_by_the_tests_command_is_kept);
     RUN_TEST(a_skip_hides_no_finding);
