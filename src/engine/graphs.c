@@ -176,12 +176,12 @@ static void mark_unknowns(struct turn *turn, struct stream *stream, const struct
 static void run_event_node(struct step *step, const struct node *node)
 {
     struct turn *turn = step->turn;
-    struct handle_entry *entry = turn_event(turn, node->work.event);
     if (node->work.type == OP_EVENT_WAIT) {
-        event_wait(turn, step->stream, entry);
+        const struct handle_entry *entry = turn_event(turn, node->work.event);
+        event_wait(turn, step->stream, entry ? &entry->event : &(struct event){0});
         step->party.behind_wait |= entry && entry->event.shared;
     } else {
-        event_record(entry, step->stream->point, false);
+        event_record(turn, node->work.event, step->stream->point, false);
         order_enqueue(&turn->model->order, step->stream);
     }
     step->point = step->stream->point;

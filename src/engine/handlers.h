@@ -28,8 +28,8 @@ extern const struct handler handle_enqueue, handle_signal, handle_unseen_wait, h
 /* All work of the context, for the caller to release. */
 struct point context_point(struct turn *turn, handle id);
 
-void event_record(struct handle_entry *entry, struct point point, bool early);
-void event_wait(struct turn *turn, struct stream *stream, const struct handle_entry *entry);
+void event_record(struct turn *turn, handle event, struct point point, bool early);
+void event_wait(struct turn *turn, struct stream *stream, const struct event *event);
 
 /* host_calls.c */
 extern const struct handler handle_host_function;

@@ -79,7 +79,7 @@ static void kernel_launched(struct turn *turn)
     step_log(&step);
     step_end(&step, NULL);
     if (UNLIKELY(turn->op->event))
-        event_record(turn_event(turn, turn->op->event), stream->point, true);
+        event_record(turn, turn->op->event, stream->point, true);
 }
 
 const struct handler handle_kernel = {before_kernel, kernel_launched, .can_be_captured = true};

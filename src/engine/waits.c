@@ -73,15 +73,22 @@ static void before_stream_sync(struct turn *turn)
 
 const struct handler handle_stream_sync = {.before = before_stream_sync, .succeeded = synchronized};
 
-void event_record(struct handle_entry *entry, struct point point, bool early)
+/* Of two threads' records that overlap, the driver's last covers what came before either began. */
+static void record_as_of(struct handle_entry *entry, uint64_t serial, struct point point,
+                         bool early)
 {
-    if (!entry)
+    if (!entry || serial < entry->event.recorded)
         return;
     point = point_retain(point);
     point_release(&entry->event.point);
     entry->event.point = point;
-    entry->event.recorded = true;
+    entry->event.recorded = serial;
     entry->event.early = early;
+}
+
+void event_record(struct turn *turn, handle event, struct point point, bool early)
+{
+    record_as_of(turn_event(turn, event), turn->outbox.serial, point, early);
 }
 
 /* What another thread enqueues during the call may come behind the record, so must not count. */
@@ -92,14 +99,16 @@ static void before_record(struct turn *turn)
     if (!stream)
         return;
     turn->carried->covered = point_retain(stream->point);
+    turn->carried->serial = turn->outbox.serial;
     if (entry->event.shared)
         turn_suspect(turn, stream->point);
 }
 
 static void recorded(struct turn *turn)
 {
-    if (turn->carried->covered.own)
-        event_record(turn_event(turn, turn->op->event), turn->carried->covered, false);
+    const struct carried *carried = turn->carried;
+    if (carried->covered.own)
+        record_as_of(turn_event(turn, turn->op->event), carried->serial, carried->covered, false);
 }
 
 const struct handler handle_event_record = {before_record, recorded, .can_be_captured = true};
@@ -114,32 +123,6 @@ static bool uses_empty_event(struct turn *turn)
     return true;
 }
 
-void event_wait(struct turn *turn, struct stream *stream, const struct handle_entry *entry)
-{
-    struct order *order = &turn->model->order;
-    if (entry && entry->event.early)
-        order_wait_for_start(order, stream, entry->event.point);
-    else
-        order_wait(order, stream, entry ? entry->event.point : (struct point){0});
-    if (entry && entry->event.shared)
-        order_mark_unseen_wait(order, stream);
-}
-
-static void waited(struct turn *turn)
-{
-    bool empty = uses_empty_event(turn);
-    struct stream *stream = turn_stream(turn);
-    if (!stream)
-        return;
-    event_wait(turn, stream, turn_event(turn, turn->op->event));
-    if (empty) {
-        stream->empty_wait = stream->point.own;
-        stream->empty_wait_site = turn->op->site;
-    }
-}
-
-const struct handler handle_event_wait = {.succeeded = waited, .can_be_captured = true};
-
 static void cover_event(struct turn *turn, handle event)
 {
     const struct handle_entry *entry = turn_event(turn, event);
@@ -153,6 +136,43 @@ static void cover_event(struct turn *turn, handle event)
         *point = point_retain(entry->event.point);
     carried->may_signal |= entry->event.shared;
 }
+
+void event_wait(struct turn *turn, struct stream *stream, const struct event *event)
+{
+    struct order *order = &turn->model->order;
+    if (event->early)
+        order_wait_for_start(order, stream, event->point);
+    else
+        order_wait(order, stream, event->point);
+    if (event->shared)
+        order_mark_unseen_wait(order, stream);
+}
+
+/* Another thread's record during the call may come too late for the wait, so must not count. */
+static void before_wait(struct turn *turn)
+{
+    cover_event(turn, turn->op->event);
+}
+
+static void waited(struct turn *turn)
+{
+    bool empty = uses_empty_event(turn);
+    struct stream *stream = turn_stream(turn);
+    if (!stream)
+        return;
+    const struct carried *carried = turn->carried;
+    bool early = carried->maybe_covered.own;
+    event_wait(turn, stream,
+               &(struct event){.point = early ? carried->maybe_covered : carried->covered,
+                               .shared = carried->may_signal,
+                               .early = early});
+    if (empty) {
+        stream->empty_wait = stream->point.own;
+        stream->empty_wait_site = turn->op->site;
+    }
+}
+
+const struct handler handle_event_wait = {before_wait, waited, .can_be_captured = true};
 
 static void before_event_sync(struct turn *turn)
 {
@@ -194,7 +214,7 @@ const struct handler handle_context_sync = {.before = before_context_sync,
 static void context_recorded(struct turn *turn)
 {
     struct point all = context_point(turn, turn->op->context);
-    event_record(turn_event(turn, turn->op->event), all, false);
+    event_record(turn, turn->op->event, all, false);
     point_release(&all);
 }
 

@@ -8,9 +8,9 @@ enum handle_type { HANDLE_STREAM, HANDLE_EVENT, HANDLE_TYPES };
 
 struct event {
     struct point point;
-    bool recorded;
-    bool shared; /* another process may record it, or wait for it */
-    bool early;  /* a kernel launch recorded it, so it may fire while that kernel runs */
+    uint64_t recorded; /* the serial of the turn that took `point`; 0 if it was never recorded */
+    bool shared;       /* another process may record it, or wait for it */
+    bool early;        /* a kernel launch recorded it, so it may fire while that kernel runs */
 };
 
 struct handle_entry {

@@ -149,6 +149,44 @@ TEST work_enqueued_during_a_record_is_not_taken_for_done(void)
     PASS();
 }
 
+/* The record that began first returns last. */
+static void records_of_one_event_overlap(bool bug)
+{
+    handle first = new_stream(), then = new_stream();
+    uintptr_t data = on_device();
+    struct operation slow = {OP_EVENT_RECORD, .stream = first, .event = new_event()};
+    begin_call(&slow);
+    clear(data, first);
+    if (!bug)
+        record(slow.event, first);
+    end_call(&slow);
+    wait_for(slow.event, then);
+    clear(data, then);
+}
+
+static void event_is_recorded_during_a_wait(bool bug)
+{
+    handle first = new_stream(), then = new_stream();
+    uintptr_t data = on_device();
+    struct operation wait = {OP_EVENT_WAIT, .stream = then, .event = new_event()};
+    clear(data, first);
+    if (!bug)
+        record(wait.event, first);
+    begin_call(&wait);
+    record(wait.event, first);
+    end_call(&wait);
+    clear(data, then);
+}
+
+SUITE(overlapping_calls)
+{
+    static const struct twins table[] = {
+        TWINS(records_of_one_event_overlap, "error race unordered", NULL),
+        TWINS(event_is_recorded_during_a_wait, "error race unordered", NULL),
+    };
+    run_twins(table, COUNT_OF(table));
+}
+
 SUITE(threads)
 {
     SET_SETUP(fake_start, NULL);
@@ -166,5 +204,6 @@ int main(int argc, char **argv)
 {
     GREATEST_MAIN_BEGIN();
     RUN_SUITE(threads);
+    RUN_SUITE(overlapping_calls);
     GREATEST_MAIN_END();
 }
