@@ -71,7 +71,7 @@ static void start_model(void)
     memory_start(&model->memory, &model->accesses);
     engine.model = model;
     engine.precursor_count = 0;
-    engine.kernels_signal = false;
+    engine.kernels_signal = engine.options->exact; /* there, even the first could cause an error */
     engine.destroyed_streams++;
     limits_reached = 0;
     size_t count;

@@ -34,7 +34,8 @@ static void compare_pair(struct turn *turn, struct episode *earlier, struct epis
     struct pairing pairing = {turn, earlier, later, DOUBT_NONE};
     if (earlier->polls || later->polls)
         pairing.doubt = DOUBT_DEVICE_FLAG;
-    else if (earlier->first <= episode_horizon(later, earlier->first)->doubted)
+    else if (earlier->first <= episode_horizon(later, earlier->first)->doubted ||
+             earlier->serial > later->submitted)
         pairing.doubt = DOUBT_FLAG;
     else if (turn->model->order.lossy)
         pairing.doubt = DOUBT_LIMIT;
@@ -90,6 +91,7 @@ void exact_add(struct step *step, struct graph *graph)
                                           step->point, &step->footprint);
     if (!episode)
         return;
+    episode->submitted = turn_submitted_at(turn);
     episode->first = step->finished ? 0 : step->first;
     episode->last = step->finished ? 0 : step->point.own;
     episode->ignored = turn_is_ignored(turn);
@@ -141,12 +143,12 @@ static void check_lifetime(struct turn *turn, const struct episode *episode,
                            enum late_use how)
 {
     uintptr_t address = extent_meets_range(extent, owner->range.start, owner->range.end);
-    if (!address || owner->made.serial >= episode->serial)
+    if (!address || owner->made.serial >= episode->submitted)
         return;
     struct party party = episode->footprint.parties[extent->member];
     party.role = extent->role;
     const struct horizon *horizon = episode_horizon(episode, owner->begins);
-    if (owner->is_freed && owner->freed.serial < episode->serial)
+    if (owner->is_freed && owner->freed.serial < episode->submitted)
         use_after_free_late(&turn->outbox, &party, owner, address, how);
     else if (horizon)
         use_after_free_early(&turn->outbox, &party, owner, address,

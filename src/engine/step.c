@@ -58,6 +58,12 @@ const struct site *step_empty_event(const struct step *step, uint64_t earlier)
     return NULL;
 }
 
+/* Whether operation number `serial` only seems to come first. */
+static bool was_overtaken_by(const struct step *step, uint64_t serial)
+{
+    return serial > turn_submitted_at(step->turn) && serial < step->party.serial;
+}
+
 /* Checks `region` against the unfinished accesses that `holder` keeps. */
 static void search(struct step *step, struct allocation *holder, const struct region *region)
 {
@@ -77,7 +83,9 @@ static void search(struct step *step, struct allocation *holder, const struct re
             .later = step->party,
             .address = address,
             .allocation = memory_owner(holder, address),
-            .doubt = order_doubt(&model->order, access->stamp, step->point),
+            .doubt = was_overtaken_by(step, access->party.serial)
+                         ? DOUBT_FLAG
+                         : order_doubt(&model->order, access->stamp, step->point),
             .empty_event = step_empty_event(step, access->party.serial),
         };
         conflict_judge(&step->turn->outbox, &conflict);
@@ -98,7 +106,8 @@ static void search_aliases(struct step *step, struct allocation *mapping,
 static void check_begun(struct step *step, const struct allocation *owner, uintptr_t address)
 {
     const struct order *order = &step->turn->model->order;
-    if (UNLIKELY(owner->begins && !point_follows(&order->known, step->point, owner->begins)))
+    if (UNLIKELY(owner->begins && !point_follows(&order->known, step->point, owner->begins)) &&
+        !was_overtaken_by(step, owner->made.serial))
         use_after_free_early(&step->turn->outbox, &step->party, owner, address,
                              order_doubt(order, owner->begins, step->point));
 }
@@ -108,7 +117,8 @@ static void check_freed(struct step *step, const struct allocation *owner, uintp
     /* A recording cannot tell which of a graph's nodes came before one of its frees. */
     bool by_this_graph = owner->freed.serial == step->party.serial;
     bool reported = step->freed_checked && !owner->parent;
-    if (!reported && (!step->party.recorded || by_this_graph))
+    if (!reported && (!step->party.recorded || by_this_graph) &&
+        !was_overtaken_by(step, owner->freed.serial))
         use_after_free_late(&step->turn->outbox, &step->party, owner, address, LATE_USE);
 }
 

@@ -153,6 +153,8 @@ void turn_suspect(struct turn *turn, struct point point)
 
 void turn_expect_signal(struct turn *turn, struct stream *stream)
 {
+    turn->carried->may_signal = true;
+    turn->carried->serial = turn->outbox.serial;
     struct point before = order_next_point(&turn->model->order, stream);
     turn_suspect(turn, before);
     point_release(&before);

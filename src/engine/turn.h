@@ -16,7 +16,7 @@ struct engine {
 
     /* These are read without the lock, and seldom written. */
     _Atomic bool stopped;               /* by a device fault, or at a limit */
-    _Atomic bool kernels_signal;        /* some kernel has been given writable pinned memory */
+    _Atomic bool kernels_signal;        /* a kernel was given writable pinned memory; or --exact */
     _Atomic uint64_t destroyed_streams; /* changes whenever a stream's handle may have died */
 };
 
@@ -103,6 +103,13 @@ void turn_suspect(struct turn *turn, struct point point);
  * the signalling operation is forwarded, and the second once it is enqueued. */
 void turn_expect_signal(struct turn *turn, struct stream *stream);
 void turn_signal(struct turn *turn, struct stream *stream);
+
+/* Work that signals can end before its call returns, and another thread can act on that. What has
+ * come after the turn with this serial may therefore follow the work. */
+static inline uint64_t turn_submitted_at(const struct turn *turn)
+{
+    return turn->carried->may_signal ? turn->carried->serial : turn->outbox.serial;
+}
 
 static inline bool turn_is_ignored(const struct turn *turn)
 {

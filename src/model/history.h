@@ -17,6 +17,7 @@ struct episode {
     struct link link;         /* by submission */
     struct link pending_link; /* while `recording` is set */
     uint64_t serial;
+    uint64_t submitted;   /* `serial`, or less if the operations between may follow it unseen */
     uint64_t done_serial; /* the first serial at which it was seen done, or 0 */
     uint64_t recording;   /* until it has been taken */
     stamp first, last;    /* a graph launch may take several ticks */

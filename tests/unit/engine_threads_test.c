@@ -178,11 +178,47 @@ static void event_is_recorded_during_a_wait(bool bug)
     clear(data, then);
 }
 
+/* Another thread acts before a graph's launch returns. Only a host node can have told it to. */
+static void act_during_a_launch(bool bug, void (*act)(uintptr_t data))
+{
+    uintptr_t data = on_device();
+    const struct graph_node nodes[] = {{1, OP_MEMSET, .transfer = copy_of(data, 0, SIZE)},
+                                       {2, .type = bug ? OP_ENQUEUE : OP_HOST_FUNCTION}};
+    struct operation launch = {OP_GRAPH_LAUNCH, .stream = new_stream(),
+                               .graph = instantiate(nodes, 2, &(struct graph_edge){0, 1}, 1)};
+    begin_call(&launch);
+    act(data);
+    end_call(&launch);
+}
+
+static void free_now(uintptr_t data)
+{
+    release(data, ALLOCATOR_PLAIN, 0);
+}
+
+static void reallocate(uintptr_t data)
+{
+    free_now(data);
+    allocate(data, SIZE, MEMORY_DEVICE, ALLOCATOR_POOL, new_stream());
+}
+
+static void memory_is_freed_on_a_signal(bool bug)
+{
+    act_during_a_launch(bug, free_now);
+}
+
+static void address_is_reused_on_a_signal(bool bug)
+{
+    act_during_a_launch(bug, reallocate);
+}
+
 SUITE(overlapping_calls)
 {
     static const struct twins table[] = {
         TWINS(records_of_one_event_overlap, "error race unordered", NULL),
         TWINS(event_is_recorded_during_a_wait, "error race unordered", NULL),
+        TWINS(memory_is_freed_on_a_signal, "error use-after-free already-freed", NULL),
+        TWINS(address_is_reused_on_a_signal, "error use-after-free before-allocation", NULL),
     };
     run_twins(table, COUNT_OF(table));
 }
