@@ -36,6 +36,8 @@ static void report_change(struct model *model, struct outbox *outbox, const stru
         draft.doubt = DOUBT_UNSEEN_WAIT;
     else if (watch->stamp <= model->order.known.maybe_done[stamp_lane(watch->stamp)])
         draft.doubt = DOUBT_FLAG;
+    else if (watch->unsure)
+        draft.doubt = DOUBT_DOWNLOAD;
     bool opaque = watch->opaque || model->opaque_serial >= watch->party.serial;
     draft.severity = draft.doubt || opaque ? SEVERITY_WARNING : SEVERITY_ERROR;
     draft_mention_party(&draft, outbox, "copy", &watch->party);
@@ -241,6 +243,7 @@ bool host_buffer_watch(struct model *model, struct outbox *outbox, const struct 
         return false;
     watch->party = *party;
     watch->opaque = opaque;
+    watch->unsure = model->order.unsure_host_writes && allocation->all_writes.own;
     watch->in_place = allocation->kind == MEMORY_PINNED && !allocation->discovered &&
                       allocation->allocator == ALLOCATOR_PLAIN &&
                       region_end(source) <= allocation->range.end;

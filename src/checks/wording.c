@@ -99,6 +99,7 @@ void word_caveats(struct text *text, const struct draft *draft)
         [DOUBT_UNSEEN_WAIT] = "a wait for a value, a semaphore or another process gives the order",
         [DOUBT_HOST_WORK] = "the streams' host functions wait for each other",
         [DOUBT_DEVICE_FLAG] = "a kernel waits for the other side through a flag that it polls",
+        [DOUBT_DOWNLOAD] = "an earlier download made the change",
         [DOUBT_LIMIT] = "work that was forgotten at a limit gives the order",
     };
     if (role_is_inferred(draft->roles[0]) || role_is_inferred(draft->roles[1]))

@@ -150,6 +150,13 @@ static bool is_capturing(struct turn *turn, const struct handler *handler)
     return capturing;
 }
 
+static void note_thread(struct model *model, int thread)
+{
+    if (!model->first_thread)
+        model->first_thread = thread;
+    model->order.several_threads |= thread != model->first_thread;
+}
+
 static __attribute__((noinline)) void turn_before(struct operation *op,
                                                   const struct handler *handler)
 {
@@ -158,6 +165,7 @@ static __attribute__((noinline)) void turn_before(struct operation *op,
         describe(op, carried);
     struct turn turn;
     turn_begin(&turn, op);
+    note_thread(turn.model, op->site.thread);
     carried->captured = check_handles(&turn) && is_capturing(&turn, handler);
     if (handler->before && !carried->captured)
         handler->before(&turn);

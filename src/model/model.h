@@ -35,6 +35,7 @@ struct model {
     /* Host functions that are running although the model has them done. Two threads that share a
      * stream may reach the driver in one order and the engine in the other. */
     unsigned late_host_calls;
+    int first_thread; /* to take a turn before a call */
 
     struct map witnesses;      /* for each copy whose source changed, the site that first noticed */
     unsigned limits_noted;     /* bit 1 << limit */

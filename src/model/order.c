@@ -54,6 +54,17 @@ struct point order_next_point(struct order *order, const struct stream *stream)
     return point;
 }
 
+/* The stream has just come to follow others only through the legacy stream's rule. */
+static void note_implicit_wait(struct order *order, const struct stream *stream)
+{
+    if (!order->several_threads || order->unsure_host_writes)
+        return;
+    for (size_t i = 0; i + 1 < point_size(stream->point); i++) {
+        const struct lane *lane = &order->lanes[stamp_lane(point_stamp(stream->point, i))];
+        order->unsure_host_writes |= !stamp_is_done(&order->known, lane->last_host_write);
+    }
+}
+
 void order_enqueue(struct order *order, struct stream *stream)
 {
     struct context *context = stream->context;
@@ -61,12 +72,14 @@ void order_enqueue(struct order *order, struct stream *stream)
     if (legacy) {
         point_join(&order->known, &stream->point, legacy->point);
         stream->joined_legacy = legacy->point.own;
+        note_implicit_wait(order, stream);
     }
     if (stream != context->legacy) {
         root_of(context)->blocking_work |= stream->label.blocking;
     } else if (context->blocking_work) {
         join_blocking_streams(order, context, &stream->point, true);
         context->blocking_work = false;
+        note_implicit_wait(order, stream);
     }
     if (UNLIKELY(stream->joined_barriers != context->barrier_count)) {
         point_join(&order->known, &stream->point, context->barrier);

@@ -62,6 +62,10 @@ struct order {
 
     /* Work was forgotten at a limit that could have ordered other work, or written host memory. */
     bool lossy;
+
+    /* Two threads may reach the driver in one order and the engine in the other. The legacy stream
+     * then seems to order what it does not, and a write to host memory may pass for done. */
+    bool several_threads, unsure_host_writes;
 };
 
 /* Finds the context, or adds it. */
@@ -133,6 +137,7 @@ enum doubt {
     DOUBT_UNSEEN_WAIT,
     DOUBT_HOST_WORK,
     DOUBT_DEVICE_FLAG,
+    DOUBT_DOWNLOAD,
     DOUBT_LIMIT
 };
 enum doubt order_doubt(const struct order *order, stamp earlier, struct point later);

@@ -17,6 +17,7 @@ struct watch {
     bool in_place;
     bool taken;  /* `hash` is set */
     bool opaque; /* a kernel may write the source for all that is known */
+    bool unsure; /* and so may work that passes for done */
     uint64_t hash;
     stamp gates[WATCH_GATES]; /* host functions that may still fill the source */
 };

@@ -212,6 +212,40 @@ static void address_is_reused_on_a_signal(bool bug)
     act_during_a_launch(bug, reallocate);
 }
 
+/* The launch reaches the driver before the download, so waiting for it does not end the download.
+ */
+static const char *change_behind_an_overtaken_launch(bool of_the_download)
+{
+    handle blocking = new_blocking_stream();
+    uintptr_t both_ways = pinned(), data = on_device(), words[2] = {0};
+    uintptr_t source = of_the_download ? both_ways : pinned();
+    struct operation slow = {OP_KERNEL, .stream = blocking, .launch = launch_of(&writer, words)};
+    begin_call(&slow);
+    struct fake_caller launcher = caller;
+    caller.thread++;
+    copy(both_ways, data, STREAM_LEGACY);
+    caller = launcher;
+    end_call(&slow);
+    sync_stream(blocking);
+    copy(data, source, STREAM_LEGACY);
+    scribble(source);
+    sync_device();
+    return verdicts();
+}
+
+TEST download_that_only_passes_for_done_is_no_error(void)
+{
+    ASSERT_STR_EQ("warning host-buffer source-changed", change_behind_an_overtaken_launch(true));
+    ASSERT_CONTAINS(findings_text(), "harmless if an earlier download");
+    PASS();
+}
+
+TEST source_that_takes_no_downloads_is_still_certain(void)
+{
+    ASSERT_STR_EQ("error host-buffer source-changed", change_behind_an_overtaken_launch(false));
+    PASS();
+}
+
 SUITE(overlapping_calls)
 {
     static const struct twins table[] = {
@@ -231,6 +265,8 @@ SUITE(threads)
     RUN_TEST(every_pair_of_racing_threads_is_found);
     RUN_TEST(reused_thread_id_gets_a_new_stream);
     RUN_TEST(work_enqueued_during_a_record_is_not_taken_for_done);
+    RUN_TEST(download_that_only_passes_for_done_is_no_error);
+    RUN_TEST(source_that_takes_no_downloads_is_still_certain);
     RUN_TEST(host_function_may_run_before_its_enqueue_returns);
 }
 
