@@ -19,7 +19,6 @@ struct kernel writer, reader, functor;
 static _Atomic uintptr_t handles, device_bytes, host_bytes;
 static _Atomic stack_id stacks;
 static _Alignas(4096) unsigned char host_memory[HOST_BYTES];
-static _Thread_local struct launch this_launch;
 
 static struct {
     struct touched touched[RECORDED_RUNS];
@@ -48,7 +47,7 @@ static struct memory_info describe_memory(uintptr_t address)
 
 static void describe_launch(struct operation *op)
 {
-    op->launch = this_launch;
+    op->launch = caller.launch;
 }
 
 static struct capture_state capture_state(handle stream)
@@ -124,7 +123,7 @@ void begin_call(struct operation *op)
     op->context = op->context ? op->context : caller.context;
     op->flags |= caller.flags;
     op->result = 0;
-    this_launch = op->launch;
+    caller.launch = op->launch;
     op->launch = (struct launch){0};
     engine_before(op);
     op->result = result;

@@ -23,7 +23,8 @@ struct fake_caller {
     int thread;
     unsigned flags; /* added to each operation's */
     bool in_vendor_library;
-    stack_id last_stack; /* each call has a backtrace of its own */
+    stack_id last_stack;  /* each call has a backtrace of its own */
+    struct launch launch; /* of the call in progress */
 };
 
 extern struct fake_driver fake;
