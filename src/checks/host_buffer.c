@@ -283,34 +283,54 @@ void host_buffer_released(struct outbox *outbox, const struct conflict *conflict
     outbox_add(outbox, &draft);
 }
 
-static void word_captured_source(const struct draft *draft, struct account *account)
+static void word_captured_address(const struct draft *draft, struct account *account)
 {
     word_actor(&account->message, account, 0);
-    text_printf(&account->message, " reads pageable host memory that has %s since it was captured",
+    text_printf(&account->message, " %s pageable host memory that has %s since it was captured",
+                role_verb(draft->roles[0]),
                 draft->variant == UNMAPPED ? "been unmapped" : "changed");
-    text_puts(&account->hint, "A graph keeps the address of a copy's source, not its bytes, and "
-                              "reads it at every launch. Keep the buffer for as long as the graph "
-                              "is launched, or pass the data as a kernel argument.");
+    if (draft->roles[0] == ROLE_READ)
+        text_puts(&account->hint,
+                  "A graph keeps the address of a copy's source, not its bytes, and reads it at "
+                  "every launch. Keep the buffer for as long as the graph is launched, or pass the "
+                  "data as a kernel argument.");
+    else
+        text_puts(&account->hint, "A graph keeps the address of a copy's destination, and writes "
+                                  "there at every launch. Keep the buffer for as long as the graph "
+                                  "is launched, or update the graph.");
+}
+
+static void report_captured(struct outbox *outbox, struct party party, enum role role,
+                            enum change change)
+{
+    struct draft draft = {.kind = KIND_HOST_BUFFER,
+                          .severity = SEVERITY_WARNING,
+                          .rule = role == ROLE_READ ? "captured-source" : "captured-destination",
+                          .word = word_captured_address,
+                          .variant = (int)change};
+    party.role = role;
+    draft_mention_party(&draft, outbox, "launch", &party);
+    outbox_add(outbox, &draft);
+}
+
+static bool is_unmapped(struct model *model, uintptr_t address)
+{
+    char byte;
+    return !memory_find(&model->memory, address) && !model->reader.read(&byte, address, 1);
 }
 
 void host_buffer_check_node(struct model *model, struct outbox *outbox, const struct party *party,
                             struct node *node)
 {
-    const struct region *source = &node->work.transfer.source;
+    const struct transfer *transfer = &node->work.transfer;
     enum change change = UNCHANGED;
-    char byte;
     if (node->source_hashed)
-        change = change_of(model, source, false, node->source_hash);
-    else if (!model->reader.read(&byte, source->address, 1))
+        change = change_of(model, &transfer->source, false, node->source_hash);
+    else if (node->unowned_source && is_unmapped(model, transfer->source.address))
         change = UNMAPPED;
     node->source_hashed = false;
-    if (!change)
-        return;
-    struct draft draft = {.kind = KIND_HOST_BUFFER,
-                          .severity = SEVERITY_WARNING,
-                          .rule = "captured-source",
-                          .word = word_captured_source,
-                          .variant = (int)change};
-    draft_mention_party(&draft, outbox, "launch", party);
-    outbox_add(outbox, &draft);
+    if (change)
+        report_captured(outbox, *party, ROLE_READ, change);
+    if (node->unowned_destination && is_unmapped(model, transfer->destination.address))
+        report_captured(outbox, *party, ROLE_WRITE, UNMAPPED);
 }

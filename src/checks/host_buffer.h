@@ -41,6 +41,6 @@ void host_buffer_finish(struct model *model, struct outbox *outbox);
 /* The later side frees or unregisters the memory. */
 void host_buffer_released(struct outbox *outbox, const struct conflict *conflict);
 
-/* Before a graph's launch, for a copy node that has a pageable source. */
+/* Before a graph's launch, for a copy node that names pageable or registered memory. */
 void host_buffer_check_node(struct model *model, struct outbox *outbox, const struct party *party,
                             struct node *node);

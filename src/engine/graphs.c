@@ -103,7 +103,8 @@ static bool prepare_node(struct turn *turn, struct party *party, struct node *no
     if (!turn_is_ignored(turn)) {
         describe_node(&party->actor, node);
         check_bindings(turn, party, node);
-        if (node->pageable_source && options_check(engine.options, KIND_HOST_BUFFER))
+        if ((node->unowned_source || node->unowned_destination) &&
+            options_check(engine.options, KIND_HOST_BUFFER))
             host_buffer_check_node(turn->model, &turn->outbox, party, node);
     }
     const struct handle_entry *event;

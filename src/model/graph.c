@@ -51,6 +51,12 @@ static void set_transfer(struct memory *memory, struct node *node, const struct 
     bind(memory, node, own->source.address, ROLE_READ);
 }
 
+static bool is_unowned(struct memory *memory, uintptr_t address)
+{
+    const struct allocation *allocation = memory_find(memory, address);
+    return address && (!allocation || allocation->allocator == ALLOCATOR_REGISTERED);
+}
+
 static const char *sort_of_node(enum op_type type)
 {
     switch (type) {
@@ -87,8 +93,10 @@ void graph_set_node(struct graph *graph, struct memory *memory, const struct cap
     uintptr_t source = node->work.transfer.source.address;
     node->api = captured ? captured->site.api : sort_of_node(work->type);
     node->stack = captured ? captured->site.stack : 0;
-    node->pageable_source = source && !memory_find(memory, source);
-    node->source_hashed = node->pageable_source && captured && captured->source == source;
+    node->unowned_source = is_unowned(memory, source);
+    node->unowned_destination = is_unowned(memory, node->work.transfer.destination.address);
+    node->source_hashed =
+        source && !memory_find(memory, source) && captured && captured->source == source;
     node->source_hash = captured ? captured->hash : 0;
     graph->branches_checked = false;
 }

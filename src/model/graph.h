@@ -20,7 +20,7 @@ struct node {
     struct binding *bindings;
     size_t binding_count, binding_capacity;
     bool freed_checked; /* the launch in progress has reported its use of freed memory */
-    bool pageable_source;
+    bool unowned_source, unowned_destination; /* host memory that the program can unmap unseen */
     bool source_hashed; /* `source_hash` is from the capture, and there has been no launch since */
     uint64_t source_hash;
 };

@@ -244,6 +244,38 @@ SCENARIO(captured_pageable_source_is_unmapped)
     last_act([=] { CALL(cudaGraphLaunch(exec, a)); });
 }
 
+// what: A captured download's pageable destination is unmapped before the launch.
+// kind: host-buffer
+// severity: warning
+// says: writes pageable host memory that has been unmapped
+// alone: the bug ends the process
+SCENARIO(captured_pageable_destination_is_unmapped)
+{
+    int *result = fresh_pages();
+    cudaGraphExec_t exec = instantiated(captured(a, [=] { copy(result, x, a); }));
+    if (bug)
+        munmap(result, BYTES);
+    last_act([=] { CALL(cudaGraphLaunch(exec, a)); });
+}
+
+// what: A graph's registered source is unregistered and unmapped between launches.
+// kind: host-buffer
+// severity: warning
+// alone: the bug ends the process
+SCENARIO(captured_registered_source_is_unmapped)
+{
+    int *source = fresh_pages();
+    CHECK(cudaHostRegister(source, BYTES, cudaHostRegisterDefault));
+    cudaGraphExec_t exec = instantiated(captured(a, [=] { copy(x, source, a); }));
+    CHECK(cudaGraphLaunch(exec, a));
+    finish(a);
+    if (bug) {
+        CHECK(cudaHostUnregister(source));
+        munmap(source, BYTES);
+    }
+    last_act([=] { CALL(cudaGraphLaunch(exec, a)); });
+}
+
 // what: Uploads and downloads alternate through one pinned buffer with no host wait.
 SCENARIO(data_makes_round_trips)
 {
