@@ -8,12 +8,14 @@ static bool is_certain(const struct allocation *allocation)
 }
 
 /* Whether something else has the freed address now. The driver still knows a pool's memory, and
- * memory whose free is waiting in a stream. */
+ * memory whose free is waiting in a stream. What came unseen once, as an import does, may again. */
 static bool is_replaced(const struct allocation *freed, const struct memory_info *info,
                         bool readable)
 {
     if (info->kind == MEMORY_PAGEABLE)
         return readable;
+    if (freed->discovered)
+        return true;
     return freed->allocator != ALLOCATOR_POOL &&
            !(freed->freed.stream.number && info->base == freed->range.start);
 }

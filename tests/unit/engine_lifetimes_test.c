@@ -66,6 +66,19 @@ static void address_goes_to_something_unseen(bool bug)
     launch(&writer, data, 0, STREAM_LEGACY);
 }
 
+/* As with cuMemPoolImportPointer, which makes no operation. */
+static void imported_memory_is_imported_again(bool bug)
+{
+    handle stream = new_stream();
+    uintptr_t data = device_address(SIZE);
+    fake.symbol = (struct memory_info){MEMORY_DEVICE, data, SIZE, false};
+    clear(data, stream);
+    release(data, ALLOCATOR_PLAIN, stream);
+    if (bug)
+        fake.symbol = (struct memory_info){0};
+    clear(data, stream);
+}
+
 static void pinned_address_goes_to_malloc(bool bug)
 {
     uintptr_t host = pinned();
@@ -191,6 +204,7 @@ SUITE(lifetimes)
         TWINS(failed_free_is_undone, FREED, "offset 0 of these 1024 bytes"),
         TWINS(failed_copy_is_checked, FREED, NULL),
         TWINS(address_goes_to_something_unseen, "warning use-after-free already-freed", NULL),
+        TWINS(imported_memory_is_imported_again, "error use-after-free already-freed", NULL),
         TWINS(pinned_address_goes_to_malloc, "error host-buffer already-freed", NULL),
         TWINS(neighbour_keeps_a_pinned_page, "error host-buffer already-freed", NULL),
         TWINS(address_is_reused_during_the_free, FREED, NULL),
