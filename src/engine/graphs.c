@@ -207,6 +207,14 @@ static void run_node(struct step *step, const struct node *node)
         step_touch_unknown(step);
 }
 
+/* Only the first record is sorted ahead of the branches that it does not cover. */
+static void doubt_later_record(struct step *step, const struct graph *graph)
+{
+    if (topology_forks(&graph->topology) && step->point.own != step->first &&
+        step->stream->lane->last_host_write >= step->first)
+        step->turn->model->order.unsure_host_writes = true;
+}
+
 static void run_nodes(struct step *step, struct graph *graph)
 {
     for (size_t i = 0; i < graph->node_count; i++) {
@@ -218,6 +226,8 @@ static void run_nodes(struct step *step, struct graph *graph)
         step->party.recorded = step->turn->op->recording && node->work.type == OP_KERNEL;
         step->freed_checked = node->freed_checked;
         step_select(step, index);
+        if (node->work.type == OP_EVENT_RECORD)
+            doubt_later_record(step, graph);
         run_node(step, node);
     }
 }

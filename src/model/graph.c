@@ -101,6 +101,17 @@ void graph_set_node(struct graph *graph, struct memory *memory, const struct cap
     graph->branches_checked = false;
 }
 
+/* A launch runs the nodes in one line, where a record covers all before it. */
+static void sort_first_record_early(struct topology *topology, const struct operation *op)
+{
+    for (size_t i = 0; topology_forks(topology) && i < op->node_count; i++) {
+        if (op->nodes[topology->sorted[i]].type == OP_EVENT_RECORD) {
+            topology_bring_forward(topology, op->node_count, topology->sorted[i]);
+            return;
+        }
+    }
+}
+
 static struct graph *new_graph(const struct operation *op)
 {
     struct graph *graph = model_calloc(1, sizeof *graph);
@@ -113,6 +124,7 @@ static struct graph *new_graph(const struct operation *op)
         free(graph);
         return NULL;
     }
+    sort_first_record_early(&graph->topology, op);
     graph->references = 1;
     graph->node_count = op->node_count;
     return graph;

@@ -63,9 +63,12 @@ struct order {
     /* Work was forgotten at a limit that could have ordered other work, or written host memory. */
     bool lossy;
 
-    /* Two threads may reach the driver in one order and the engine in the other. The legacy stream
-     * then seems to order what it does not, and a write to host memory may pass for done. */
-    bool several_threads, unsure_host_writes;
+    /* They may reach the driver in one order and the engine in the other. The legacy stream then
+     * seems to order what it does not. */
+    bool several_threads;
+
+    /* An edge that may not be real follows a write to host memory, which may so pass for done. */
+    bool unsure_host_writes;
 };
 
 /* Finds the context, or adds it. */

@@ -3,6 +3,7 @@
 #include "src/model/limits.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Node n's successors are targets[first[n]] up to targets[first[n + 1]]. */
 struct successors {
@@ -128,4 +129,21 @@ static bool precedes(const struct topology *topology, uint32_t earlier, uint32_t
 bool topology_unordered(const struct topology *topology, uint32_t a, uint32_t b)
 {
     return !precedes(topology, a, b) && !precedes(topology, b, a);
+}
+
+void topology_bring_forward(struct topology *topology, size_t node_count, uint32_t node)
+{
+    uint32_t *others = model_calloc(node_count, sizeof *others);
+    if (!others)
+        return;
+    size_t kept = 0, moved = 0;
+    for (size_t i = 0; i < node_count; i++) {
+        uint32_t each = topology->sorted[i];
+        if (precedes(topology, each, node))
+            topology->sorted[kept++] = each;
+        else
+            others[moved++] = each;
+    }
+    memcpy(topology->sorted + kept, others, moved * sizeof *others);
+    free(others);
 }

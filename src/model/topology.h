@@ -24,3 +24,6 @@ static inline bool topology_forks(const struct topology *topology)
 
 /* Whether neither node depends on the other. Only for a topology that forks. */
 bool topology_unordered(const struct topology *topology, uint32_t a, uint32_t b);
+
+/* Sorts `node` before all that it does not depend on. Only for a topology that forks. */
+void topology_bring_forward(struct topology *topology, size_t node_count, uint32_t node);

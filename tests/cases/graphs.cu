@@ -152,6 +152,30 @@ SCENARIO(record_node_covers_earlier_nodes)
     copy(z, bug ? y : x, b);
 }
 
+// what: An external record covers nothing on a parallel branch.
+// kind: race
+// severity: error
+SCENARIO(record_node_skips_a_parallel_branch)
+{
+    cudaEvent_t ready = new_event();
+    launch(instantiated(captured(a,
+                                 [=] {
+                                     order(a, b);
+                                     clear(x, b);
+                                     clear(y, a);
+                                     clear(y, a);
+                                     if (!bug)
+                                         order(b, a);
+                                     CHECK(cudaEventRecordWithFlags(ready, a,
+                                                                    cudaEventRecordExternal));
+                                     if (bug)
+                                         order(b, a);
+                                 })),
+           a);
+    CHECK(cudaStreamWaitEvent(c, ready));
+    copy(z, x, c);
+}
+
 // what: An external wait takes the event as it is at the launch.
 // kind: race
 // severity: error

@@ -229,8 +229,37 @@ static void free_node_runs_beside_a_use(bool bug)
     launch_graph(instantiate(nodes, 3, edges, 2), new_stream());
 }
 
+/* Three unconnected nodes: waiting for either event does not end the download. */
+static void upload_follows_a_parallel_download(bool wait_for_second_event, bool bug)
+{
+    handle stream = new_stream(), events[] = {new_event(), new_event()};
+    uintptr_t both_ways = pinned(), data = on_device(), source = bug ? pinned() : both_ways;
+    const struct graph_node nodes[] = {{1, OP_COPY, .transfer = copy_of(both_ways, data, SIZE)},
+                                       {2, OP_EVENT_RECORD, .event = events[0]},
+                                       {3, OP_EVENT_RECORD, .event = events[1]}};
+    launch_graph(instantiate(nodes, 3, NULL, 0), stream);
+    call((struct operation){OP_EVENT_SYNC, .event = events[wait_for_second_event]});
+    copy(data, source, stream);
+    scribble(source);
+}
+
+static void first_record_node_leaves_a_download_unfinished(bool bug)
+{
+    upload_follows_a_parallel_download(false, bug);
+}
+
+TEST later_record_node_leaves_a_download_in_doubt(void)
+{
+    fake_start(NULL);
+    upload_follows_a_parallel_download(true, false);
+    sync_device();
+    ASSERT_STR_EQ("warning host-buffer source-changed", verdicts());
+    PASS();
+}
+
 SUITE(graphs)
 {
+    RUN_TEST(later_record_node_leaves_a_download_in_doubt);
     static const struct twins table[] = {
         TWINS(captured_work_does_not_run, RACE, NULL),
         TWINS(only_the_first_failure_is_reported, INVALIDATED, "failed with error 900"),
@@ -245,6 +274,8 @@ SUITE(graphs)
         TWINS(branches_race, RACE, "parallel branches"),
         TWINS(launches_of_one_graph_are_ordered, RACE, NULL),
         TWINS(record_node_covers_only_what_precedes_it, RACE, NULL),
+        TWINS(first_record_node_leaves_a_download_unfinished, "error host-buffer source-changed",
+              NULL),
         TWINS(wait_node_acts_at_launch, RACE, NULL),
         TWINS(node_is_set, "error use-after-free already-freed", "A graph keeps the addresses"),
         TWINS(graph_is_updated, "error use-after-free already-freed", NULL),
