@@ -7,8 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { THREADS = 3, BUFFERS = 4, MOMENTS = 900, LONGEST_JOB = 6, FLAG_BYTES = 4 };
-enum { LEGACY, LAST_BLOCKING = 2, STREAMS = 5, IDLE = -1 };
+enum { THREADS = 3, BUFFERS = 4, MOMENTS = 900, LONGEST_JOB = 10, FLAG_BYTES = 4 };
+
+/* Behind the shared streams comes each thread's temporary one. */
+enum { LEGACY, LAST_BLOCKING = 2, SHARED = 5, STREAMS = SHARED + THREADS, IDLE = -1 };
 
 /* What the programs do besides copies, launches, events, waits, frees and host functions. */
 enum habit { POLLS_FLAGS = 1 << 0, MIXES_DEFAULT_STREAMS = 1 << 1, EXACT = 1 << 2 };
@@ -21,7 +23,7 @@ struct past {
 /* One thread at a time holds it, as if under a mutex. */
 static struct buffer {
     uintptr_t device, host;
-    bool held;
+    bool held, from_pool;
     int last_stream;   /* follows all its unfinished uses; or IDLE */
     struct past lands; /* its unfinished download */
 } buffers[BUFFERS];
@@ -41,11 +43,16 @@ static struct thread {
     size_t length, moment;
 } threads[THREADS];
 
+/* What is given back is handed out again at once. */
+struct spares {
+    uintptr_t items[BUFFERS];
+    size_t count;
+};
+
 static struct driver {
     handle streams[STREAMS], events[STREAMS]; /* each event is recorded on its own stream only */
     struct past queued[STREAMS], recorded[STREAMS], complete;
-    uintptr_t spare[BUFFERS];
-    size_t spare_count;
+    struct spares device, host, handles;
 } driver;
 
 static unsigned habits, random_state;
@@ -96,35 +103,57 @@ static void complete_everything(void)
         complete(&driver.queued[i]);
 }
 
-static void take_effect(struct thread *thread, struct plan *plan)
+static void recycle(struct buffer *buffer, struct plan *plan)
 {
     struct operation *op = &plan->op;
-    struct buffer *buffer = thread->buffer;
-    if (op->type == OP_EVENT_SYNC) {
-        complete(&driver.recorded[plan->event]);
-        return;
+    bool on_host = op->memory == MEMORY_PINNED;
+    struct spares *memory = on_host ? &driver.host : &driver.device, *handles = &driver.handles;
+    if (op->type == OP_FREE) {
+        memory->items[memory->count++] = op->address;
+    } else if (op->type == OP_ALLOC) {
+        op->address = *(on_host ? &buffer->host : &buffer->device) = memory->items[--memory->count];
+        if (on_host)
+            scribble(op->address);
+    } else if (op->type == OP_STREAM_DESTROY) {
+        handles->items[handles->count++] = op->stream;
+    } else if (op->type == OP_STREAM_CREATE) {
+        op->stream = driver.streams[plan->stream] =
+            handles->count ? handles->items[--handles->count] : new_handle();
     }
-    if (op->stream && (op->type != OP_STREAM_SYNC || plan->stream == LEGACY))
-        enqueue(plan->stream);
-    if (!op->stream && op->type != OP_ALLOC)
-        complete_everything();
+}
+
+static void act_on_stream(struct buffer *buffer, const struct plan *plan)
+{
+    const struct operation *op = &plan->op;
     struct past *queued = &driver.queued[plan->stream];
+    if (op->type != OP_STREAM_SYNC || plan->stream == LEGACY)
+        enqueue(plan->stream);
     if (op->type == OP_EVENT_RECORD)
         driver.recorded[plan->event] = *queued;
     else if (op->type == OP_EVENT_WAIT)
         merge(queued, &driver.recorded[plan->event]);
-    else if (op->type == OP_FREE)
-        driver.spare[driver.spare_count++] = op->address;
-    else if (op->type == OP_ALLOC)
-        op->address = buffer->device = driver.spare[--driver.spare_count];
     else if (plan->transfer.destination.address == buffer->host)
         buffer->lands = *queued;
     if (op->type == OP_STREAM_SYNC || (op->flags & OP_BLOCKING) || plan->hands_over)
         complete(queued);
+}
+
+static void take_effect(struct thread *thread, struct plan *plan)
+{
+    const struct operation *op = &plan->op;
+    struct buffer *buffer = thread->buffer;
+    if (plan->stream != IDLE)
+        act_on_stream(buffer, plan);
+    else if (op->type == OP_EVENT_SYNC)
+        complete(&driver.recorded[plan->event]);
+    else if (op->type != OP_ALLOC)
+        complete_everything();
+    recycle(buffer, plan);
     if (op->type == OP_HOST_FUNCTION)
         run_host_function(op->host_call);
     if (plan->hands_over) {
-        *buffer = (struct buffer){buffer->device, buffer->host, .last_stream = IDLE};
+        buffer->held = false;
+        buffer->last_stream = IDLE;
         thread->buffer = NULL;
     }
 }
@@ -132,8 +161,7 @@ static void take_effect(struct thread *thread, struct plan *plan)
 static struct plan *add(struct thread *thread, enum op_type type, int stream)
 {
     struct plan *plan = &thread->job[thread->length++];
-    *plan = (struct plan){.op = {type, .stream = stream == IDLE ? 0 : driver.streams[stream]},
-                          .stream = stream == IDLE ? LEGACY : stream};
+    *plan = (struct plan){.op.type = type, .stream = stream};
     return plan;
 }
 
@@ -182,13 +210,30 @@ static void plan_order(struct thread *thread, int last, int stream)
     }
 }
 
-static void plan_reallocation(struct thread *thread, int stream)
+/* With no stream, the free waits for the device. */
+static void plan_reallocation(struct thread *thread, int stream, enum memory_kind kind)
 {
-    add(thread, OP_FREE, stream)->op.address = thread->buffer->device;
+    struct buffer *buffer = thread->buffer;
+    struct operation *free = &add(thread, OP_FREE, stream)->op;
     struct operation *alloc = &add(thread, OP_ALLOC, stream)->op;
+    free->address = kind == MEMORY_PINNED ? buffer->host : buffer->device;
+    free->memory = alloc->memory = kind;
     alloc->size = SIZE;
-    alloc->memory = MEMORY_DEVICE;
-    alloc->allocator = ALLOCATOR_POOL;
+    alloc->allocator = stream == IDLE ? ALLOCATOR_PLAIN : ALLOCATOR_POOL;
+    if (kind == MEMORY_DEVICE)
+        buffer->from_pool = stream != IDLE;
+}
+
+static void plan_fork(struct thread *thread, int stream)
+{
+    int temporary = SHARED + (int)(thread - threads);
+    add(thread, OP_STREAM_CREATE, temporary)->op.flags = OP_NON_BLOCKING;
+    add_event_call(thread, OP_EVENT_RECORD, stream, stream);
+    add_event_call(thread, OP_EVENT_WAIT, temporary, stream);
+    add_kernel(thread, temporary, 0);
+    add_event_call(thread, OP_EVENT_RECORD, temporary, temporary);
+    add(thread, OP_STREAM_DESTROY, temporary);
+    add_event_call(thread, OP_EVENT_WAIT, stream, temporary);
 }
 
 static void plan_flag(struct thread *thread, int stream)
@@ -210,6 +255,21 @@ static void plan_flag(struct thread *thread, int stream)
     plan->hands_over = true;
 }
 
+static void plan_wait(struct thread *thread, int stream)
+{
+    const struct buffer *buffer = thread->buffer;
+    int way = pick(5);
+    if (way == 0)
+        plan_reallocation(thread, IDLE, MEMORY_PINNED);
+    else if (way == 1 && !buffer->from_pool)
+        plan_reallocation(thread, IDLE, MEMORY_DEVICE);
+    else if (way == 2)
+        add_copy(thread, stream, copy_of(buffer->host, buffer->device, SIZE))->op.flags =
+            OP_BLOCKING;
+    else
+        add(thread, OP_STREAM_SYNC, stream);
+}
+
 static void plan_use(struct thread *thread, int stream)
 {
     const struct buffer *buffer = thread->buffer;
@@ -221,13 +281,15 @@ static void plan_use(struct thread *thread, int stream)
     else if (use < 8)
         add_copy(thread, stream, copy_of(buffer->device, 0, SIZE));
     else if (use < 10)
-        plan_reallocation(thread, stream);
+        plan_wait(thread, stream);
     else if (use == 10)
-        add(thread, OP_HOST_FUNCTION, stream)->hands_over = true;
-    else if (use == 11 && (habits & POLLS_FLAGS))
-        plan_flag(thread, stream);
+        plan_reallocation(thread, stream, MEMORY_DEVICE);
+    else if (use == 11)
+        plan_fork(thread, stream);
     else if (use == 12)
-        add(thread, OP_STREAM_SYNC, stream);
+        add(thread, OP_HOST_FUNCTION, stream)->hands_over = true;
+    else if (use == 13 && (habits & POLLS_FLAGS))
+        plan_flag(thread, stream);
     else
         add_kernel(thread, stream, 0);
 }
@@ -240,7 +302,7 @@ static void plan_job(struct thread *thread)
         thread->buffer = &buffers[pick(BUFFERS)];
     while (thread->buffer->held);
     struct buffer *buffer = thread->buffer;
-    int stream = habits & MIXES_DEFAULT_STREAMS ? pick(STREAMS) : 1 + pick(STREAMS - 1);
+    int stream = habits & MIXES_DEFAULT_STREAMS ? pick(SHARED) : 1 + pick(SHARED - 1);
     if (buffer->last_stream == IDLE)
         scribble(buffer->host);
     thread->length = thread->moment = 0;
@@ -259,12 +321,14 @@ static void advance(struct thread *thread)
         plan_job(thread);
     struct plan *plan = &thread->job[thread->moment / 3];
     size_t moment = thread->moment++ % 3;
-    if (moment == 0)
+    if (moment == 0) {
+        plan->op.stream = plan->stream == IDLE ? 0 : driver.streams[plan->stream];
         begin_call(&plan->op);
-    else if (moment == 1)
+    } else if (moment == 1) {
         take_effect(thread, plan);
-    else
+    } else {
         end_call(&plan->op);
+    }
     thread->caller = caller;
 }
 
@@ -276,7 +340,7 @@ static void set_up(void)
     driver = (struct driver){.streams[LEGACY] = STREAM_LEGACY};
     for (int i = 0; i < STREAMS; i++) {
         driver.events[i] = new_event();
-        if (i != LEGACY)
+        if (i != LEGACY && i < SHARED)
             driver.streams[i] = i <= LAST_BLOCKING ? new_blocking_stream() : new_stream();
     }
     for (int i = 0; i < BUFFERS; i++)
