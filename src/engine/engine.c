@@ -154,7 +154,8 @@ static void note_thread(struct model *model, int thread)
 {
     if (!model->first_thread)
         model->first_thread = thread;
-    model->order.several_threads |= thread != model->first_thread;
+    else if (!model->order.several_threads && thread != model->first_thread)
+        model->order.several_threads = true;
 }
 
 static __attribute__((noinline)) void turn_before(struct operation *op,
