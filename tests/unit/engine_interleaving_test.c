@@ -23,7 +23,8 @@ struct past {
 /* One thread at a time holds it, as if under a mutex. */
 static struct buffer {
     uintptr_t device, host;
-    bool held, from_pool;
+    const struct thread *holder;
+    bool from_pool;
     int last_stream;   /* follows all its unfinished uses; or IDLE */
     struct past lands; /* its unfinished download */
 } buffers[BUFFERS];
@@ -152,9 +153,8 @@ static void take_effect(struct thread *thread, struct plan *plan)
     if (op->type == OP_HOST_FUNCTION)
         run_host_function(op->host_call);
     if (plan->hands_over) {
-        buffer->held = false;
+        buffer->holder = NULL;
         buffer->last_stream = IDLE;
-        thread->buffer = NULL;
     }
 }
 
@@ -165,9 +165,9 @@ static struct plan *add(struct thread *thread, enum op_type type, int stream)
     return plan;
 }
 
-static void add_event_call(struct thread *thread, enum op_type type, int stream, int event)
+static void add_event_call(struct thread *thread, enum op_type type, int on, int event)
 {
-    struct plan *plan = add(thread, type, stream);
+    struct plan *plan = add(thread, type, on);
     plan->event = event;
     plan->op.event = driver.events[event];
 }
@@ -296,11 +296,11 @@ static void plan_use(struct thread *thread, int stream)
 
 static void plan_job(struct thread *thread)
 {
-    if (thread->buffer)
-        thread->buffer->held = false;
+    if (thread->buffer->holder == thread)
+        thread->buffer->holder = NULL;
     do
         thread->buffer = &buffers[pick(BUFFERS)];
-    while (thread->buffer->held);
+    while (thread->buffer->holder);
     struct buffer *buffer = thread->buffer;
     int stream = habits & MIXES_DEFAULT_STREAMS ? pick(SHARED) : 1 + pick(SHARED - 1);
     if (buffer->last_stream == IDLE)
@@ -308,7 +308,7 @@ static void plan_job(struct thread *thread)
     thread->length = thread->moment = 0;
     plan_order(thread, buffer->last_stream, stream);
     plan_use(thread, stream);
-    buffer->held = true;
+    buffer->holder = thread;
     /* A synchronize puts nothing on its stream, so it leaves the implicit order unmade. */
     if (thread->job[thread->length - 1].op.type != OP_STREAM_SYNC)
         buffer->last_stream = stream;
@@ -351,7 +351,8 @@ static void set_up(void)
         sync_device();
     }
     for (int i = 0; i < THREADS; i++)
-        threads[i] = (struct thread){.caller = {.context = caller.context, .thread = i + 1}};
+        threads[i] = (struct thread){.caller = {.context = caller.context, .thread = i + 1},
+                                     .buffer = buffers};
 }
 
 /* A thread runs for a while, so that whole jobs fit within another's call. */
