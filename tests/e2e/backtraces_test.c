@@ -164,7 +164,7 @@ TEST a_deleted_library_keeps_its_names_and_lines(void)
         geteuid() ? "" : "setpriv --reuid=65534 --regid=65534 --clear-groups";
     struct run result =
         run("cd %s && chmod a+x .. && chmod 777 . && cp -RL %s/* %s %s %s/lib*.so.* . && "
-            "%s env LD_LIBRARY_PATH=. LD_PRELOAD=./libstreamsan.so "
+            "%s env LD_LIBRARY_PATH=.:$LD_LIBRARY_PATH LD_PRELOAD=./libstreamsan.so "
             "STREAMSAN_OPTIONS=expect=non-default ./conditions deleted_plugin ./one.so",
             folder, built("lib"), program("standin-shared", "conditions"),
             program("standin-static", "one.so"), built("cuda/standin"), unprivileged);

@@ -45,10 +45,21 @@ TEST names_the_unaligned_launch_on_the_standin(void)
     PASS();
 }
 
+/* The call that meets the error is listed too, and may be any other launch. */
+static bool is_blamed(const struct run *result, const char *function)
+{
+    const json_t *operation;
+    for (size_t i = 0; (operation = operation_of(fault_of(result), i)); i++)
+        if (strcmp(string_of(operation, "role"), "running") == 0 &&
+            find_frame_in(operation, function))
+            return true;
+    return false;
+}
+
 static enum greatest_test_res blames_no_innocent(const struct run *result)
 {
-    ASSERT(find_frame(fault_of(result), "launch_culprit"));
-    ASSERT_FALSE(find_frame(fault_of(result), "launch_innocents"));
+    ASSERT(is_blamed(result, "launch_culprit"));
+    ASSERT_FALSE(is_blamed(result, "launch_innocents"));
     PASS();
 }
 

@@ -250,7 +250,7 @@ TEST a_library_loaded_during_a_dlclose_gets_its_own_names(void)
     const char *folder = built("cuda/standin-shared/report");
     /* By bare names, for which no file is held, so that the second gets the first's address. */
     struct run result = run("cd %s && STREAMSAN_OPTIONS=expect=non-default NEXT_PLUGIN=two.so "
-                            "LD_LIBRARY_PATH=$PWD LD_PRELOAD=%s:late_loader.so "
+                            "LD_LIBRARY_PATH=$PWD:$LD_LIBRARY_PATH LD_PRELOAD=%s:late_loader.so "
                             "./conditions plugins_in_turn one.so",
                             folder, CHECKER);
     ASSERT_EQ(66, result.status);

@@ -59,18 +59,24 @@ json_t *operation_of(const json_t *finding, size_t index)
     return json_array_get(json_object_get(finding, "operations"), index);
 }
 
+json_t *find_frame_in(const json_t *operation, const char *function)
+{
+    const json_t *frames = json_object_get(operation, "frames");
+    for (size_t depth = 0; depth < json_array_size(frames); depth++) {
+        json_t *frame = json_array_get(frames, depth);
+        if (strstr(string_of(frame, "function"), function))
+            return frame;
+    }
+    return NULL;
+}
+
 json_t *find_frame(const json_t *finding, const char *function)
 {
     const json_t *operation = NULL;
-    for (size_t i = 0; (operation = operation_of(finding, i)); i++) {
-        const json_t *frames = json_object_get(operation, "frames");
-        for (size_t depth = 0; depth < json_array_size(frames); depth++) {
-            json_t *frame = json_array_get(frames, depth);
-            if (strstr(string_of(frame, "function"), function))
-                return frame;
-        }
-    }
-    return NULL;
+    json_t *frame = NULL;
+    for (size_t i = 0; !frame && (operation = operation_of(finding, i)); i++)
+        frame = find_frame_in(operation, function);
+    return frame;
 }
 
 static bool matches(const json_t *finding, const char *kind, const char *severity)

@@ -29,6 +29,7 @@ json_t *find_finding(const struct run *run, const char *kind, const char *severi
 
 /* The first frame, in any of a finding's backtraces, whose function's name holds `function`. */
 json_t *find_frame(const json_t *finding, const char *function);
+json_t *find_frame_in(const json_t *operation, const char *function);
 
 /* A finding's operation, or NULL. */
 json_t *operation_of(const json_t *finding, size_t index);
