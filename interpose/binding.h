@@ -27,9 +27,7 @@ static inline void *binding_newest(enum row_id id, const void *caller)
 {
     const struct binding *newest = linked_bindings[id];
     const struct module *module = newest ? newest->caller : NULL;
-    return module && module->start <= (uintptr_t)caller && (uintptr_t)caller < module->end
-               ? newest->target
-               : NULL;
+    return module && module_holds(module, (uintptr_t)caller) ? newest->target : NULL;
 }
 
 /* Never NULL: with no CUDA loaded, it is a function that says so and fails. */

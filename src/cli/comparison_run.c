@@ -78,7 +78,7 @@ static void finish_run(struct comparison *comparison, struct trials *trials, str
 {
     int interruption = process_interruption();
     if (interruption)
-        comparison->stop = (struct ending){128 + interruption, interruption, true};
+        comparison->stop = ending_by_signal(interruption);
     else if (!ending.started)
         comparison->stop = ending;
     else

@@ -196,7 +196,7 @@ static struct ending run_ctest(const struct session *session)
     struct ending ending =
         process_run(&(struct command){.words = session->operands}, SAME_PLUMBING);
     int interruption = process_interruption();
-    return interruption ? (struct ending){128 + interruption, interruption, true} : ending;
+    return interruption ? ending_by_signal(interruption) : ending;
 }
 
 void command_ctest_run(char *const *words)

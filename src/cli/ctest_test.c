@@ -159,7 +159,7 @@ static void configure(struct test_run *test, char *const *words)
 /* A test's properties can turn any exit status into a pass or a skip, but no signal. */
 static struct ending ending_for_ctest(const struct test_run *test)
 {
-    static const struct ending aborted = {128 + SIGABRT, SIGABRT, true};
+    const struct ending aborted = ending_by_signal(SIGABRT);
     if (!test->checker_fails)
         return test->will_fail && !test->own.started
                    ? aborted

@@ -102,7 +102,7 @@ static struct ending wait_for(pid_t child)
             kill(child, number);
     }
     if (WIFSIGNALED(status))
-        return (struct ending){128 + WTERMSIG(status), WTERMSIG(status), true};
+        return ending_by_signal(WTERMSIG(status));
     return (struct ending){WEXITSTATUS(status), 0, true};
 }
 

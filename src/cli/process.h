@@ -18,6 +18,11 @@ struct ending {
     bool started;
 };
 
+static inline struct ending ending_by_signal(int number)
+{
+    return (struct ending){128 + number, number, true};
+}
+
 /* Descriptors for the command, or -1 to leave it ours. */
 struct plumbing {
     int input, output;

@@ -15,6 +15,7 @@ void step_begin(struct step *step, struct turn *turn, struct stream *stream, str
     step->stream = stream;
     step->point = point;
     step->first = point.own;
+    /* Asked first, so that the party is written in place and not copied from the stack. */
     bool vendor = stack_in_vendor_library(turn->op->site.stack);
     bool behind_wait = order->any_unseen_wait && order_behind_unseen_wait(order, point);
     step->party = (struct party){

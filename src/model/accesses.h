@@ -113,10 +113,11 @@ struct access *accesses_find_or_insert(struct accesses *accesses, const struct k
                                        uint64_t key);
 
 /* Notes that the work at `point` touches `region` of the allocation. */
-static inline __attribute__((always_inline)) void
-accesses_add(struct accesses *accesses, const struct knowledge *known,
-             struct allocation *allocation, struct region region, const struct party *party,
-             enum role role, struct point point)
+static inline ALWAYS_INLINE void accesses_add(struct accesses *accesses,
+                                              const struct knowledge *known,
+                                              struct allocation *allocation, struct region region,
+                                              const struct party *party, enum role role,
+                                              struct point point)
 {
     uint64_t key = map_key(region.width, stamp_lane(point.own) << 8 | role << 1 | party->recorded);
     if (!region_is_linear(&region))

@@ -45,7 +45,7 @@ static PER_THREAD uintptr_t last_miss;
 
 static bool holds(const struct object *object, uintptr_t address)
 {
-    return address >= object->module.start && address < object->module.end &&
+    return module_holds(&object->module, address) &&
            !atomic_load_explicit(&object->unloaded, memory_order_relaxed);
 }
 

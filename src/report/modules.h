@@ -1,6 +1,7 @@
 /* The loaded objects that addresses belong to. Safe from any thread. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum module_role {
@@ -18,6 +19,11 @@ struct module {
     const char *name; /* the last part of `path` */
     enum module_role role;
 };
+
+static inline bool module_holds(const struct module *module, uintptr_t address)
+{
+    return module->start <= address && address < module->end;
+}
 
 /* NULL outside any object, as in JIT code. A few nanoseconds when the thread asks again about
  * the same object. */
