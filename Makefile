@@ -23,7 +23,7 @@ objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 
 # Everything that knows no CUDA. An archive, so each user takes only what it calls.
 CORE := $(BUILD)/obj/libcore.a
-CORE_SOURCES := $(filter-out src/cli/%,$(wildcard src/*/*.c))
+CORE_SOURCES := $(filter-out src/cli/%,$(wildcard src/*/*.c src/*/*/*.c))
 LIBRARY := $(BUILD)/lib/libstreamsan.so
 COMMAND := $(BUILD)/bin/streamsan
 

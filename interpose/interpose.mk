@@ -1,5 +1,4 @@
-LIBRARY_OBJECTS := $(call objects,$(wildcard interpose/*.c interpose/*.S interpose/translate/*.c \
-                                             interpose/intrusive/*.c))
+LIBRARY_OBJECTS := $(call objects,$(wildcard interpose/*/*.[cS] interpose/*/*/*.[cS]))
 
 # -z nodelete: our exit handler and thread destructors must outlive any dlclose.
 # -z now: no lazy binding inside a hook, where it could enter the dynamic linker under a lock.

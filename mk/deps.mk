@@ -23,7 +23,7 @@ demo bench:
 	+@$(SUBMAKE) $@-run
 
 DEPS_CHECKED := $(BUILD)/obj/deps.checked
-$(call objects,$(wildcard src/*/*.c interpose/*.c interpose/*/*.c)): | $(DEPS_CHECKED)
+$(call objects,$(CORE_SOURCES)) $(CLI_OBJECTS) $(LIBRARY_OBJECTS): | $(DEPS_CHECKED)
 
 $(DEPS_CHECKED):
 	@$(DEPS_SCRIPT) check make

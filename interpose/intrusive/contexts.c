@@ -1,8 +1,8 @@
 #include "interpose/intrusive/contexts.h"
 
-#include "interpose/intrusive/blame.h"
-#include "interpose/intrusive/exact.h"
-#include "interpose/intrusive/shake.h"
+#include "interpose/intrusive/blame/blame.h"
+#include "interpose/intrusive/exact/exact.h"
+#include "interpose/intrusive/shake/shake.h"
 #include "src/support/map.h"
 
 #include <pthread.h>

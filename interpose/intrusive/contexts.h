@@ -1,7 +1,7 @@
 /* What the intrusive options keep in each CUDA context. Safe from any thread. */
 #pragma once
 
-#include "interpose/driver.h"
+#include "interpose/driver/driver.h"
 #include "src/options/options.h"
 
 /* A member is NULL if its option is off or could not be set up. */

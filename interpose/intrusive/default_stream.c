@@ -1,6 +1,6 @@
 #include "interpose/intrusive/default_stream.h"
 
-#include "src/report/modules.h"
+#include "src/stack/loaded/modules.h"
 
 const struct row *default_stream_twin(const struct call *call, const struct call *written)
 {

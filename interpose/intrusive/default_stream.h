@@ -1,8 +1,8 @@
 /* --default-stream: sends a call on stream 0 to its twin, exactly where a rebuild would. */
 #pragma once
 
-#include "interpose/call.h"
-#include "interpose/session.h"
+#include "interpose/hooks/call.h"
+#include "interpose/hooks/session.h"
 
 const struct row *default_stream_twin(const struct call *call, const struct call *written);
 

@@ -1,9 +1,9 @@
 #include "interpose/intrusive/intrusive.h"
 
-#include "interpose/intrusive/blame.h"
+#include "interpose/intrusive/blame/blame.h"
 #include "interpose/intrusive/contexts.h"
-#include "interpose/intrusive/exact.h"
-#include "interpose/intrusive/shake.h"
+#include "interpose/intrusive/exact/exact.h"
+#include "interpose/intrusive/shake/shake.h"
 #include "src/engine/engine.h"
 
 /* The call that this thread is forwarding, if it puts something on a stream. */

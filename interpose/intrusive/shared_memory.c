@@ -1,6 +1,6 @@
 #include "interpose/intrusive/shared_memory.h"
 
-#include "interpose/driver.h"
+#include "interpose/driver/driver.h"
 
 #include <sys/mman.h>
 

@@ -1,5 +1,5 @@
 /* Memory that comes and goes: allocations, registrations and mappings. */
-#include "interpose/backend.h"
+#include "interpose/driver/backend.h"
 #include "interpose/translate/translate.h"
 #include "src/support/map.h"
 

@@ -1,6 +1,6 @@
 /* Contexts. A primary one is named by its device and ends with its last release, or a reset. */
-#include "interpose/driver.h"
-#include "interpose/kernels.h"
+#include "interpose/driver/driver.h"
+#include "interpose/driver/kernels.h"
 #include "interpose/translate/translate.h"
 
 enum { MOST_DEVICES = 256 };

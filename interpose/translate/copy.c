@@ -1,5 +1,5 @@
 /* Copies and memsets. */
-#include "interpose/host_memory.h"
+#include "interpose/driver/host_memory.h"
 #include "interpose/translate/newer_types.h"
 #include "interpose/translate/translate.h"
 

@@ -1,9 +1,9 @@
 /* Executable graphs: made, changed, launched and destroyed. */
-#include "interpose/driver.h"
+#include "interpose/driver/driver.h"
 #include "interpose/translate/graph_reader.h"
 #include "interpose/translate/newer_types.h"
 #include "interpose/translate/translate.h"
-#include "src/report/counters.h"
+#include "src/output/counters.h"
 
 /* Gives the engine `copy` in an operation of `type`, and frees it. */
 static void submit(const struct driver_call *state, enum op_type type, handle graph,

@@ -1,7 +1,7 @@
 #include "interpose/translate/graph_reader.h"
 
-#include "interpose/driver.h"
-#include "interpose/kernels.h"
+#include "interpose/driver/driver.h"
+#include "interpose/driver/kernels.h"
 #include "interpose/translate/newer_types.h"
 #include "interpose/translate/translate.h"
 #include "src/support/map.h"

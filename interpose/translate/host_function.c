@@ -1,7 +1,7 @@
 /* Host functions and stream callbacks. They run inside a trampoline, because their start proves
  * that earlier work is done, and programs signal other threads from them. */
-#include "interpose/driver.h"
-#include "interpose/peer_tools.h"
+#include "interpose/driver/driver.h"
+#include "interpose/hooks/peer_tools.h"
 #include "interpose/translate/translate.h"
 #include "src/engine/engine.h"
 

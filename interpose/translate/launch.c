@@ -1,9 +1,9 @@
 /* Kernel launches. */
-#include "interpose/host_memory.h"
-#include "interpose/kernels.h"
+#include "interpose/driver/host_memory.h"
+#include "interpose/driver/kernels.h"
 #include "interpose/translate/newer_types.h"
 #include "interpose/translate/translate.h"
-#include "src/report/counters.h"
+#include "src/output/counters.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* Calls on streams and events, and work that names no memory. */
-#include "interpose/host_memory.h"
+#include "interpose/driver/host_memory.h"
 #include "interpose/translate/translate.h"
-#include "src/report/counters.h"
+#include "src/output/counters.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
  * The driver layer has already filled in the type, context, stream, events, address and graph. */
 #pragma once
 
-#include "interpose/driver_layer.h"
+#include "interpose/hooks/driver_layer.h"
 
 #include <cuda.h>
 
@@ -19,7 +19,7 @@ struct translator {
 
 #define SYMBOL(id, symbol, library, flavour, traits, name, ...)                                    \
     extern const struct translator as_##name;
-#include "interpose/symbols.h"
+#include "interpose/table/symbols.h"
 
 /* The handle or address that a successful call wrote to its `out` parameter. */
 static inline uintptr_t call_output(const struct driver_call *state)

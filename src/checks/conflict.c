@@ -1,8 +1,8 @@
 #include "src/checks/conflict.h"
 
-#include "src/checks/folded.h"
 #include "src/checks/host_buffer.h"
 #include "src/checks/race.h"
+#include "src/checks/undecided.h"
 #include "src/checks/use_after_free.h"
 
 static bool is_lifetime(enum role role)

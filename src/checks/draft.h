@@ -2,7 +2,7 @@
  * put into words, as an account, only outside the lock and only the first time that it is seen. */
 #pragma once
 
-#include "src/checks/finding.h"
+#include "src/finding/finding.h"
 #include "src/model/model.h"
 #include "src/support/text.h"
 

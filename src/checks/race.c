@@ -1,6 +1,6 @@
 #include "src/checks/race.h"
 
-#include "src/checks/folded.h"
+#include "src/checks/undecided.h"
 #include "src/checks/wording.h"
 
 enum variant { ACROSS_STREAMS, AFTER_EMPTY_EVENT, WITHIN_GRAPH, WITHIN_BATCH };

@@ -1,6 +1,6 @@
 #include "src/checks/use_after_free.h"
 
-#include "src/checks/folded.h"
+#include "src/checks/undecided.h"
 #include "src/checks/wording.h"
 
 static const char graph_hint[] = "Add an edge between the two nodes; in a capture, record an event "

@@ -1,6 +1,6 @@
 #include "src/cli/base.h"
 
-#include "src/report/escape.h"
+#include "src/support/escape.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,6 @@
 # The streamsan command, and the files that are installed beside it.
-CLI_OBJECTS := $(call objects,$(filter-out src/cli/main.c,$(wildcard src/cli/*.c)))
+CLI_OBJECTS := $(call objects,$(filter-out src/cli/main.c src/cli/tools/%, \
+    $(wildcard src/cli/*.c src/cli/*/*.c)))
 ASAN_HELPER := $(BUILD)/lib/libstreamsan_asan.so
 MANUAL_TOOL := $(BUILD)/obj/src/cli/tools/manual
 MAN_PAGES := $(BUILD)/share/man/man1/streamsan.1 $(BUILD)/share/man/man1/streamsan-ctest.1
@@ -26,7 +27,7 @@ $(ASAN_HELPER): src/cli/tools/asan_helper.c
 
 $(MANUAL_TOOL): src/cli/tools/manual.c src/cli/usage.c src/options/table.c src/options/value.c \
     src/support/suggest.c src/support/text.c $(wildcard src/options/*.h) src/options/options.def \
-    src/checks/kinds.def Makefile
+    src/finding/kinds.def Makefile
 	@mkdir -p $(@D)
 	$(CC_FOR_BUILD) -std=gnu11 -I. -DSTREAMSAN_VERSION='"$(VERSION)"' -o $@ $(filter %.c,$^)
 
@@ -34,7 +35,7 @@ $(MAN_PAGES): $(MANUAL_TOOL)
 	@mkdir -p $(@D)
 	$(MANUAL_TOOL) > $@
 
-$(BUILD)/bin/streamsan-ctest: src/cli/streamsan-ctest.sh
+$(BUILD)/bin/streamsan-ctest: src/cli/ctest/streamsan-ctest.sh
 	install -D -m 755 $< $@
 
 $(BUILD)/include/streamsan.h: include/streamsan.h

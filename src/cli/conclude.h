@@ -1,8 +1,8 @@
 /* The last steps of every subcommand: the exit status, and the output files. */
 #pragma once
 
-#include "src/cli/outputs.h"
-#include "src/cli/session.h"
+#include "src/cli/formats/outputs.h"
+#include "src/cli/launch/session.h"
 
 /* Whether --require-cuda fails the run. */
 bool lacks_cuda(const struct session *session);

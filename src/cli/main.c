@@ -1,5 +1,5 @@
 #include "src/cli/commands.h"
-#include "src/cli/process.h"
+#include "src/cli/launch/process.h"
 #include "src/support/common.h"
 
 #include <string.h>

@@ -46,7 +46,7 @@ static const struct {
     const char *name, *meaning;
 } kinds[] = {
 #define KIND(constant, name, meaning) {name, meaning},
-#include "src/checks/kinds.def"
+#include "src/finding/kinds.def"
 #undef KIND
 };
 

@@ -1,10 +1,10 @@
 #include "src/engine/delivery.h"
 
-#include "src/checks/folded.h"
+#include "src/checks/undecided.h"
 #include "src/checks/wording.h"
 #include "src/engine/turn.h"
 #include "src/report/report.h"
-#include "src/report/stack.h"
+#include "src/stack/capture/stack.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 #include "src/engine/engine.h"
 
-#include "src/checks/folded.h"
 #include "src/checks/invalid_handle.h"
-#include "src/engine/handlers.h"
-#include "src/report/stack.h"
+#include "src/checks/undecided.h"
+#include "src/engine/ops/handlers.h"
+#include "src/stack/capture/stack.h"
 
 #include <stdlib.h>
 

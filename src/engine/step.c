@@ -3,9 +3,9 @@
 #include "src/checks/capture.h"
 #include "src/checks/host_buffer.h"
 #include "src/checks/use_after_free.h"
-#include "src/engine/exact.h"
-#include "src/report/counters.h"
-#include "src/report/stack.h"
+#include "src/engine/recordings.h"
+#include "src/output/counters.h"
+#include "src/stack/capture/stack.h"
 
 void step_begin(struct step *step, struct turn *turn, struct stream *stream, struct point point,
                 size_t members, bool compare_members)

@@ -2,9 +2,9 @@
 
 #include "src/checks/host_buffer.h"
 #include "src/engine/delivery.h"
-#include "src/engine/exact.h"
+#include "src/engine/recordings.h"
 #include "src/report/report.h"
-#include "src/report/stack.h"
+#include "src/stack/capture/stack.h"
 
 #include <pthread.h>
 

@@ -1,15 +1,15 @@
 /* All that is known about the program's streams and memory. It is guarded by the engine lock. */
 #pragma once
 
-#include "src/model/captures.h"
-#include "src/model/fingerprint.h"
-#include "src/model/graph.h"
-#include "src/model/handles.h"
-#include "src/model/history.h"
-#include "src/model/inference.h"
+#include "src/model/graph/captures.h"
+#include "src/model/graph/graph.h"
+#include "src/model/kernel/inference.h"
 #include "src/model/limits.h"
-#include "src/model/watches.h"
-#include "src/model/worklog.h"
+#include "src/model/memory/checksum.h"
+#include "src/model/memory/history.h"
+#include "src/model/memory/watches.h"
+#include "src/model/order/handles.h"
+#include "src/model/order/worklog.h"
 
 struct model {
     uint64_t serial; /* numbers the operations */

@@ -2,7 +2,7 @@
  * all that it points to. Handles and addresses are numbers here, never dereferenced. */
 #pragma once
 
-#include "src/model/site.h"
+#include "src/finding/site.h"
 
 #include <stdbool.h>
 #include <stddef.h>

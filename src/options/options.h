@@ -1,7 +1,7 @@
 /* The options, for the library and the command alike. */
 #pragma once
 
-#include "src/checks/finding.h"
+#include "src/finding/finding.h"
 #include "src/support/text.h"
 
 #include <stdbool.h>

@@ -27,7 +27,7 @@ static const char *const default_stream_names[] = {
 };
 static const char *const kind_names[] = {
 #define KIND(constant, name, meaning) name,
-#include "src/checks/kinds.def"
+#include "src/finding/kinds.def"
 #undef KIND
     "all",
 };

@@ -1,14 +1,14 @@
 #include "src/report/report.h"
 
-#include "src/report/hash.h"
-#include "src/report/locks.h"
-#include "src/report/log.h"
-#include "src/report/output.h"
-#include "src/report/shared_map.h"
-#include "src/report/stack.h"
+#include "src/output/locks.h"
+#include "src/output/log.h"
+#include "src/output/output.h"
 #include "src/report/summary.h"
 #include "src/report/tally.h"
+#include "src/stack/capture/stack.h"
+#include "src/support/hash.h"
 #include "src/support/map.h"
+#include "src/support/shared_map.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -2,7 +2,7 @@
  * Reading symbols may enter the dynamic linker, so callers hold no lock of their own. */
 #pragma once
 
-#include "src/checks/finding.h"
+#include "src/finding/finding.h"
 #include "src/options/options.h"
 
 /* Once, at the first CUDA call. Keeps `options`. `function_name` names the per-function counters

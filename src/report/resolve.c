@@ -1,12 +1,12 @@
 #include "src/report/resolve.h"
 
-#include "src/report/backtrace.h"
-#include "src/report/hash.h"
-#include "src/report/names.h"
-#include "src/report/roomy_stack.h"
-#include "src/report/symbols.h"
-#include "src/report/trace.h"
+#include "src/finding/names.h"
+#include "src/stack/capture/trace.h"
+#include "src/stack/names/backtrace.h"
+#include "src/stack/names/symbols.h"
+#include "src/support/hash.h"
 #include "src/support/map.h"
+#include "src/support/roomy_stack.h"
 
 #include <ctype.h>
 #include <inttypes.h>

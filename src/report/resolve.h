@@ -1,8 +1,8 @@
 /* From a finding, with its interned stacks and placeholders, to a record. */
 #pragma once
 
-#include "src/report/pool.h"
-#include "src/report/record.h"
+#include "src/finding/record.h"
+#include "src/support/pool.h"
 
 struct resolved {
     struct record record; /* borrows from the finding and from the fields below */

@@ -1,9 +1,9 @@
 #include "src/report/summary.h"
 
-#include "src/report/log.h"
-#include "src/report/output.h"
+#include "src/output/log.h"
+#include "src/output/output.h"
+#include "src/output/terminal.h"
 #include "src/report/tally.h"
-#include "src/report/terminal.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,11 +1,11 @@
 #include "src/report/tally.h"
 
-#include "src/report/escape.h"
-#include "src/report/locks.h"
-#include "src/report/log.h"
-#include "src/report/output.h"
-#include "src/report/process.h"
+#include "src/output/locks.h"
+#include "src/output/log.h"
+#include "src/output/output.h"
+#include "src/output/process.h"
 #include "src/report/report.h"
+#include "src/support/escape.h"
 #include "src/support/map.h"
 
 #include <inttypes.h>

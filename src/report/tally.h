@@ -1,9 +1,9 @@
 /* The distinct findings so far and the suppression rules, each with its count. */
 #pragma once
 
-#include "src/report/descriptor.h"
+#include "src/finding/suppressions.h"
+#include "src/output/descriptor.h"
 #include "src/report/resolve.h"
-#include "src/report/suppressions.h"
 
 /* Distinct findings that are kept and shown, of each of: errors, warnings, suppressed. */
 enum { FINDING_LIMIT = 10000 };

@@ -1,6 +1,6 @@
 /* Every row of the call table, by every route: the call arrives intact, and its stream is checked.
  * What to expect of each symbol comes from a list of CUDA 13.0's exports, not from our table. */
-#include "interpose/table.h"
+#include "interpose/table/table.h"
 #include "tests/support/test.h"
 
 #include <stdio.h>
@@ -9,7 +9,7 @@ static const char symbol_list[] = "tests/programs/interception/cuda-13.0-stream-
 
 static const int driver_rows = 0
 #define SYMBOL(id, symbol, library, ...) +(LIBRARY_##library == LIBRARY_DRIVER)
-#include "interpose/symbols.h"
+#include "interpose/table/symbols.h"
     ;
 
 static struct run every_row(const char *options, const char *route, const char *arguments)

@@ -1,7 +1,7 @@
 # The tests of the call table and of forwarding.
 ECHO := $(BUILD)/echo
 ECHO_LIBRARIES := $(ECHO)/libcuda.so.1 $(ECHO)/libcudart.so.13 $(ECHO)/libcudart.so.12
-ECHO_SOURCES := tests/standin/echo/echo.h $(wildcard interpose/*.def) interpose/table.h
+ECHO_SOURCES := tests/standin/echo/echo.h $(wildcard interpose/*/*.def) interpose/table/table.h
 
 $(ECHO)/libcuda.so.1: tests/standin/echo/echo.c $(ECHO_SOURCES)
 	@mkdir -p $(@D)

@@ -1,6 +1,6 @@
 /* Compares the call table with the installed toolkit, so that it cannot go stale unseen.
  * OTHER_CUDA_HOME names another toolkit to compare it with. */
-#include "interpose/table.h"
+#include "interpose/table/table.h"
 #include "tests/support/test.h"
 
 #include <ctype.h>
@@ -17,7 +17,7 @@ static const struct signature {
 } table[] = {
 #define SYMBOL(id, symbol, library, flavour, traits, translator, ...)                              \
     {symbol, LIBRARY_##library, {EACH(ROLE_NAME, __VA_ARGS__)}},
-#include "interpose/symbols.h"
+#include "interpose/table/symbols.h"
 };
 
 /* The roles that a parameter must have, by a word in its declaration. The first match decides. */
@@ -140,8 +140,8 @@ static int compare_prototypes(const char *headers, const char *return_type, int 
         *compared += row != NULL;
         if (row ? !agrees(row, &prototype) : prototype.takes_stream) {
             printf("%s %s\n", prototype.name,
-                   row ? "has other parameters than its row in interpose/calls.def"
-                       : "takes a stream, but is missing from interpose/calls.def");
+                   row ? "has other parameters than its row in interpose/table/calls.def"
+                       : "takes a stream, but is missing from interpose/table/calls.def");
             faults++;
         }
     }
@@ -183,7 +183,7 @@ TEST every_exported_twin_has_a_row(const char *pattern)
          at += used) {
         /* These look a function up; the driver's cuGetProcAddress does the work. */
         if (!signature_of(symbol) && !contains(symbol, "GetDriverEntryPoint")) {
-            printf("%s is exported, but missing from interpose/calls.def\n", symbol);
+            printf("%s is exported, but missing from interpose/table/calls.def\n", symbol);
             missing++;
         }
     }

@@ -1,5 +1,5 @@
 /* Whatever a log holds, the findings read from it can be printed as plain text. */
-#include "src/cli/log_reader.h"
+#include "src/cli/logs/log_reader.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,6 +1,6 @@
 /* Any name from the checked program can be taken apart, printed as text and suppressed. */
-#include "src/report/names.h"
-#include "src/report/suppressions.h"
+#include "src/finding/names.h"
+#include "src/finding/suppressions.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <jansson.h>

@@ -1,5 +1,5 @@
 /* A mangled kernel name is read with the right number of parameters, or claims nothing. */
-#include "src/model/signature.h"
+#include "src/model/kernel/signature.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

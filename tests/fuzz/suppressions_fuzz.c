@@ -1,5 +1,5 @@
 /* A bad suppression file gets a message that names it, and a good one's rules can be matched. */
-#include "src/report/suppressions.h"
+#include "src/finding/suppressions.h"
 #include "tests/fuzz/fuzz.h"
 
 static const struct frame frame = {.function =

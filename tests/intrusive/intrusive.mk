@@ -26,7 +26,7 @@ $(BUILD)/tests/exact_cubin_test: $(call objects,$(EXACT)/cubin.c)
 $(BUILD)/tests/exact_ledger_test: $(call objects,$(EXACT)/ledger.c $(EXACT)/runs.c \
     $(EXACT)/node_names.c)
 $(BUILD)/tests/exact_debts_test: $(call objects,$(EXACT)/debts.c)
-$(BUILD)/tests/shake_plan_test: $(call objects,interpose/intrusive/shake_plan.c)
+$(BUILD)/tests/shake_plan_test: $(call objects,interpose/intrusive/shake/shake_plan.c)
 
 exact_cubin_NEEDS = $(CUBINS)
 exact_NEEDS = $(call cuda_outputs,cases/scratch_shared_between_instances,static) \

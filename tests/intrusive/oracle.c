@@ -1,7 +1,7 @@
 /* Drives the --exact module directly: kernels on several streams make random accesses, and each
  * recording must equal its plan, byte for byte. Usage: oracle MODULE */
 #include "tests/intrusive/oracle.h"
-#include "interpose/intrusive/exact/module.h"
+#include "interpose/intrusive/exact/module/module.h"
 #include "interpose/intrusive/shared_memory.h"
 
 #include <cuda_runtime_api.h>
@@ -43,7 +43,7 @@ static void load_module(const char *path)
     if (!cuda || !library)
         errx(2, "%s", dlerror());
 #define ASK(member, symbol, parameters) driver.member = dlsym(cuda, symbol);
-#include "interpose/driver.def"
+#include "interpose/driver/driver.def"
 #undef ASK
     const char *problem;
     module = ((exact_start_function *)dlsym(library, "streamsan_exact_start"))(&services, &problem);

@@ -1,5 +1,5 @@
 /* Our own declarations of CUDA's structures agree with the toolkit's. */
-#include "interpose/table.h"
+#include "interpose/table/table.h"
 #include "interpose/translate/newer_types.h"
 #include "tests/support/test.h"
 

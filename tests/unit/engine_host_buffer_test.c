@@ -1,5 +1,5 @@
 /* The host-buffer check. */
-#include "src/report/counters.h"
+#include "src/output/counters.h"
 #include "tests/unit/engine/fake_driver.h"
 #include "tests/unit/engine/fake_report.h"
 

@@ -1,5 +1,5 @@
 /* Reads what this machine's nvcc made of tests/intrusive/instructions.cu. */
-#include "interpose/intrusive/exact/cubin.h"
+#include "interpose/intrusive/exact/module/cubin.h"
 #include "tests/support/test.h"
 
 #include <stdlib.h>

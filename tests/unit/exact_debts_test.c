@@ -1,4 +1,4 @@
-#include "interpose/intrusive/exact/debts.h"
+#include "interpose/intrusive/exact/module/debts.h"
 #include "tests/support/test.h"
 
 /* Each stream's handle is also its bit in `paid`. */

@@ -1,6 +1,6 @@
 /* The host's side of --exact, with the test in the drain kernel's place. */
-#include "interpose/intrusive/exact/ledger.h"
-#include "interpose/intrusive/exact/node_names.h"
+#include "interpose/intrusive/exact/module/ledger.h"
+#include "interpose/intrusive/exact/module/node_names.h"
 #include "tests/support/test.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Counting and folding, from many threads. The tests share one report, so their order matters. */
 #include "src/report/report.h"
-#include "src/report/stack.h"
 #include "src/report/tally.h"
+#include "src/stack/capture/stack.h"
 #include "tests/support/test.h"
 
 #include <pthread.h>

@@ -1,7 +1,7 @@
 #include "tests/support/test.h"
 
-#include "src/cli/log_reader.h"
-#include "src/cli/source_path.h"
+#include "src/cli/formats/source_path.h"
+#include "src/cli/logs/log_reader.h"
 
 #define HEADER "{\"type\":\"process\",\"version\":1,\"pid\":7,\"host\":\"h\",\"run\":\"a1/b2\"}\n"
 #define SUMMARY "{\"type\":\"summary\",\"calls\":10,\"functions\":{\"cuInit\":1}}\n"

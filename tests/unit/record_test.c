@@ -1,9 +1,9 @@
 /* Records as text and as JSON, and the helpers for names. */
-#include "src/report/escape.h"
-#include "src/report/frame_names.h"
-#include "src/report/names.h"
-#include "src/report/record.h"
-#include "src/report/symbols.h"
+#include "src/finding/names.h"
+#include "src/finding/record.h"
+#include "src/stack/names/frame_names.h"
+#include "src/stack/names/symbols.h"
+#include "src/support/escape.h"
 #include "tests/support/test.h"
 
 static const char hostile[] = "a\x1b[2J\n==1== \"b\\\xff\xc2\x9b\xe2\x80\xae \xc3\xa9";

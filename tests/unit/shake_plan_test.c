@@ -1,4 +1,4 @@
-#include "interpose/intrusive/shake_plan.h"
+#include "interpose/intrusive/shake/shake_plan.h"
 #include "tests/support/test.h"
 
 enum { FIRST = 1, SECOND = 2, SEEDS = 200 };

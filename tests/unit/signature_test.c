@@ -1,5 +1,5 @@
 /* Reading the constness of parameters from mangled names. */
-#include "src/model/signature.h"
+#include "src/model/kernel/signature.h"
 #include "src/support/common.h"
 #include "tests/support/test.h"
 

@@ -1,7 +1,7 @@
 /* A recognised call path must be the one that the C library's unwinder finds. */
-#include "src/report/frame_rule.h"
-#include "src/report/stack.h"
-#include "src/report/trace.h"
+#include "src/stack/capture/frame_rule.h"
+#include "src/stack/capture/stack.h"
+#include "src/stack/capture/trace.h"
 #include "tests/support/test.h"
 
 #include <alloca.h>

@@ -1,4 +1,4 @@
-#include "src/report/suppressions.h"
+#include "src/finding/suppressions.h"
 #include "tests/support/test.h"
 
 static struct suppressions set;

@@ -1,5 +1,5 @@
 # The module behind --exact. It is built only where nvcc and NVIDIA's Sanitizer API are.
-EXACT := interpose/intrusive/exact
+EXACT := interpose/intrusive/exact/module
 EXACT_OUT := $(BUILD)/obj/$(EXACT)
 SANITIZER_CPPFLAGS = -isystem $(CUDA_INCLUDE) -isystem $(SANITIZER_HOME)/include
 LINT_CPPFLAGS += -isystem $(SANITIZER_HOME)/include

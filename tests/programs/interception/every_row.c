@@ -46,7 +46,7 @@ static const struct {
 } facts[] = {
 #define SYMBOL(id, symbol, library, flavour, traits, ...)                                          \
     {symbol, #library, FLAVOUR_##flavour, traits},
-#include "interpose/symbols.h"
+#include "interpose/table/symbols.h"
 };
 
 EXPORT int echo_reached(enum row_id id, const struct echo_argument *arguments, size_t count)
@@ -104,7 +104,7 @@ static void fill(void *argument, size_t size, enum role role, size_t position)
         errno = EDOM;                                                                              \
         return function(EACH(PASS, __VA_ARGS__));                                                  \
     }
-#include "interpose/symbols.h"
+#include "interpose/table/symbols.h"
 
 /* A null `function` means the linked one. */
 static int call_row(enum row_id row, void *function)
@@ -113,7 +113,7 @@ static int call_row(enum row_id row, void *function)
 #define SYMBOL(id, symbol, library, flavour, traits, translator, ...)                              \
     case ROW_##id:                                                                                 \
         return send_##id(function, EACH(BLANK, __VA_ARGS__));
-#include "interpose/symbols.h"
+#include "interpose/table/symbols.h"
     default:
         return 0;
     }

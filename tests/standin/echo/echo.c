@@ -35,12 +35,12 @@
 
 #define SYMBOL(id, symbol, library, flavour, traits, translator, ...)                              \
     DEFINE_##library(id, symbol, __VA_ARGS__)
-#include "interpose/symbols.h"
+#include "interpose/table/symbols.h"
 
 #ifdef ECHO_DRIVER
 /* What cuGetProcAddress is to answer with: the driver's own functions, which no hook displaces. */
 EXPORT void *const echo_addresses[ROW_COUNT] = {
 #define SYMBOL(id, symbol, library, ...) ADDRESS_##library(id)
-#include "interpose/symbols.h"
+#include "interpose/table/symbols.h"
 };
 #endif

@@ -2,7 +2,7 @@
  * the program which one was reached, and with what. */
 #pragma once
 
-#include "interpose/table.h"
+#include "interpose/table/table.h"
 
 #include <stddef.h>
 

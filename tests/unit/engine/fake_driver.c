@@ -1,7 +1,7 @@
 #include "tests/unit/engine/fake_driver.h"
 
 #include "src/model/limits.h"
-#include "src/report/stack.h"
+#include "src/stack/capture/stack.h"
 #include "tests/unit/engine/fake_report.h"
 
 #include <stdatomic.h>

@@ -53,7 +53,7 @@ enum verdict report_submit(const struct finding *finding)
 {
     static const char *const kinds[] = {
 #define KIND(constant, name, meaning) name,
-#include "src/checks/kinds.def"
+#include "src/finding/kinds.def"
 #undef KIND
     };
     engine_before_fork(); /* hangs if the engine still holds its lock */

@@ -1,7 +1,7 @@
 /* Takes the place of src/report, and keeps what the engine hands to it. */
 #pragma once
 
-#include "src/checks/finding.h"
+#include "src/finding/finding.h"
 #include "src/support/common.h"
 #include "tests/support/test.h"
 

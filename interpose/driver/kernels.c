@@ -1,0 +1,226 @@
+#include "interpose/driver/kernels.h"
+
+#include "interpose/driver/driver.h"
+#include "interpose/driver/host_memory.h"
+#include "interpose/hooks/peer_tools.h"
+#include "src/report/report.h"
+#include "src/support/map.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum {
+    MOST_KERNELS = 1 << 18,  /* distinct ones, and handles to them */
+    MOST_PARAMETERS = 32764, /* CUDA's limit on their bytes */
+    RECENT_HANDLES = 1 << 12,
+};
+
+/* Never freed, so that `recent` can be read without the lock. */
+struct known_handle {
+    handle function;
+    struct kernel *_Atomic kernel;
+    _Atomic unsigned generation;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map handles, kernels;
+static struct known_handle *_Atomic recent[RECENT_HANDLES];
+static _Atomic unsigned generation;
+static struct kernel unknown_kernel;
+
+typedef CUresult parameter_query(void *, size_t, size_t *, size_t *);
+
+/* There is no call for the count: the first index past the end is an invalid value. */
+static void read_parameters(struct kernel *kernel, parameter_query *query, handle function)
+{
+    struct kernel_parameter *parameters = NULL;
+    size_t count = 0, end = 0, offset = 0, size = 0;
+    CUresult result = CUDA_ERROR_NOT_SUPPORTED;
+    while (query && count < MOST_PARAMETERS &&
+           (result = query((void *)function, count, &offset, &size)) == CUDA_SUCCESS) {
+        struct kernel_parameter *more = realloc(parameters, (count + 1) * sizeof *more);
+        if (!more)
+            break;
+        parameters = more;
+        parameters[count++] = (struct kernel_parameter){(uint32_t)offset, (uint32_t)size};
+        end = offset + size > end ? offset + size : end;
+    }
+    kernel->parameters = parameters;
+    kernel->described = result == CUDA_ERROR_INVALID_VALUE;
+    kernel->parameter_count = kernel->described ? (uint32_t)count : 0;
+    kernel->argument_bytes = kernel->described ? (uint32_t)end : 0;
+}
+
+/* A launch may carry either kind of handle, and each family of queries rejects the other's. */
+static struct kernel ask_driver(handle function)
+{
+    struct kernel kernel = {0};
+    if (DRIVER_ASK(function_name, &kernel.name, (void *)function) == CUDA_SUCCESS)
+        read_parameters(&kernel, driver.function_parameter, function);
+    else if (DRIVER_ASK(kernel_name, &kernel.name, (void *)function) == CUDA_SUCCESS)
+        read_parameters(&kernel, driver.kernel_parameter, function);
+    else
+        kernel.name = NULL;
+    return kernel;
+}
+
+/* Takes over `found`'s parameters. NULL at the limit or out of memory. */
+static struct kernel *intern(struct kernel found)
+{
+    uint64_t key = XXH3_64bits(found.name, strlen(found.name));
+    for (uint32_t i = 0; i < found.parameter_count; i++)
+        key = map_key(key, (uint64_t)found.parameters[i].offset << 32 | found.parameters[i].size);
+    struct kernel *kernel = map_get(&kernels, key);
+    if (!kernel && kernels.count < MOST_KERNELS) {
+        size_t name_size = strlen(found.name) + 1;
+        kernel = malloc(sizeof *kernel + name_size);
+        if (kernel && map_put(&kernels, key, kernel)) {
+            *kernel = found;
+            kernel->name = memcpy(kernel + 1, found.name, name_size);
+            return kernel;
+        }
+        free(kernel);
+        kernel = NULL;
+    }
+    free((void *)found.parameters);
+    return kernel;
+}
+
+static struct known_handle *_Atomic *recent_slot(handle function)
+{
+    return &recent[(map_key(function, 0) >> 32) % RECENT_HANDLES];
+}
+
+static void remember(handle function, struct kernel *kernel, unsigned as_of)
+{
+    struct known_handle *known = map_get(&handles, function);
+    if (!known) {
+        known = handles.count < MOST_KERNELS ? calloc(1, sizeof *known) : NULL;
+        if (!known || !map_put(&handles, function, known)) {
+            free(known);
+            return; /* the driver is asked again next time */
+        }
+        known->function = function;
+    }
+    known->kernel = kernel;
+    known->generation = as_of;
+    *recent_slot(function) = known;
+}
+
+static struct kernel *recall(handle function)
+{
+    struct known_handle *known = *recent_slot(function);
+    if (UNLIKELY(!known || known->function != function)) {
+        pthread_mutex_lock(&lock);
+        known = map_get(&handles, function);
+        pthread_mutex_unlock(&lock);
+        if (known)
+            *recent_slot(function) = known;
+    }
+    return known && known->generation == generation ? known->kernel : NULL;
+}
+
+static struct kernel *learn(handle function)
+{
+    if (peer_objects_to_failed_queries()) {
+        report_note("under compute-sanitizer, kernels that are launched without the CUDA runtime "
+                    "go unnamed and their memory unchecked: it would report our queries as errors");
+        return &unknown_kernel;
+    }
+    unsigned as_of = generation;
+    struct kernel found = ask_driver(function);
+    if (!found.name) {
+        free((void *)found.parameters);
+        return &unknown_kernel;
+    }
+    pthread_mutex_lock(&lock);
+    struct kernel *kernel = intern(found);
+    if (kernel)
+        remember(function, kernel, as_of);
+    pthread_mutex_unlock(&lock);
+    if (!kernel)
+        report_note("no room for more kernels (the limit is %d): the memory that further kernels "
+                    "use is not checked",
+                    MOST_KERNELS);
+    return kernel ? kernel : &unknown_kernel;
+}
+
+struct kernel *kernel_of(handle function)
+{
+    struct kernel *kernel = recall(function);
+    return LIKELY(kernel) ? kernel : learn(function);
+}
+
+struct kernel *kernel_of_unproven(handle function)
+{
+    struct kernel *kernel = recall(function);
+    if (kernel)
+        return kernel;
+    return host_readable(function, 1, sizeof(void *)) ? learn(function) : &unknown_kernel;
+}
+
+static inline bool fetch(void *destination, const void *source, size_t size, bool proven)
+{
+    if (!proven)
+        return host_peek(destination, (uintptr_t)source, size);
+    if (size == sizeof(void *))
+        memcpy(destination, source, sizeof(void *)); /* inlined, for the usual case */
+    else
+        memcpy(destination, source, size);
+    return true;
+}
+
+/* `extra` is a list of keys and values, which gives the arguments already laid out. */
+static bool copy_extra(const struct kernel *kernel, void *const *extra, bool proven,
+                       unsigned char *buffer)
+{
+    const void *packed = NULL, *key, *value;
+    size_t size = 0;
+    for (; fetch(&key, extra, sizeof key, proven) && key != CU_LAUNCH_PARAM_END; extra += 2) {
+        if (!fetch(&value, extra + 1, sizeof value, proven))
+            return false;
+        if (key == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            packed = value;
+        else if (key != CU_LAUNCH_PARAM_BUFFER_SIZE || !fetch(&size, value, sizeof size, proven))
+            return false;
+    }
+    return packed && fetch(buffer, packed,
+                           size < kernel->argument_bytes ? size : kernel->argument_bytes, proven);
+}
+
+bool kernel_pack_arguments(const struct kernel *kernel, void *const *parameters, void *const *extra,
+                           bool proven, unsigned char *buffer)
+{
+    if (!kernel->argument_bytes)
+        return kernel->described;
+    memset(buffer, 0, kernel->argument_bytes);
+    if (!parameters)
+        return extra && copy_extra(kernel, extra, proven, buffer);
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        const struct kernel_parameter *parameter = &kernel->parameters[i];
+        const void *value;
+        if (!fetch(&value, &parameters[i], sizeof value, proven) || !value ||
+            !fetch(buffer + parameter->offset, value, parameter->size, proven))
+            return false;
+    }
+    return true;
+}
+
+void kernels_forget_handles(void)
+{
+    generation++;
+}
+
+void kernels_before_fork(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void kernels_after_fork(void)
+{
+    pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,60 @@
+/* What the calls in streamsan.h reach. */
+#include "interpose/driver/driver.h"
+#include "interpose/hooks/driver_layer.h"
+#include "interpose/hooks/peer_tools.h"
+#include "interpose/hooks/session.h"
+#include "src/report/report.h"
+#include "streamsan.h"
+
+#include <errno.h>
+
+static size_t error_count(void)
+{
+    return session.started ? report_error_count() : 0;
+}
+
+static void pool_news(enum op_type type, const char *api, const void *pointer, size_t size,
+                      handle stream)
+{
+    /* Before any CUDA call there is no memory to divide up. */
+    if (!session.started || !session.needs_operations || this_thread.in_driver)
+        return;
+    int saved_errno = errno;
+    peer_hide();
+    driver_submit(&(struct operation){
+        .type = type,
+        .flags = policy_ignoring() ? OP_IGNORED : 0U,
+        .site = {.api = api, .thread = call_thread_id()},
+        .context = this_thread.in_host_function ? 0 : driver_current_context(),
+        .stream = stream,
+        .address = (uintptr_t)pointer,
+        .size = size,
+        .allocator = ALLOCATOR_USER,
+    });
+    peer_show();
+    errno = saved_errno;
+}
+
+static void pool_alloc(const void *pointer, size_t size, void *stream, int per_thread)
+{
+    pool_news(OP_ALLOC, "streamsan_pool_alloc", pointer, size,
+              policy_stream_named(stream, per_thread));
+}
+
+static void pool_free(const void *pointer, size_t size, void *stream, int per_thread)
+{
+    pool_news(OP_FREE, "streamsan_pool_free", pointer, size,
+              policy_stream_named(stream, per_thread));
+}
+
+EXPORT const struct streamsan_interface streamsan_interface_v1 = {
+    .size = sizeof(struct streamsan_interface),
+    .expect_push = policy_expect_push,
+    .expect_pop = policy_expect_pop,
+    .ignore_begin = policy_ignore_begin,
+    .ignore_end = policy_ignore_end,
+    .error_count = error_count,
+    .pool_alloc = pool_alloc,
+    .pool_free = pool_free,
+    .set_policy = policy_set_custom,
+};

@@ -1,0 +1,76 @@
+#include "interpose/hooks/runtime_layer.h"
+
+#include "interpose/hooks/peer_tools.h"
+#include "interpose/hooks/session.h"
+#include "interpose/intrusive/default_stream.h"
+#include "interpose/linker/binding.h"
+#include "interpose/linker/unloads.h"
+#include "src/output/counters.h"
+
+static inline void check_stream(struct runtime_call *state)
+{
+    const struct call *call = &state->call;
+    handle stream;
+    state->checked = true;
+    if (!(call->row->traits & WORKS) || !call_stream(call, &stream))
+        return;
+    const struct row *row = stream ? call->row : default_stream_row(call, call);
+    call_check_stream(call, stream, stream_meant(stream, row->flavour), NULL);
+}
+
+static inline void begin_outermost(struct runtime_call *state)
+{
+    session_ensure();
+    counter_add(COUNTER_CALLS, 1);
+    state->checked = false;
+    /* Only the driver knows a kernel's name, so a launch is checked when it gets there. */
+    if (!(state->call.row->traits & KERNEL))
+        check_stream(state);
+    this_thread.runtime = state;
+}
+
+void *runtime_begin_fully(struct runtime_call *state)
+{
+    peer_hide();
+    unloads_catch_up_if_closing();
+    void *target = binding_linked(state->call.row, state->call.caller);
+    state->outermost = !this_thread.runtime && !this_thread.in_driver;
+    if (LIKELY(state->outermost))
+        begin_outermost(state);
+    peer_show();
+    return target;
+}
+
+/* Whether runtime_begin_fully would have nothing to start, hide, catch up with or leave unchecked.
+ */
+static inline bool is_routine(void)
+{
+    return session_is_started() && counter_block && !peer_is_watching() && !dlclose_calls_running &&
+           !this_thread.runtime && !this_thread.in_driver;
+}
+
+/* A short cut for the usual call. It calls nothing, and so saves no registers. */
+void *runtime_begin_working(struct runtime_call *state, enum row_id id)
+{
+    const struct call *call = &state->call;
+    void *target = binding_newest(id, call->caller);
+    bool checks_now = !(call->row->traits & KERNEL);
+    if (UNLIKELY(!target || !is_routine() ||
+                 (checks_now && (ARG(call, stream) <= STREAM_PER_THREAD || !policy_is_plain()))))
+        return runtime_begin_fully(state);
+    _Atomic uint64_t *counters = counter_block;
+    counter_add_to(counters, COUNTER_CALLS, 1);
+    if (checks_now)
+        counter_add_to(counters, COUNTER_CREATED_CALLS, 1);
+    state->outermost = true;
+    state->checked = checks_now;
+    this_thread.runtime = state;
+    return target;
+}
+
+void runtime_check_late(struct runtime_call *state)
+{
+    peer_hide();
+    check_stream(state);
+    peer_show();
+}

@@ -1,0 +1,28 @@
+/* Reads a module's machine code for what the Sanitizer API does not tell: accesses that it cannot
+ * instrument, and which loads and stores are atomic. */
+#pragma once
+
+#include "interpose/intrusive/exact/module/layout.h"
+#include "src/support/map.h"
+
+struct kernel_code {
+    enum gap gap;
+    bool announced; /* for the caller: the device has been told of `atomic_offsets` */
+    size_t atomic_count;
+    uint32_t atomic_offsets[]; /* in bytes from the kernel's start */
+};
+
+struct cubin {
+    enum gap gap;       /* holds for every kernel */
+    struct map kernels; /* only those with something to say */
+};
+
+/* Keeps no pointer into `image`, which may hold anything. `sees_bulk_copies`: the patches cover
+ * them. NULL if memory runs out. */
+struct cubin *cubin_read(const void *image, size_t size, bool sees_bulk_copies);
+
+/* NULL for a kernel with only plain accesses. */
+struct kernel_code *cubin_kernel(const struct cubin *cubin, const char *name);
+
+/* Takes NULL too. */
+void cubin_free(struct cubin *cubin);

@@ -1,0 +1,225 @@
+#include "interpose/intrusive/exact/module/ledger.h"
+
+#include "interpose/intrusive/exact/module/runs.h"
+#include "src/support/map.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A ring entry's key is 0 until a drain writes it. This one has ticket 0, so it is nobody's. */
+enum { KEY_COLLECTED = 1 };
+
+/* Bounds what waits for a program that seldom synchronizes. */
+enum { MAX_HELD = 2 * RING_RUNS };
+
+struct ledger {
+    struct mailbox *mailbox;
+    struct recording *in_flight;
+    uint16_t free_tickets[TICKETS];
+    size_t free_count;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map recordings;
+static uint64_t last_id;
+static size_t held;
+static void (*gap_listener)(enum gap, const char *);
+
+void ledger_on_gap(void (*listener)(enum gap gap, const char *name))
+{
+    gap_listener = listener;
+}
+
+struct ledger *ledger_open(struct mailbox *mailbox)
+{
+    struct ledger *ledger = calloc(1, sizeof *ledger);
+    if (!ledger)
+        return NULL;
+    ledger->mailbox = mailbox;
+    for (uint16_t ticket = TICKETS - 1; ticket > 0; ticket--)
+        ledger->free_tickets[ledger->free_count++] = ticket;
+    return ledger;
+}
+
+static void discard(struct recording *recording)
+{
+    map_remove(&recordings, recording->id);
+    held -= recording->touched_count;
+    free(recording->touched);
+    free(recording);
+}
+
+/* Nothing more will arrive for it. */
+static void settle(struct recording *recording, bool ticket_is_clean)
+{
+    struct ledger *ledger = recording->ledger;
+    if (recording->ticket && ticket_is_clean)
+        ledger->free_tickets[ledger->free_count++] = (uint16_t)recording->ticket;
+    recording->ledger = NULL;
+    free(recording->nodes);
+    recording->nodes = NULL;
+    if (!recording->wanted)
+        discard(recording);
+    else if (recording->gap && gap_listener)
+        gap_listener(recording->gap, recording->name);
+}
+
+/* Copies them to `runs`, unless that is NULL. Other drains may be writing between them. */
+static size_t remove_runs(struct mailbox *mailbox, unsigned ticket, struct byte_run *runs)
+{
+    const struct receipt *receipt = &mailbox->receipts[ticket];
+    size_t count = 0;
+    for (word64 position = receipt->begin; position < receipt->end; position++) {
+        struct byte_run *run = &mailbox->ring[position % RING_RUNS];
+        if (key_ticket(__atomic_load_n(&run->key, __ATOMIC_RELAXED)) != ticket)
+            continue;
+        if (runs)
+            runs[count++] = *run;
+        run->key = KEY_COLLECTED;
+    }
+    word64 tail = mailbox->ring_tail;
+    for (; mailbox->ring[tail % RING_RUNS].key == KEY_COLLECTED; tail++)
+        mailbox->ring[tail % RING_RUNS].key = 0;
+    __atomic_store_n(&mailbox->ring_tail, tail, __ATOMIC_RELEASE);
+    return count;
+}
+
+static void receive(struct recording *recording, struct mailbox *mailbox)
+{
+    struct receipt *receipt = &mailbox->receipts[recording->ticket];
+    if (!recording->gap)
+        recording->gap = receipt->gap < GAP_COUNT ? (enum gap)receipt->gap : GAP_NOT_DRAINED;
+    size_t span = receipt->end > receipt->begin ? receipt->end - receipt->begin : 0;
+    bool keep = span && recording->wanted && !recording->gap;
+    struct byte_run *runs = keep && held < MAX_HELD ? malloc(span * sizeof *runs) : NULL;
+    size_t count = remove_runs(mailbox, recording->ticket, runs);
+    if (keep)
+        recording->gap = runs
+                             ? runs_to_touched(runs, count, recording->nodes, recording->node_count,
+                                               &recording->touched, &recording->touched_count)
+                             : GAP_HOST_MEMORY;
+    held += recording->touched_count;
+    free(runs);
+    receipt->done = 0;
+}
+
+static void collect(struct ledger *ledger)
+{
+    for (struct recording **link = &ledger->in_flight; *link;) {
+        struct recording *recording = *link;
+        if (__atomic_load_n(&ledger->mailbox->receipts[recording->ticket].done, __ATOMIC_ACQUIRE)) {
+            *link = recording->next;
+            receive(recording, ledger->mailbox);
+            settle(recording, true);
+        } else {
+            link = &recording->next;
+        }
+    }
+}
+
+void ledger_close(struct ledger *ledger)
+{
+    pthread_mutex_lock(&lock);
+    collect(ledger);
+    while (ledger->in_flight) {
+        struct recording *recording = ledger->in_flight;
+        ledger->in_flight = recording->next;
+        recording->gap = GAP_NOT_DRAINED;
+        settle(recording, false);
+    }
+    pthread_mutex_unlock(&lock);
+    free(ledger);
+}
+
+struct recording *ledger_begin(struct ledger *ledger)
+{
+    struct recording *recording = calloc(1, sizeof *recording);
+    if (!recording)
+        return NULL;
+    pthread_mutex_lock(&lock);
+    collect(ledger);
+    recording->id = ++last_id;
+    recording->ledger = ledger;
+    if (!map_put(&recordings, recording->id, recording)) {
+        free(recording);
+        recording = NULL;
+    } else if (ledger->free_count) {
+        recording->ticket = ledger->free_tickets[--ledger->free_count];
+    } else {
+        recording->gap = GAP_TOO_MANY_LAUNCHES;
+    }
+    pthread_mutex_unlock(&lock);
+    return recording;
+}
+
+void recording_add_node(struct recording *recording, unsigned number, handle node)
+{
+    size_t count = recording->node_count;
+    if (number >= count) {
+        size_t larger = 2 * number + 1;
+        handle *nodes = realloc(recording->nodes, larger * sizeof *nodes);
+        if (!nodes) {
+            recording->gap = GAP_HOST_MEMORY;
+            return;
+        }
+        memset(nodes + count, 0, (larger - count) * sizeof *nodes);
+        recording->nodes = nodes;
+        recording->node_count = larger;
+    }
+    if (recording->nodes[number])
+        recording->gap = GAP_TOO_MANY_NODES;
+    recording->nodes[number] = node;
+}
+
+void ledger_submit(struct recording *recording, enum drain_state drain, bool wanted)
+{
+    pthread_mutex_lock(&lock);
+    recording->wanted = wanted;
+    if (drain == DRAIN_ENQUEUED) {
+        recording->next = recording->ledger->in_flight;
+        recording->ledger->in_flight = recording;
+    } else {
+        if (drain == DRAIN_FAILED)
+            recording->gap = GAP_NOT_DRAINED;
+        settle(recording, drain == DRAIN_NEEDLESS);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static enum recording_status take(struct recording *recording, struct touched **touched,
+                                  size_t *count)
+{
+    if (recording->ledger && recording->wanted)
+        collect(recording->ledger);
+    if (recording->ledger)
+        return RECORDING_PENDING;
+    enum recording_status status = recording->gap ? RECORDING_UNCOVERED : RECORDING_COMPLETE;
+    *touched = recording->touched;
+    *count = recording->touched_count;
+    recording->touched = NULL;
+    discard(recording);
+    return status;
+}
+
+enum recording_status ledger_take(uint64_t id, struct touched **touched, size_t *count)
+{
+    *touched = NULL;
+    *count = 0;
+    pthread_mutex_lock(&lock);
+    struct recording *recording = map_get(&recordings, id);
+    enum recording_status status =
+        recording ? take(recording, touched, count) : RECORDING_UNCOVERED;
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+void ledger_finish(void)
+{
+    pthread_mutex_lock(&lock);
+    size_t cursor = 0;
+    for (const struct recording *recording; (recording = map_next(&recordings, &cursor));)
+        if (recording->ledger && recording->name && gap_listener)
+            gap_listener(GAP_UNFINISHED, recording->name);
+    pthread_mutex_unlock(&lock);
+}

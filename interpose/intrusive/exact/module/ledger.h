@@ -1,0 +1,57 @@
+/* The host's side of the mailbox: hands out tickets, collects what drains send, and keeps each
+ * recording until the engine takes it. It knows no CUDA. Safe from any thread. */
+#pragma once
+
+#include "interpose/intrusive/exact/module/layout.h"
+#include "src/engine/backend.h"
+
+/* One context's tickets. */
+struct ledger;
+
+/* The caller's alone from ledger_begin until ledger_submit. */
+struct recording {
+    uint64_t id;
+    unsigned ticket; /* 0 if `gap` was set from the start */
+    enum gap gap;
+    const char *name; /* for a note; static */
+    handle *nodes;    /* by node number; 0 for one not in use */
+    size_t node_count;
+
+    /* The ledger's own. */
+    struct ledger *ledger; /* NULL once settled */
+    struct recording *next;
+    bool wanted;
+    struct touched *touched;
+    size_t touched_count;
+};
+
+/* Told of each launch that is not covered. It runs under the ledger's lock, perhaps within the
+ * engine's. */
+void ledger_on_gap(void (*listener)(enum gap gap, const char *name));
+
+/* `mailbox` is zeroed, and outlives the ledger. NULL if memory runs out. */
+struct ledger *ledger_open(struct mailbox *mailbox);
+
+/* The context is gone: what has not arrived never will. */
+void ledger_close(struct ledger *ledger);
+
+/* NULL if memory runs out. */
+struct recording *ledger_begin(struct ledger *ledger);
+
+/* A kernel will record under `number`; `node` is 0 outside a graph. May set the recording's gap. */
+void recording_add_node(struct recording *recording, unsigned number, handle node);
+
+enum drain_state {
+    DRAIN_NEEDLESS, /* no kernel got the ticket */
+    DRAIN_ENQUEUED,
+    DRAIN_FAILED, /* the ticket's pages stay in the table, so it is never given out again */
+};
+
+/* `wanted`: the engine will come for it. */
+void ledger_submit(struct recording *recording, enum drain_state drain, bool wanted);
+
+/* As backend.take_recording. */
+enum recording_status ledger_take(uint64_t id, struct touched **touched, size_t *count);
+
+/* At exit: tells the listener of the launches that have not arrived. */
+void ledger_finish(void);

@@ -1,0 +1,121 @@
+#include "interpose/linker/proc_address.h"
+
+#include "interpose/linker/binding.h"
+#include "interpose/linker/loader.h"
+#include "interpose/linker/unchecked.h"
+#include "src/support/dlerror_guard.h"
+
+#include <cuda.h>
+#include <errno.h>
+#include <string.h>
+
+enum { MOST_RUNTIMES = 256 }; /* the latest ones are kept */
+
+/* The driver answers with its exported symbols, so the address tells which version and flavour of
+ * a function was chosen. The name and version asked for do not. */
+static void *_Atomic exports[ROW_COUNT];
+static const struct module *_Atomic exports_owner;
+
+/* A runtime's first look-up is of the empty name, which no other user of the driver asks for. */
+static const struct module *_Atomic runtimes[MOST_RUNTIMES];
+static _Atomic unsigned runtime_count;
+
+bool proc_address_asked_by_runtime(const void *caller)
+{
+    const struct module *module = module_at(caller);
+    for (size_t i = 0; module && i < MOST_RUNTIMES; i++)
+        if (runtimes[i] == module)
+            return true;
+    return false;
+}
+
+static void read_exports_around(const void *address)
+{
+    const struct module *module = module_at(address);
+    if (!module || module == exports_owner)
+        return;
+    const struct link_map *driver = loader_object(address);
+    if (module->role != MODULE_DRIVER && !loader_symbol_from(driver, "cuInit", NULL))
+        return;
+    for (size_t id = 0; id < ROW_COUNT; id++)
+        if (rows[id].library == LIBRARY_DRIVER)
+            exports[id] = loader_symbol_from(driver, rows[id].symbol, NULL);
+    exports_owner = module;
+}
+
+/* Symbols may share an address. Among those, the name and the flags decide. */
+static const struct row *row_at(const void *address, const char *name, bool per_thread)
+{
+    const struct row *best = NULL;
+    int best_score = -1;
+    size_t length = strlen(name);
+    for (size_t id = 0; id < ROW_COUNT; id++) {
+        const struct row *row = &rows[id];
+        if (exports[id] != address || strncmp(row->symbol, name, length) != 0)
+            continue;
+        int score = 2 * (row->symbol[length] == '\0' || row->symbol[length] == '_') +
+                    ((row->flavour == FLAVOUR_PER_THREAD) == per_thread);
+        if (score >= best_score) {
+            best = row;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+static bool has_other_flavour(const struct call *call, void *look_up, const void *found)
+{
+    CUresult (*ask)(const char *, void **, int, cuuint64_t, void *) = look_up;
+    cuuint64_t other = ARG(call, flags) & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
+                           ? CU_GET_PROC_ADDRESS_LEGACY_STREAM
+                           : CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
+    void *twin = NULL;
+    return ask(POINTER(call, name), &twin, (int)ARG32(call, version), other, NULL) ==
+               CUDA_SUCCESS &&
+           twin && twin != found;
+}
+
+static void *wrapped(const struct call *call, void *look_up, void *found)
+{
+    const struct module *module = module_at(found);
+    if (module && module->role == MODULE_CHECKER)
+        return found;
+    read_exports_around(found);
+    bool per_thread = ARG(call, flags) & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
+    const struct row *row = row_at(found, POINTER(call, name), per_thread);
+    /* A static runtime shares its module with code that may link the driver. Only the hook that a
+     * call reaches tells the two apart. */
+    void *hook = NULL;
+    if (row && proc_address_asked_by_runtime(call->caller))
+        hook = binding_looked_up_hook_for(row, found);
+    if (row && !hook)
+        hook = binding_hook_for(row, found);
+    if (hook)
+        return hook;
+    return row || has_other_flavour(call, look_up, found) ? unchecked_counting_stub(found) : found;
+}
+
+void proc_address_wrap(const struct call *call, void *look_up)
+{
+    void **answer = POINTER(call, out);
+    const char *name = POINTER(call, name);
+    if (!answer || !name)
+        return;
+    int saved_errno = errno;
+    dlerror_guard_begin();
+    this_thread.in_driver = true;
+    if (!*name)
+        runtimes[runtime_count++ % MOST_RUNTIMES] = module_at(call->caller);
+    else if (*answer)
+        *answer = wrapped(call, look_up, *answer);
+    this_thread.in_driver = false;
+    dlerror_guard_end();
+    errno = saved_errno;
+}
+
+void proc_address_forget_unloaded(void)
+{
+    const struct module *owner = exports_owner;
+    if (owner && module_at((const void *)owner->start) != owner)
+        exports_owner = NULL;
+}

@@ -1,0 +1,47 @@
+#include "interpose/linker/unloads.h"
+
+#include "interpose/driver/driver.h"
+#include "interpose/hooks/peer_tools.h"
+#include "interpose/linker/binding.h"
+#include "interpose/linker/loader.h"
+#include "interpose/linker/proc_address.h"
+#include "src/stack/loaded/modules.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+
+atomic_uint dlclose_calls_running;
+
+static int read_unloads(struct dl_phdr_info *object, size_t size, void *unloads)
+{
+    (void)size;
+    *(unsigned long long *)unloads = object->dlpi_subs;
+    return 1;
+}
+
+void unloads_catch_up(void)
+{
+    static _Atomic unsigned long long followed;
+    unsigned long long unloads = 0;
+    dl_iterate_phdr(read_unloads, &unloads);
+    if (unloads == followed)
+        return;
+    int saved_errno = errno;
+    modules_unloaded();
+    binding_forget_unloaded();
+    proc_address_forget_unloaded();
+    driver_forget_unloaded();
+    followed = unloads;
+    errno = saved_errno;
+}
+
+EXPORT int dlclose(void *handle)
+{
+    dlclose_calls_running++;
+    int result = loader_next()->dlclose(handle);
+    peer_hide();
+    unloads_catch_up();
+    peer_show();
+    dlclose_calls_running--;
+    return result;
+}

@@ -1,0 +1,211 @@
+/* What a comparison's runs add up to. */
+#include "src/cli/compare/comparison.h"
+
+#include "src/cli/base.h"
+#include "src/cli/conclude.h"
+#include "src/cli/logs/log_finding.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const mode_phrases[] = {
+    [MODE_LEGACY] = "the legacy default stream",
+    [MODE_PER_THREAD] = "per-thread default streams",
+};
+
+bool comparison_only_in(const struct comparison *comparison, const struct entry *entry,
+                        enum mode mode)
+{
+    uint64_t wanted = mode == MODE_NONE ? (1U << MODE_COUNT) - 1 : 1U << mode;
+    return line_count(comparison->modes_by_fingerprint, entry->record.fingerprint) == wanted;
+}
+
+size_t comparison_count_only_in(const struct comparison *comparison, enum mode mode)
+{
+    const struct results *results = &comparison->session->results;
+    size_t count = 0;
+    for (size_t i = 0; i < results->entry_count; i++)
+        count += comparison_only_in(comparison, &results->entries[i], mode);
+    return count;
+}
+
+int comparison_runs_with_findings(const struct comparison *comparison, enum mode mode)
+{
+    const struct results *results = &comparison->session->results;
+    int rounds = comparison->sides[mode].checked.runs;
+    bool *marked = must(calloc((size_t)rounds + 1, sizeof *marked));
+    int count = 0;
+    for (size_t i = 0; i < results->entry_count; i++) {
+        const struct entry *entry = &results->entries[i];
+        for (size_t j = 0; j < entry->sighting_count; j++) {
+            const struct process *process = &results->processes[entry->sightings[j].process];
+            if (process->mode != mode || process->round < 1 || process->round > rounds)
+                continue;
+            count += !marked[process->round];
+            marked[process->round] = true;
+        }
+    }
+    free(marked);
+    return count;
+}
+
+bool comparison_statuses_agree(const struct comparison *comparison)
+{
+    json_t *legacy = comparison->sides[MODE_LEGACY].checked.endings;
+    json_t *per_thread = comparison->sides[MODE_PER_THREAD].checked.endings;
+    const char *ending;
+    json_t *count;
+    json_object_foreach(legacy, ending, count)
+    {
+        if (!json_object_get(per_thread, ending))
+            return false;
+    }
+    return json_object_size(legacy) == json_object_size(per_thread);
+}
+
+bool comparison_agrees(const struct comparison *comparison)
+{
+    return comparison_statuses_agree(comparison) &&
+           !comparison_count_only_in(comparison, MODE_LEGACY) &&
+           !comparison_count_only_in(comparison, MODE_PER_THREAD);
+}
+
+/* One side that reaches CUDA proves nothing about the other. */
+static bool lacks_a_side(const struct comparison *comparison)
+{
+    const struct results *results = &comparison->session->results;
+    return !results_processes(results, MODE_LEGACY) || !results_processes(results, MODE_PER_THREAD);
+}
+
+bool comparison_fails(const struct comparison *comparison)
+{
+    const struct options *options = &comparison->session->options;
+    bool agrees = options->fail_on == FAIL_ON_NEVER ? comparison_statuses_agree(comparison)
+                                                    : comparison_agrees(comparison);
+    return !agrees || logs_fail(comparison->session) ||
+           (options->require_cuda && lacks_a_side(comparison));
+}
+
+/* "2 races and 1 capture finding" */
+static void count_by_kind(const struct comparison *comparison, enum mode mode, struct text *out)
+{
+    const struct results *results = &comparison->session->results;
+    json_t *kinds = NULL;
+    for (size_t i = 0; i < results->entry_count; i++)
+        if (comparison_only_in(comparison, &results->entries[i], mode))
+            tally(&kinds, record_kind_name(&results->entries[i].record), 1);
+    size_t left = json_object_size(kinds);
+    const char *kind;
+    json_t *number;
+    json_object_foreach(kinds, kind, number)
+    {
+        size_t count = line_count(kinds, kind);
+        bool is_noun = strcmp(kind, kind_name(KIND_RACE)) == 0;
+        text_printf(out, "%zu %s%s%s", count, kind, is_noun ? "" : " finding", plural(count, "s"));
+        if (--left)
+            text_puts(out, left == 1 ? " and " : ", ");
+    }
+    json_decref(kinds);
+}
+
+static void add_differing_findings(const struct comparison *comparison, enum mode mode,
+                                   struct text *out)
+{
+    size_t count = comparison_count_only_in(comparison, mode);
+    if (!count)
+        return;
+    text_puts(out, out->length ? "; " : "");
+    count_by_kind(comparison, mode, out);
+    text_printf(out, " appear%s only with %s", count == 1 ? "s" : "", mode_phrases[mode]);
+}
+
+static void add_statuses(const struct comparison *comparison, struct text *out)
+{
+    const struct trials *legacy = &comparison->sides[MODE_LEGACY].checked;
+    const struct trials *per_thread = &comparison->sides[MODE_PER_THREAD].checked;
+    if (!legacy->failures && !per_thread->failures)
+        return;
+    text_puts(out, out->length ? "; " : "");
+    if (legacy->failures && per_thread->failures) {
+        text_puts(out, "the command fails in both modes");
+        if (!comparison_statuses_agree(comparison))
+            text_puts(out, ", but with different exit statuses");
+        return;
+    }
+    enum mode mode = legacy->failures ? MODE_LEGACY : MODE_PER_THREAD;
+    const struct trials *failing = &comparison->sides[mode].checked;
+    text_printf(out, "the command fails only with %s", mode_phrases[mode]);
+    if (failing->runs > 1)
+        text_printf(out, " (%d of %d runs)", failing->failures, failing->runs);
+}
+
+static void add_agreement(const struct comparison *comparison, struct text *out)
+{
+    const struct results *results = &comparison->session->results;
+    text_puts(out, "the two modes agree");
+    if (!results->process_count) {
+        text_puts(out, ", but neither made a CUDA call");
+    } else if (!results->entry_count) {
+        text_puts(out, ", with no findings");
+    } else {
+        text_puts(out, ", and both have ");
+        count_by_kind(comparison, MODE_NONE, out);
+    }
+}
+
+void comparison_verdict(const struct comparison *comparison, struct text *out)
+{
+    struct text verdict = {0};
+    if (comparison_agrees(comparison))
+        add_agreement(comparison, &verdict);
+    add_differing_findings(comparison, MODE_PER_THREAD, &verdict);
+    add_differing_findings(comparison, MODE_LEGACY, &verdict);
+    add_statuses(comparison, &verdict);
+    text_puts(out, verdict.length ? text_string(&verdict) : "the runs were cut short");
+    text_free(&verdict);
+}
+
+static json_t *fingerprints_json(const struct comparison *comparison, enum mode mode)
+{
+    const struct results *results = &comparison->session->results;
+    json_t *list = must(json_array());
+    for (size_t i = 0; i < results->entry_count; i++)
+        if (comparison_only_in(comparison, &results->entries[i], mode))
+            json_array_append_new(list, json_string(results->entries[i].record.fingerprint));
+    return list;
+}
+
+static json_t *trials_json(const struct trials *trials)
+{
+    if (!trials->runs)
+        return json_null();
+    return must(json_pack("{si si si sO}", "exit_status", trials->first_failure.status, "runs",
+                          trials->runs, "failed_runs", trials->failures, "endings",
+                          trials->endings));
+}
+
+static json_t *side_json(const struct comparison *comparison, enum mode mode)
+{
+    const struct side *side = &comparison->sides[mode];
+    struct totals totals =
+        results_totals(&comparison->session->results, &(struct selection){.mode = mode});
+    json_t *object = must(json_pack(
+        "{so si so so}", "summary", totals_json(&totals), "runs_with_findings",
+        comparison_runs_with_findings(comparison, mode), "only_here",
+        fingerprints_json(comparison, mode), "without_checker", trials_json(&side->bare)));
+    json_object_update_new(object, trials_json(&side->checked));
+    return object;
+}
+
+json_t *comparison_json(const struct comparison *comparison)
+{
+    struct text verdict = {0};
+    comparison_verdict(comparison, &verdict);
+    json_t *object =
+        must(json_pack("{so sb so so so}", "verdict", json_text(text_string(&verdict)), "agree",
+                       comparison_agrees(comparison), "legacy", side_json(comparison, MODE_LEGACY),
+                       "per_thread", side_json(comparison, MODE_PER_THREAD), "in_both",
+                       fingerprints_json(comparison, MODE_NONE)));
+    text_free(&verdict);
+    return object;
+}

@@ -1,0 +1,27 @@
+/* What the steps of streamsan-ctest share: a private folder, the workspace, that holds
+ *   options             the checked options, as words that each end in a zero byte
+ *   tree                a link to the build tree whose tests run
+ *   legacy-tree         with two trees, a link to the legacy one; `tree` is the per-thread one
+ *   MODE.json           with two trees, ctest's listing of each one's tests
+ *   run/                where ctest runs
+ *   outcomes/           a JSON file for each test that ran
+ *   logs/               unless --log-dir says otherwise */
+#pragma once
+
+#include "src/cli/launch/session.h"
+
+/* The caller frees the path. */
+char *workspace_path(const char *workspace, const char *name);
+
+/* Configures a session from `words` and a workspace's options, which win. */
+void workspace_configure(struct session *session, const char *workspace, char *const *words);
+
+/* One tree's tests. Dies if the listing cannot be read. */
+json_t *listing_load(const char *workspace, enum mode mode);
+
+/* The test of that name, or NULL. */
+json_t *listing_find(const json_t *tests, const char *name);
+
+/* The test's command, working folder and environment. It borrows from `test`. Its words are NULL
+ * if ctest found no program for it. */
+struct command listing_command(const json_t *test);

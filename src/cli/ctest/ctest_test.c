@@ -1,0 +1,205 @@
+/* streamsan ctest-test WORKSPACE [options] -- COMMAND...: what ctest runs in a test's place.
+ * Under the CMake package, which has no workspace, WORKSPACE is "-". */
+#include "src/cli/ctest/ctest.h"
+
+#include "src/cli/base.h"
+#include "src/cli/commands.h"
+#include "src/cli/compare/comparison.h"
+#include "src/cli/conclude.h"
+#include "src/cli/files.h"
+#include "src/cli/formats/present.h"
+#include "src/cli/launch/blind_spots.h"
+#include "src/options/table.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* streamsan-wrap-tests.cmake looks for these words. */
+#define FAILURE_WORDS "the checker fails this test"
+
+struct test_run {
+    struct session session;
+    const char *workspace; /* or NULL */
+    bool will_fail, skips_by_output;
+    int skip_status; /* or -1 */
+    struct ending own;
+    bool checker_fails;
+    json_t *comparison; /* or NULL */
+};
+
+/* ctest looks for a bare name in the test's folder before it tries PATH. */
+static struct command own_command(const struct session *session)
+{
+    char **words = (char **)session->operands;
+    struct stat status;
+    if (!strchr(words[0], '/') && stat(words[0], &status) == 0 && S_ISREG(status.st_mode) &&
+        access(words[0], X_OK) == 0)
+        words[0] = string_printf("./%s", words[0]);
+    return (struct command){.words = words};
+}
+
+/* The test's output may be matched against its regular expressions, so a passing test gets no text
+ * from us where a closing summary will follow. */
+static bool may_speak(const struct test_run *test)
+{
+    return test->checker_fails || !test->workspace;
+}
+
+static void check(struct test_run *test, const struct command *command)
+{
+    struct session *session = &test->session;
+    warn_of_blind_spots(command);
+    set_option(&session->options, OPTION_log_only, NULL);
+    test->own = session_run(session, &session->options, command, SAME_PLUMBING);
+    test->checker_fails = logs_fail(session);
+    if (may_speak(test) || (test->own.status && !test->will_fail))
+        present_findings(&session->results, NULL);
+}
+
+static void compare(struct test_run *test, struct comparison *comparison)
+{
+    warn_of_blind_spots(&comparison->sides[MODE_PER_THREAD].command);
+    comparison->session = &test->session;
+    comparison->failure_expected = test->will_fail;
+    comparison_run(comparison);
+    test->own = comparison->stop;
+    if (comparison->stop.status)
+        return;
+    test->checker_fails = comparison_fails(comparison);
+    test->comparison = comparison_json(comparison);
+    /* A test that fails alike in both modes still fails. */
+    if (comparison_statuses_agree(comparison))
+        test->own = comparison->sides[MODE_PER_THREAD].checked.first_failure;
+    test->own.started = true;
+    if (may_speak(test) || (test->own.status && !test->will_fail))
+        comparison_present(comparison);
+}
+
+static void compare_one_tree(struct test_run *test)
+{
+    struct command command = own_command(&test->session);
+    struct comparison comparison = {.one_build = true, .sides = {{command}, {command}}};
+    compare(test, &comparison);
+}
+
+static void compare_two_trees(struct test_run *test)
+{
+    const char *name = test->session.options.label;
+    struct comparison comparison = {0};
+    for (enum mode mode = MODE_COUNT; mode-- > 0;) {
+        json_t *listed = listing_find(listing_load(test->workspace, mode), name);
+        if (!listed && mode == MODE_LEGACY) {
+            check(test, &comparison.sides[MODE_PER_THREAD].command);
+            return;
+        }
+        comparison.sides[mode].command = listing_command(listed);
+        if (!comparison.sides[mode].command.words) {
+            say("the %s tree has no program for this test; is it built?", mode_name(mode));
+            test->own = (struct ending){.status = EXIT_NOT_FOUND};
+            return;
+        }
+    }
+    compare(test, &comparison);
+}
+
+static void save_outcome(const struct test_run *test)
+{
+    const struct session *session = &test->session;
+    struct ending own = test->will_fail && !test->own.signal ? (struct ending){0} : test->own;
+    json_t *outcome = command_result(session, session->options.label, own);
+    if (test->checker_fails)
+        json_object_set_new(outcome, "failed", json_true());
+    json_object_set_new(outcome, "failed_by_checker", json_boolean(test->checker_fails));
+    json_object_set_new(outcome, "exit_status", json_integer(test->own.status));
+    if (test->comparison) {
+        json_object_set(outcome, "message", json_object_get(test->comparison, "verdict"));
+        json_object_set(outcome, "comparison", test->comparison);
+    }
+    struct text content = {0};
+    text_add_json(&content, outcome, JSON_COMPACT);
+    char *path = string_printf("%s/outcomes/%s", test->workspace, basename(session->options.run));
+    if (!save_file(path, &content, O_EXCL))
+        say("cannot write %s: %s", path, strerror(errno));
+    free(path);
+    text_free(&content);
+    json_decref(outcome);
+}
+
+/* A property that streamsan-wrap-tests.cmake passed on, or -1. The test does not inherit it. */
+static int take_property(const char *variable)
+{
+    const char *value = getenv(variable);
+    int number = value ? (int)strtol(value, NULL, 10) : -1;
+    unsetenv(variable);
+    return number;
+}
+
+static void configure(struct test_run *test, char *const *words)
+{
+    test->will_fail = take_property("STREAMSAN_TEST_WILL_FAIL") > 0;
+    test->skips_by_output = take_property("STREAMSAN_TEST_SKIPS_BY_OUTPUT") > 0;
+    test->skip_status = take_property("STREAMSAN_TEST_SKIP_STATUS");
+    test->workspace = words[0] && strcmp(words[0], "-") != 0 ? words[0] : NULL;
+    if (test->workspace)
+        workspace_configure(&test->session, test->workspace, words + 1);
+    else
+        session_configure(&test->session, words + (words[0] != NULL), FOR_CTEST);
+    if (!test->session.operands[0] || !test->session.options.label)
+        die("this step is for streamsan-ctest to run");
+    /* Under streamsan-ctest it is about the whole run: not every test needs to use CUDA. */
+    if (test->workspace)
+        test->session.options.require_cuda = false;
+}
+
+/* A test's properties can turn any exit status into a pass or a skip, but no signal. */
+static struct ending ending_for_ctest(const struct test_run *test)
+{
+    const struct ending aborted = ending_by_signal(SIGABRT);
+    if (!test->checker_fails)
+        return test->will_fail && !test->own.started
+                   ? aborted
+                   : final_ending(&test->session, test->own, false);
+    say(FAILURE_WORDS);
+    bool skipped = !test->own.signal && test->own.status == test->skip_status;
+    struct ending ending =
+        final_ending(&test->session, skipped ? (struct ending){0} : test->own, true);
+    /* Every GoogleTest case can skip by its output. Spare them where the summary fails the run. */
+    bool may_skip =
+        ending.status == test->skip_status || (test->skips_by_output && !test->workspace);
+    return test->will_fail || (may_skip && !ending.signal) ? aborted : ending;
+}
+
+void command_ctest_test(char *const *words)
+{
+    static struct test_run test;
+    struct session *session = &test.session;
+    configure(&test, words);
+    session_open(session);
+
+    if (session->options.legacy && test.workspace) {
+        compare_two_trees(&test);
+    } else if (session->options.compare) {
+        compare_one_tree(&test);
+    } else {
+        struct command command = own_command(session);
+        check(&test, &command);
+    }
+    if (test.checker_fails || session->results.incomplete)
+        present_problems(session);
+    if (test.workspace) {
+        save_outcome(&test);
+        session_end(session, ending_for_ctest(&test));
+    }
+    if (test.checker_fails)
+        present_whole_run(session);
+    struct outcome outcome = {
+        .tests = json_pack("[o]", command_result(session, session->options.label, test.own)),
+        .comparison = test.comparison,
+    };
+    conclude(session, &outcome, ending_for_ctest(&test));
+}

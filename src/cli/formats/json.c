@@ -1,0 +1,125 @@
+#include "src/cli/formats/outputs.h"
+
+#include "src/cli/base.h"
+
+enum { REPORT_FORMAT_VERSION = 1 };
+
+json_t *totals_json(const struct totals *totals)
+{
+    struct text object = {0};
+    text_puts(&object, "{");
+    totals_json_members(&object, totals);
+    text_puts(&object, "}");
+    json_t *value = must(json_loads(text_string(&object), 0, NULL));
+    text_free(&object);
+    return value;
+}
+
+/* Appends `,"key":value`, and takes the value over. */
+static void add_member(struct text *out, const char *separator, const char *key, json_t *value)
+{
+    text_printf(out, "%s\"%s\":", separator, key);
+    text_add_json(out, must(value), JSON_COMPACT);
+    json_decref(value);
+}
+
+static json_t *keys_of(json_t *set)
+{
+    json_t *list = must(json_array());
+    const char *key;
+    json_t *value;
+    json_object_foreach(set, key, value) json_array_append_new(list, json_text(key));
+    return list;
+}
+
+static json_t *counts_or_empty(json_t *counts)
+{
+    return counts ? json_incref(counts) : json_object();
+}
+
+static json_t *identity_json(const struct process *process)
+{
+    return must(json_pack("{ss si so}", "host", process->host, "pid", process->pid, "rank",
+                          process->rank < 0 ? json_null() : json_integer(process->rank)));
+}
+
+static json_t *sightings_json(const struct results *results, const struct entry *entry)
+{
+    json_t *list = must(json_array());
+    for (size_t i = 0; i < entry->sighting_count; i++) {
+        json_t *item = identity_json(&results->processes[entry->sightings[i].process]);
+        json_object_set_new(item, "count", json_integer((json_int_t)entry->sightings[i].count));
+        json_array_append_new(list, item);
+    }
+    return list;
+}
+
+static json_t *modes_json(unsigned modes)
+{
+    json_t *list = must(json_array());
+    for (enum mode mode = 0; mode < MODE_COUNT; mode++)
+        if (modes & (1U << mode))
+            json_array_append_new(list, json_string(mode_name(mode)));
+    return list;
+}
+
+static void add_finding(struct text *out, const struct results *results, const struct entry *entry)
+{
+    text_puts(out, "{");
+    record_json_members(out, &entry->record);
+    add_member(out, ",", "processes", sightings_json(results, entry));
+    json_t *labels = entry_labels(results, entry);
+    add_member(out, ",", "labels", keys_of(labels));
+    json_decref(labels);
+    if (entry_modes(results, entry))
+        add_member(out, ",", "modes", modes_json(entry_modes(results, entry)));
+    text_puts(out, "}");
+}
+
+static json_t *processes_json(const struct results *results)
+{
+    json_t *list = must(json_array());
+    for (size_t i = 0; i < results->process_count; i++) {
+        const struct process *process = &results->processes[i];
+        json_t *item = identity_json(process);
+        json_object_update_new(item,
+                               json_pack("{ss ss? sb sI}", "command", process->command, "label",
+                                         process->label, "finished", process->finished, "calls",
+                                         (json_int_t)process->counters[COUNTER_CALLS]));
+        json_array_append_new(list, item);
+    }
+    return list;
+}
+
+static json_t *summary_json(const struct results *results)
+{
+    struct totals totals = results_totals(results, NULL);
+    json_t *summary = must(json_pack("{sI}", "processes", (json_int_t)results->process_count));
+    json_object_update_new(summary, totals_json(&totals));
+    return summary;
+}
+
+void format_json(struct text *out, const struct outcome *outcome)
+{
+    const char *next = ",\n ";
+    const struct results *results = outcome->results;
+    add_member(out, "{", "version", json_integer(REPORT_FORMAT_VERSION));
+    add_member(out, next, "summary", summary_json(results));
+    text_printf(out, "%s\"findings\":[", next);
+    for (size_t i = 0; i < results->entry_count; i++) {
+        text_puts(out, i ? ",\n  " : "\n  ");
+        add_finding(out, results, &results->entries[i]);
+    }
+    text_puts(out, "]");
+    add_member(out, next, "exit_status", json_integer(outcome->exit_status));
+    if (outcome->comparison)
+        add_member(out, next, "comparison", json_incref(outcome->comparison));
+    if (outcome->per_test)
+        add_member(out, next, "tests", json_incref(outcome->tests));
+    add_member(out, next, "processes", processes_json(results));
+    add_member(out, next, "functions", counts_or_empty(results->functions));
+    add_member(out, next, "suppression_hits", counts_or_empty(results->rule_hits));
+    add_member(out, next, "notes", keys_of(results->notes));
+    add_member(out, next, "problems", keys_of(results->problems));
+    text_puts(out, "}\n");
+}

@@ -1,0 +1,136 @@
+/* JUnit XML. Under ctest a test case is a test; otherwise it is a finding, or the command. */
+#include "src/cli/formats/outputs.h"
+
+#include "src/cli/base.h"
+#include "src/cli/logs/log_finding.h"
+#include "src/support/escape.h"
+
+#include <string.h>
+
+struct suite {
+    struct text cases;
+    size_t count, failures;
+};
+
+struct test_case {
+    const char *group, *name;
+    const char *failure_type, *failure; /* NULL if it passed */
+    struct text findings;
+};
+
+/* XML cannot hold U+FFFE and U+FFFF in any form. */
+static bool is_noncharacter(const char *at)
+{
+    return starts_with(at, "\xef\xbf\xbe") || starts_with(at, "\xef\xbf\xbf");
+}
+
+/* Takes text that escape_text has cleaned already, with or without line ends. */
+static void add_markup_free(struct text *out, const char *clean)
+{
+    static const char specials[] = "&<>\"";
+    static const char *const entities[] = {"&amp;", "&lt;", "&gt;", "&quot;"};
+    for (; *clean; clean++) {
+        const char *special = strchr(specials, *clean);
+        if (is_noncharacter(clean)) {
+            text_printf(out, "\\xef\\xbf\\x%02x", (unsigned char)clean[2]);
+            clean += 2;
+        } else if (special) {
+            text_puts(out, entities[special - specials]);
+        } else {
+            text_add(out, clean, 1);
+        }
+    }
+}
+
+static void add_attribute(struct text *out, const char *name, const char *value)
+{
+    struct text clean = {0};
+    escape_text(&clean, value);
+    text_printf(out, " %s=\"", name);
+    add_markup_free(out, text_string(&clean));
+    text_puts(out, "\"");
+    text_free(&clean);
+}
+
+static void add_case(struct suite *suite, struct test_case *test)
+{
+    struct text *out = &suite->cases;
+    suite->count++;
+    text_puts(out, "    <testcase");
+    add_attribute(out, "classname", test->group);
+    add_attribute(out, "name", test->name);
+    if (!test->failure && !test->findings.length) {
+        text_puts(out, "/>\n");
+        return;
+    }
+    const char *element = test->failure ? "failure" : "system-out";
+    text_printf(out, ">\n      <%s", element);
+    if (test->failure) {
+        suite->failures++;
+        add_attribute(out, "type", test->failure_type);
+        add_attribute(out, "message", test->failure);
+    }
+    text_puts(out, ">");
+    add_markup_free(out, text_string(&test->findings));
+    text_printf(out, "</%s>\n    </testcase>\n", element);
+    text_free(&test->findings);
+}
+
+static void attach(struct test_case *test, const struct entry *entry, enum fail_on fail_on)
+{
+    render_record(&test->findings, &entry->record, (struct style){0});
+    if (!test->failure && entry_fails(entry, fail_on)) {
+        test->failure_type = record_kind_name(&entry->record);
+        test->failure = entry->record.message;
+    }
+}
+
+static void add_finding(struct suite *suite, const struct entry *entry, enum fail_on fail_on)
+{
+    struct text name = {0};
+    const struct frame *frame = record_user_frame(&entry->record);
+    text_printf(&name, "%s%s", record_kind_name(&entry->record), frame ? " in " : "");
+    if (frame)
+        render_frame(&name, frame);
+    text_printf(&name, " [%s]", entry->record.fingerprint);
+    struct test_case test = {.group = "streamsan.findings", .name = text_string(&name)};
+    attach(&test, entry, fail_on);
+    add_case(suite, &test);
+    text_free(&name);
+}
+
+static void add_test(struct suite *suite, const struct outcome *outcome, const json_t *result)
+{
+    const struct results *results = outcome->results;
+    struct test_case test = {.group = "streamsan", .name = line_string(result, "name")};
+    struct selection own = {.label = test.name, .mode = MODE_NONE};
+    bool failed = json_is_true(json_object_get(result, "failed"));
+    enum fail_on fail_on = failed ? outcome->options->fail_on : FAIL_ON_NEVER;
+    for (size_t i = 0; outcome->per_test && i < results->entry_count; i++)
+        if (entry_count(results, &results->entries[i], &own))
+            attach(&test, &results->entries[i], fail_on);
+    if (failed && !test.failure) {
+        const char *message = line_string(result, "message");
+        test.failure_type = "failure";
+        test.failure = message ? message : "failed";
+    }
+    add_case(suite, &test);
+}
+
+void format_junit(struct text *out, const struct outcome *outcome)
+{
+    struct suite suite = {0};
+    for (size_t i = 0; !outcome->per_test && i < outcome->results->entry_count; i++)
+        add_finding(&suite, &outcome->results->entries[i], outcome->options->fail_on);
+    for (size_t i = 0; i < json_array_size(outcome->tests); i++)
+        add_test(&suite, outcome, json_array_get(outcome->tests, i));
+    text_printf(out,
+                "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+                "<testsuites tests=\"%zu\" failures=\"%zu\" errors=\"0\">\n"
+                "  <testsuite name=\"streamsan\" tests=\"%zu\" failures=\"%zu\" errors=\"0\">\n"
+                "%s  </testsuite>\n</testsuites>\n",
+                suite.count, suite.failures, suite.count, suite.failures,
+                text_string(&suite.cases));
+    out->cut |= suite.cases.cut;
+    text_free(&suite.cases);
+}

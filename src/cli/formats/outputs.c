@@ -1,0 +1,144 @@
+#include "src/cli/formats/outputs.h"
+
+#include "src/cli/base.h"
+#include "src/cli/files.h"
+#include "src/cli/formats/source_path.h"
+#include "src/finding/suppressions.h"
+#include "src/support/escape.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+json_t *test_result(const char *name, bool failed, const char *message)
+{
+    return must(json_pack("{so sb so}", "name", json_text(name), "failed", failed, "message",
+                          json_text(message)));
+}
+
+/* A finding that an earlier rule hides gets none: its own would be noted as matching nothing. */
+static void format_suppressions(struct text *out, const struct outcome *outcome)
+{
+    enum { MOST_TRIED = 100 }; /* trying every rule on every finding could take minutes */
+    struct suppressions tried = {0};
+    json_t *written = NULL;
+    for (size_t i = 0; i < outcome->results->entry_count; i++) {
+        const struct record *record = &outcome->results->entries[i].record;
+        struct text rule = {0}, error = {0};
+        suppression_for_record(&rule, record);
+        if (!json_object_get(written, text_string(&rule)) && !suppressions_match(&tried, record)) {
+            tally(&written, text_string(&rule), 1);
+            if (tried.count < MOST_TRIED)
+                suppressions_parse(&tried, text_string(&rule), rule.length, "", &error);
+            text_printf(out, "# %s: ", severity_name(record->severity));
+            escape_text(out, record->message);
+            text_printf(out, "\n%s\n", text_string(&rule));
+        }
+        text_free(&rule);
+        text_free(&error);
+    }
+    suppressions_free(&tried);
+    json_decref(written);
+}
+
+static const struct {
+    const char *option;
+    size_t path_offset;
+    void (*format)(struct text *out, const struct outcome *outcome);
+} outputs[] = {
+    {"--json", offsetof(struct options, json), format_json},
+    {"--junit", offsetof(struct options, junit), format_junit},
+    {"--sarif", offsetof(struct options, sarif), format_sarif},
+    {"--gen-suppressions", offsetof(struct options, gen_suppressions), format_suppressions},
+};
+
+static const char *path_of(const struct options *options, size_t output)
+{
+    return *(const char *const *)((const char *)options + outputs[output].path_offset);
+}
+
+static bool make_folder_for(const char *path)
+{
+    char *copy = must(strdup(path));
+    const char *folder = dirname(copy);
+    bool writable = make_folders(folder) && access(folder, W_OK | X_OK) == 0;
+    int cause = errno;
+    free(copy);
+    errno = cause;
+    return writable;
+}
+
+static bool can_write(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return errno == ENOENT && make_folder_for(path);
+    errno = EISDIR;
+    return !S_ISDIR(status.st_mode) && access(path, W_OK) == 0;
+}
+
+static bool is_stream(const char *path)
+{
+    return names_a_descriptor(path) || strcmp(path, "/dev/null") == 0;
+}
+
+/* Neither need exist yet. */
+static bool name_one_file(const char *first, const char *second)
+{
+    if (!first || !second)
+        return false;
+    char *one = tidy_path(first), *other = tidy_path(second);
+    bool same = strcmp(one, other) == 0 || is_same_file(first, second);
+    free(one);
+    free(other);
+    return same;
+}
+
+void outputs_check(const struct options *options)
+{
+    for (size_t i = 0; i < COUNT_OF(outputs); i++) {
+        const char *path = path_of(options, i);
+        if (!path || strcmp(path, "/dev/stdout") == 0)
+            continue;
+        if (is_stream(path) ? access(path, F_OK) != 0 : !can_write(path))
+            die("%s: cannot write %s: %s", outputs[i].option, path, strerror(errno));
+        if (is_stream(path))
+            continue;
+        for (size_t j = 0; j < i; j++)
+            if (name_one_file(path_of(options, j), path))
+                die("%s and %s both name %s", outputs[j].option, outputs[i].option, path);
+        if (outputs[i].format != format_suppressions && name_one_file(options->suppressions, path))
+            die("--suppressions and %s both name %s", outputs[i].option, path);
+    }
+}
+
+static bool write_output(const struct outcome *outcome, size_t output)
+{
+    const char *path = path_of(outcome->options, output);
+    const char *rules_in_use = outcome->options->suppressions;
+    /* The rules in use hid their findings, so they would not be written again. */
+    bool adds_rules = outputs[output].format == format_suppressions && rules_in_use &&
+                      is_same_file(path, rules_in_use);
+    struct text content = {0};
+    if (adds_rules && outcome->results->entry_count)
+        text_puts(&content, "\n");
+    outputs[output].format(&content, outcome);
+    bool written = save_file(path, &content, adds_rules || is_stream(path) ? O_APPEND : O_TRUNC);
+    if (!written)
+        say("%s: cannot write %s: %s", outputs[output].option, path, strerror(errno));
+    text_free(&content);
+    return written;
+}
+
+bool outputs_write(const struct outcome *outcome)
+{
+    bool all_written = true;
+    for (size_t i = 0; i < COUNT_OF(outputs); i++)
+        if (path_of(outcome->options, i) && !write_output(outcome, i))
+            all_written = false;
+    return all_written;
+}

@@ -1,0 +1,66 @@
+/* streamsan [options] COMMAND: runs a command under the checker and judges the run by its logs. */
+#include "src/cli/commands.h"
+
+#include "src/cli/base.h"
+#include "src/cli/conclude.h"
+#include "src/cli/formats/present.h"
+#include "src/cli/launch/blind_spots.h"
+#include "src/options/table.h"
+#include "src/support/suggest.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static bool is_unshown(const struct entry *entry)
+{
+    return !entry->shown;
+}
+
+/* One process that ended well has said it all itself. */
+static bool needs_totals(const struct results *results)
+{
+    for (size_t i = 0; i < results->entry_count; i++)
+        if (is_unshown(&results->entries[i]))
+            return true;
+    return results->process_count != 1 || !results->processes[0].finished;
+}
+
+static void hint_at_mistake(const char *program)
+{
+    static const char *const subcommands[] = {"compare", "report"};
+    const char *meant =
+        suggest_nearest(program, strlen(program), subcommands, COUNT_OF(subcommands));
+    if (meant)
+        say("did you mean 'streamsan %s'? Its options go after that word", meant);
+    else if (!strchr(program, '/') && access(program, X_OK) == 0)
+        say("did you mean './%s'?", program);
+}
+
+void command_run(char *const *words)
+{
+    static struct session session;
+    session_configure(&session, words, FOR_RUN);
+    struct command command = {.words = session.operands};
+    if (!command.words[0])
+        die("no command to run. Usage: streamsan [options] [--] COMMAND...; see --help");
+    warn_of_blind_spots(&command);
+    session_open(&session);
+
+    struct ending own = session_run(&session, &session.options, &command, SAME_PLUMBING);
+    if (!own.started) {
+        hint_at_mistake(command.words[0]);
+        session_end(&session, own);
+    }
+    /* A test runner may have swallowed what the processes printed. */
+    present_findings(&session.results, is_unshown);
+    present_problems(&session);
+    present_whole_run(&session);
+    if (needs_totals(&session.results))
+        present_totals(&session);
+
+    struct text name = {0};
+    describe_command(&name, &command);
+    struct outcome outcome = {
+        .tests = json_pack("[o]", command_result(&session, text_string(&name), own))};
+    conclude(&session, &outcome, final_ending(&session, own, logs_fail(&session)));
+}

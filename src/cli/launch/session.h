@@ -1,0 +1,36 @@
+/* One invocation of the command: its options, where its logs go, and which logs are its own. */
+#pragma once
+
+#include "src/cli/launch/process.h"
+#include "src/cli/logs/results.h"
+#include "src/finding/suppressions.h"
+
+struct session {
+    struct options options; /* STREAMSAN_OPTIONS, then the command line; paths are absolute */
+    struct suppressions suppressions;
+    char *const *operands;  /* what follows the options */
+    bool nested;            /* inside another launcher's run, which sees our logs too */
+    const char *outer_logs; /* that launcher's log folder */
+    char *private_folder;   /* removed at the end, or NULL */
+    bool temporary_logs;    /* the log folder is not the user's, so each run gets one below it */
+    char *library_folder;
+    struct results results;
+};
+
+/* Reads and checks the options of one scope (options/table.h). Handles --help and --version, and
+ * dies on bad usage. `words` start after the subcommand. */
+void session_configure(struct session *session, char *const *words, unsigned scope);
+
+/* Gives the session a run id of its own and a log folder, and finds the library. */
+void session_open(struct session *session);
+
+/* Runs a command under the checker with these options, and adds its logs to the results. */
+struct ending session_run(struct session *session, const struct options *options,
+                          const struct command *command, struct plumbing plumbing);
+
+/* Cleans up, then exits or dies of the signal. */
+_Noreturn void session_end(struct session *session, struct ending ending);
+
+/* Sets an option from inside the command. Keeps a copy of `value`. */
+void set_option(struct options *options, enum option_id id, const char *value);
+void withdraw_option(struct options *options, enum option_id id);

@@ -1,0 +1,160 @@
+#include "src/cli/logs/log_finding.h"
+
+#include "src/cli/base.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+const char *line_string(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+uint64_t line_count(const json_t *object, const char *key)
+{
+    json_int_t number = json_integer_value(json_object_get(object, key));
+    return number > 0 ? (uint64_t)number : 0;
+}
+
+int line_int(const json_t *object, const char *key)
+{
+    uint64_t number = line_count(object, key);
+    return number <= INT_MAX ? (int)number : 0;
+}
+
+static const char *string_or(const json_t *object, const char *key, const char *otherwise)
+{
+    const char *string = line_string(object, key);
+    return string ? string : otherwise;
+}
+
+static const char *kept(struct results *results, const json_t *object, const char *key)
+{
+    return results_intern(results, line_string(object, key));
+}
+
+static uint64_t hex_member(const json_t *object, const char *key)
+{
+    return strtoull(string_or(object, key, "0"), NULL, 16);
+}
+
+static struct frame read_frame(struct results *results, const json_t *object)
+{
+    struct frame frame = {
+        .function = kept(results, object, "function"),
+        .file = kept(results, object, "file"),
+        .line = (unsigned)line_int(object, "line"),
+        .module = kept(results, object, "module"),
+        .build_id = kept(results, object, "build_id"),
+        .offset = hex_member(object, "offset"),
+        .function_offset = hex_member(object, "function_offset"),
+        .inlined = json_is_true(json_object_get(object, "inlined")),
+        .python = json_is_true(json_object_get(object, "python")),
+    };
+    if (!owner_from_name(string_or(object, "owner", ""), &frame.owner))
+        frame.owner = OWNER_USER;
+    return frame;
+}
+
+static struct record_operation read_operation(struct results *results, const json_t *object)
+{
+    const json_t *list = json_object_get(object, "frames");
+    size_t count = json_array_size(list);
+    struct frame *frames = count ? must(calloc(count, sizeof *frames)) : NULL;
+    for (size_t i = 0; i < count; i++)
+        frames[i] = read_frame(results, json_array_get(list, i));
+    return (struct record_operation){
+        .role = kept(results, object, "role"),
+        .api = results_intern(results, string_or(object, "api", "?")),
+        .kernel = kept(results, object, "kernel"),
+        .mangled_kernel = kept(results, object, "mangled_kernel"),
+        .stream = kept(results, object, "stream"),
+        .detail = kept(results, object, "detail"),
+        .thread = line_int(object, "thread"),
+        .frames = frames,
+        .frame_count = count,
+    };
+}
+
+/* A severity that a newer version adds must not pass unnoticed, so it counts as an error. */
+static enum severity read_severity(const json_t *finding)
+{
+    enum severity severity;
+    return severity_from_name(string_or(finding, "severity", ""), &severity) ? severity
+                                                                             : SEVERITY_ERROR;
+}
+
+static const char *fingerprint_of(const json_t *finding)
+{
+    return string_or(finding, "fingerprint", string_or(finding, "message", ""));
+}
+
+static const char *id_of(const json_t *finding)
+{
+    return string_or(finding, "id", fingerprint_of(finding));
+}
+
+static struct record read_record(struct results *results, const json_t *finding)
+{
+    const json_t *list = json_object_get(finding, "operations");
+    size_t count = json_array_size(list);
+    struct record_operation *operations = count ? must(calloc(count, sizeof *operations)) : NULL;
+    for (size_t i = 0; i < count; i++)
+        operations[i] = read_operation(results, json_array_get(list, i));
+    struct record record = {
+        .severity = read_severity(finding),
+        .rule = kept(results, finding, "rule"),
+        .message = results_intern(results, string_or(finding, "message", "")),
+        .hint = kept(results, finding, "hint"),
+        .fingerprint = results_intern(results, fingerprint_of(finding)),
+        .id = results_intern(results, id_of(finding)),
+        .operations = operations,
+        .operation_count = count,
+    };
+    const char *kind = string_or(finding, "kind", "unknown");
+    if (!kind_from_name(kind, &record.kind)) {
+        record.kind = KIND_COUNT;
+        record.foreign_kind = results_intern(results, kind);
+    }
+    return record;
+}
+
+/* The line of the operation's first frame in the user's code, or 0. */
+static int user_line(const json_t *operation)
+{
+    const json_t *frames = json_object_get(operation, "frames");
+    for (size_t i = 0; i < json_array_size(frames); i++) {
+        enum frame_owner owner;
+        const json_t *frame = json_array_get(frames, i);
+        if (owner_from_name(string_or(frame, "owner", ""), &owner) && owner == OWNER_USER)
+            return line_int(frame, "line");
+    }
+    return 0;
+}
+
+static void fold_key(const struct results *results, const json_t *finding, struct text *key)
+{
+    text_printf(key, "%d ", (int)read_severity(finding));
+    if (!results->across_builds) {
+        text_puts(key, id_of(finding));
+        return;
+    }
+    text_puts(key, fingerprint_of(finding));
+    const json_t *operations = json_object_get(finding, "operations");
+    for (size_t i = 0; i < json_array_size(operations); i++)
+        text_printf(key, ":%d", user_line(json_array_get(operations, i)));
+}
+
+size_t results_fold_finding(struct results *results, const json_t *finding)
+{
+    struct text key = {0};
+    fold_key(results, finding, &key);
+    if (!json_object_get(results->entry_index, text_string(&key))) {
+        tally(&results->entry_index, text_string(&key), results->entry_count);
+        struct record record = read_record(results, finding);
+        APPEND(results->entries, results->entry_count)->record = record;
+    }
+    size_t index = line_count(results->entry_index, text_string(&key));
+    text_free(&key);
+    return index;
+}

@@ -1,0 +1,311 @@
+/* One log: its lines, and what each type of line means. */
+#include "src/cli/logs/log_reader.h"
+
+#include "src/cli/base.h"
+#include "src/cli/logs/log_finding.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Far above any real finding. It bounds the memory that a damaged file can take. */
+enum { LONGEST_LINE = 16 << 20 };
+
+/* A finding of this process, by its id. */
+struct own_finding {
+    size_t entry;
+    uint64_t count;
+};
+
+struct reading {
+    struct results *results;
+    struct process process;
+    bool has_header;
+    size_t lines, records, bad_lines, first_bad_line;
+    bool cut_short;
+    struct own_finding *findings;
+    size_t finding_count;
+    json_t *finding_index, *rule_hits, *functions;
+};
+
+void results_add_problem(struct results *results, const char *format, ...)
+{
+    struct text message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&message, format, arguments);
+    va_end(arguments);
+    tally(&results->problems, text_string(&message), 1);
+    text_free(&message);
+}
+
+enum line_end { END_OF_LINE, END_OF_FILE };
+
+/* Leaves out the newline, and the zero bytes that a crashed file system leaves. */
+static enum line_end read_line(FILE *log, struct text *line)
+{
+    char block[4096];
+    size_t used = 0;
+    int letter;
+    line->length = 0;
+    while ((letter = getc_unlocked(log)) != EOF && letter != '\n') {
+        if (!letter || line->length >= LONGEST_LINE)
+            continue;
+        block[used++] = (char)letter;
+        if (used == sizeof block) {
+            text_add(line, block, used);
+            used = 0;
+        }
+    }
+    text_add(line, block, used);
+    return letter == EOF ? END_OF_FILE : END_OF_LINE;
+}
+
+/* A comparison's runs have ids that hold "/legacy-ROUND" or "/per-thread-ROUND". */
+static void read_mode(struct process *process, const char *run)
+{
+    for (enum mode mode = 0; run && mode < MODE_COUNT; mode++) {
+        char *mark = string_printf("/%s-", mode_name(mode));
+        const char *found = strstr(run, mark);
+        if (found) {
+            process->mode = mode;
+            process->round = (int)strtol(found + strlen(mark), NULL, 10);
+        }
+        free(mark);
+    }
+}
+
+static const char *read_command(struct results *results, const json_t *words)
+{
+    struct text command = {0};
+    for (size_t i = 0; i < json_array_size(words); i++) {
+        const char *word = json_string_value(json_array_get(words, i));
+        text_printf(&command, "%s%s", i ? " " : "", word ? word : "");
+    }
+    const char *kept = results_intern(results, text_string(&command));
+    text_free(&command);
+    return kept;
+}
+
+static void end_process(struct reading *reading);
+
+static void take_process(struct reading *reading, const json_t *line)
+{
+    /* Logs that were joined into one file hold a process after another. */
+    if (reading->has_header)
+        end_process(reading);
+    struct results *results = reading->results;
+    struct process *process = &reading->process;
+    reading->has_header = true;
+    process->pid = line_int(line, "pid");
+    if (json_is_integer(json_object_get(line, "rank")))
+        process->rank = line_int(line, "rank");
+    if (line_string(line, "host"))
+        process->host = results_intern(results, line_string(line, "host"));
+    process->label = results_intern(results, line_string(line, "label"));
+    process->command = read_command(results, json_object_get(line, "command"));
+    read_mode(process, line_string(line, "run"));
+    if (line_int(line, "version") > LOG_FORMAT_VERSION) {
+        results->incomplete = true;
+        results_add_problem(results,
+                            "%s is from a newer streamsan (log version %d; this one reads %d). "
+                            "What could be understood is included; upgrade to read all of it",
+                            process->log, line_int(line, "version"), LOG_FORMAT_VERSION);
+    }
+}
+
+static struct own_finding *find_own(struct reading *reading, const json_t *line)
+{
+    const char *id = line_string(line, "id");
+    if (!id || !json_object_get(reading->finding_index, id))
+        return NULL;
+    return &reading->findings[line_count(reading->finding_index, id)];
+}
+
+static void take_count(struct reading *reading, const json_t *line)
+{
+    struct own_finding *own = find_own(reading, line);
+    if (own && line_count(line, "count") > own->count)
+        own->count = line_count(line, "count");
+}
+
+static void take_finding(struct reading *reading, const json_t *line)
+{
+    struct results *results = reading->results;
+    size_t entry = results_fold_finding(results, line);
+    const char *printed_on = line_string(line, "stderr");
+    if (printed_on && results->own_stderr && strcmp(printed_on, results->own_stderr) == 0)
+        results->entries[entry].shown = true;
+
+    struct own_finding *own = find_own(reading, line);
+    if (!own || own->entry != entry) {
+        if (line_string(line, "id")) {
+            json_object_del(reading->finding_index, line_string(line, "id"));
+            tally(&reading->finding_index, line_string(line, "id"), reading->finding_count);
+        }
+        own = APPEND(reading->findings, reading->finding_count);
+        *own = (struct own_finding){.entry = entry, .count = 1};
+    }
+    if (line_count(line, "count") > own->count)
+        own->count = line_count(line, "count");
+}
+
+static void take_note(struct reading *reading, const json_t *line)
+{
+    if (line_string(line, "message"))
+        tally(&reading->results->notes, line_string(line, "message"), 1);
+}
+
+static void take_suppression(struct reading *reading, const json_t *line)
+{
+    const char *rule = line_string(line, "rule");
+    if (!rule)
+        return;
+    json_object_del(reading->rule_hits, rule);
+    tally(&reading->rule_hits, rule, line_count(line, "hits"));
+}
+
+static void take_progress(struct reading *reading, const json_t *line)
+{
+    reading->process.suppressed = line_count(line, "suppressed");
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+        reading->process.counters[counter] = line_count(line, counter_key(counter));
+}
+
+static void take_summary(struct reading *reading, const json_t *line)
+{
+    take_progress(reading, line);
+    reading->process.finished = true;
+    json_decref(reading->functions);
+    reading->functions = json_incref(json_object_get(line, "functions"));
+}
+
+static const struct {
+    const char *type;
+    void (*take)(struct reading *reading, const json_t *line);
+} line_types[] = {
+    {"process", take_process},
+    {"finding", take_finding},
+    {"count", take_count},
+    {"note", take_note},
+    {"progress", take_progress},
+    {"summary", take_summary},
+    {"suppression", take_suppression},
+};
+
+static void take_line(struct reading *reading, const struct text *bytes, enum line_end end)
+{
+    reading->lines++;
+    if (!text_string(bytes)[strspn(text_string(bytes), " \t\r")])
+        return;
+    json_t *line = json_loadb(bytes->bytes, bytes->length, 0, NULL);
+    const char *type = line_string(line, "type");
+    if (type) {
+        for (size_t i = 0; i < COUNT_OF(line_types); i++)
+            if (strcmp(type, line_types[i].type) == 0)
+                line_types[i].take(reading, line);
+        reading->records++;
+    } else if (end == END_OF_FILE && !line && bytes->bytes[0] == '{') {
+        reading->cut_short = true;
+    } else if (!reading->bad_lines++) {
+        reading->first_bad_line = reading->lines;
+    }
+    json_decref(line);
+}
+
+static void add_counts(json_t **sums, json_t *counts)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach(counts, key, value) tally(sums, key, line_count(counts, key));
+}
+
+static void begin_process(struct reading *reading, const char *log)
+{
+    reading->process =
+        (struct process){.log = log, .host = "?", .command = "", .rank = -1, .mode = MODE_NONE};
+    reading->findings = NULL;
+    reading->finding_count = 0;
+    reading->finding_index = reading->rule_hits = reading->functions = NULL;
+}
+
+static void end_process(struct reading *reading)
+{
+    struct results *results = reading->results;
+    for (size_t i = 0; i < reading->finding_count; i++) {
+        struct entry *entry = &results->entries[reading->findings[i].entry];
+        size_t count = entry->sighting_count;
+        if (!count || entry->sightings[count - 1].process != results->process_count)
+            APPEND(entry->sightings, entry->sighting_count)->process = results->process_count;
+        struct sighting *last = &entry->sightings[entry->sighting_count - 1];
+        last->count = add_saturating(last->count, reading->findings[i].count);
+        entry->record.count = add_saturating(entry->record.count, reading->findings[i].count);
+    }
+    add_counts(&results->rule_hits, reading->rule_hits);
+    add_counts(&results->functions, reading->functions);
+    if (reading->has_header || reading->finding_count)
+        *APPEND(results->processes, results->process_count) = reading->process;
+
+    free(reading->findings);
+    json_decref(reading->finding_index);
+    json_decref(reading->rule_hits);
+    json_decref(reading->functions);
+    begin_process(reading, reading->process.log);
+}
+
+static void describe_damage(const struct reading *reading, const char *name)
+{
+    struct results *results = reading->results;
+    if (reading->cut_short)
+        results_add_problem(results,
+                            "%s is cut short in line %zu, as by a kill or a full disk; "
+                            "the lines before it were read",
+                            name, reading->lines);
+    else if (!reading->records && !reading->bad_lines)
+        results_add_problem(results, "%s is empty: its process was killed or the disk was full",
+                            name);
+    if (reading->bad_lines && !reading->records)
+        results_add_problem(results, "%s is not a streamsan log", name);
+    else if (reading->bad_lines)
+        results_add_problem(
+            results, "%s has %zu damaged line%s, from line %zu on; the others were read", name,
+            reading->bad_lines, plural(reading->bad_lines, "s"), reading->first_bad_line);
+    else if (reading->records && !reading->has_header)
+        results_add_problem(results, "%s lacks its first line; the others were read", name);
+    if (reading->bad_lines)
+        results->incomplete = true;
+}
+
+void results_read_log(struct results *results, FILE *log, const char *name)
+{
+    struct reading reading = {.results = results};
+    begin_process(&reading, results_intern(results, name));
+    struct text line = {0};
+    enum line_end end;
+    do {
+        end = read_line(log, &line);
+        take_line(&reading, &line, end);
+    } while (end != END_OF_FILE);
+    if (ferror(log)) {
+        results->incomplete = true;
+        results_add_problem(results, "cannot read all of %s: %s", name, strerror(errno));
+    } else {
+        describe_damage(&reading, name);
+    }
+    end_process(&reading);
+    text_free(&line);
+}
+
+bool log_is_of_run(FILE *log, const char *run)
+{
+    struct text bytes = {0};
+    read_line(log, &bytes);
+    rewind(log);
+    /* Most logs in a shared folder are other runs', and need no parsing to tell. */
+    json_t *line = strstr(text_string(&bytes), run) ? json_loads(bytes.bytes, 0, NULL) : NULL;
+    const char *own = line_string(line, "run");
+    bool matches = own && starts_with(own, run) && (!own[strlen(run)] || own[strlen(run)] == '/');
+    json_decref(line);
+    text_free(&bytes);
+    return matches;
+}

@@ -1,0 +1,23 @@
+/* Reads logs into results. Whatever is wrong with a log goes to results->problems, and all that
+ * can still be read of it is kept. */
+#pragma once
+
+#include "src/cli/logs/results.h"
+
+#include <stdio.h>
+
+void results_read_log(struct results *results, FILE *log, const char *name);
+
+/* Reads one log, or all logs in a folder and below it. A file met twice counts once: `seen`,
+ * which starts as NULL, remembers them. Returns false, with errno set, if `path` cannot be read. */
+bool results_read_path(struct results *results, const char *path, json_t **seen);
+
+/* Reads the logs in a folder that belong to the launcher run `run`, or to one nested in it.
+ * If `run` is NULL, reads all logs in the folder and below it. */
+void results_read_run(struct results *results, const char *folder, const char *run);
+
+void results_add_problem(struct results *results, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Whether the log's first line names that run, or one nested in it. Rewinds the log. */
+bool log_is_of_run(FILE *log, const char *run);

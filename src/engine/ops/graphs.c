@@ -1,0 +1,272 @@
+/* Executable graphs. A launch puts the nodes on its stream in an order that respects their edges.
+ * That orders parallel branches, so those are checked against each other separately. */
+#include "src/checks/host_buffer.h"
+#include "src/checks/use_after_free.h"
+#include "src/engine/discovery.h"
+#include "src/engine/ops/handlers.h"
+
+static struct graph *graph_of(const struct turn *turn)
+{
+    return map_get(&turn->model->graphs.by_handle, turn->op->graph);
+}
+
+static void discover_nodes(struct turn *turn)
+{
+    const struct operation *op = turn->op;
+    for (const struct graph_node *node = op->nodes; node < op->nodes + op->node_count; node++) {
+        if (node->type == OP_KERNEL) {
+            discover_arguments(turn, &node->launch);
+        } else if (node->type == OP_COPY || node->type == OP_MEMSET) {
+            struct region destination = region_normalize(&node->transfer.destination);
+            struct region source = region_normalize(&node->transfer.source);
+            discover_region(turn, &destination);
+            discover_region(turn, &source);
+        }
+    }
+}
+
+static void graph_set(struct turn *turn)
+{
+    struct model *model = turn->model;
+    discover_nodes(turn);
+    graphs_set(&model->graphs, &model->memory, &model->captures, turn->op);
+}
+
+const struct handler handle_graph_set = {.succeeded = graph_set};
+
+/* A graph that has changed in a way that the model cannot follow is better unknown. */
+static void forget_graph(struct turn *turn)
+{
+    graphs_remove(&turn->model->graphs, &turn->model->memory, turn->op->graph);
+}
+
+const struct handler handle_exec_destroy = {.before = forget_graph};
+
+static void node_set(struct turn *turn)
+{
+    const struct operation *op = turn->op;
+    discover_nodes(turn);
+    struct graph *graph = graph_of(turn);
+    struct node *node = graph && op->node_count ? map_get(&graph->by_id, op->nodes[0].id) : NULL;
+    if (node)
+        graph_set_node(graph, &turn->model->memory, &turn->model->captures, node, &op->nodes[0]);
+    else
+        forget_graph(turn);
+}
+
+const struct handler handle_node_set = {.succeeded = node_set};
+
+static void node_enabled(struct turn *turn)
+{
+    struct graph *graph = graph_of(turn);
+    struct node *node = graph ? map_get(&graph->by_id, turn->op->node) : NULL;
+    if (!node) {
+        forget_graph(turn);
+        return;
+    }
+    node->disabled = turn->op->flags & OP_DISABLED;
+    graph->branches_checked = false;
+}
+
+const struct handler handle_node_enable = {.succeeded = node_enabled};
+
+static void describe_node(struct actor *actor, const struct node *node)
+{
+    actor->kernel = node->work.type == OP_KERNEL ? node->work.launch.kernel : NULL;
+    actor->node_api = node->api;
+    actor->node_stack = node->stack;
+}
+
+/* If another allocation has the address, the program may have meant that; and a word in a struct
+ * may be stale. Under --exact, the recording judges a kernel's use of memory that is still free. */
+static void check_bindings(struct turn *turn, struct party *party, struct node *node)
+{
+    node->freed_checked = false;
+    for (size_t i = 0; i < node->binding_count; i++) {
+        const struct binding *binding = &node->bindings[i];
+        if (LIKELY(!binding->allocation->is_freed))
+            continue;
+        bool replaced = !binding->allocation->indexed;
+        if (replaced ? role_is_word(binding->role)
+                     : engine.options->exact && role_is_inferred(binding->role))
+            continue;
+        party->role = binding->role;
+        use_after_free_late(&turn->outbox, party, binding->allocation, binding->address,
+                            replaced ? LATE_USE_REPLACED : LATE_USE);
+        node->freed_checked = true;
+    }
+}
+
+/* Returns whether the host may learn of the node unseen. */
+static bool prepare_node(struct turn *turn, struct party *party, struct node *node)
+{
+    if (!turn_is_ignored(turn)) {
+        describe_node(&party->actor, node);
+        check_bindings(turn, party, node);
+        if ((node->unowned_source || node->unowned_destination) &&
+            options_check(engine.options, KIND_HOST_BUFFER))
+            host_buffer_check_node(turn->model, &turn->outbox, party, node);
+    }
+    const struct handle_entry *event;
+    switch (node->work.type) {
+    case OP_KERNEL:
+        return launch_prepare(turn, &node->work.launch);
+    case OP_COPY:
+    case OP_MEMSET:
+        return transfer_prepare(turn, &node->work.transfer);
+    case OP_EVENT_RECORD:
+        event = turn_event(turn, node->work.event);
+        return event && event->event.shared;
+    case OP_HOST_FUNCTION:
+    case OP_SIGNAL:
+    case OP_OTHER:
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* Before the call, since the driver may crash on memory that is gone. */
+static void before_launch(struct turn *turn)
+{
+    struct stream *stream = turn_stream(turn);
+    struct graph *graph = graph_of(turn);
+    if (!stream)
+        return;
+    struct party party = {.actor = turn_actor(turn, stream), .serial = turn->outbox.serial};
+    turn->carried->may_signal = !graph;
+    for (size_t i = 0; graph && i < graph->node_count; i++)
+        if (!graph->nodes[i].disabled)
+            turn->carried->may_signal |= prepare_node(turn, &party, &graph->nodes[i]);
+    if (turn->carried->may_signal)
+        turn_expect_signal(turn, stream);
+}
+
+static bool has_record_node(const struct graph *graph, handle event)
+{
+    for (size_t i = 0; i < graph->node_count; i++)
+        if (graph->nodes[i].work.type == OP_EVENT_RECORD && graph->nodes[i].work.event == event)
+            return true;
+    return false;
+}
+
+static bool waits_for_own_event(const struct graph *graph)
+{
+    for (size_t i = 0; graph && i < graph->node_count; i++) {
+        const struct graph_node *work = &graph->nodes[i].work;
+        if (work->type == OP_EVENT_WAIT && has_record_node(graph, work->event))
+            return true;
+    }
+    return false;
+}
+
+/* Host nodes may write any host memory. Hidden work may do that too, and wait for anything; so may
+ * one node for another through an event. These hold for the whole launch. */
+static void mark_unknowns(struct turn *turn, struct stream *stream, const struct graph *graph)
+{
+    unsigned types = graph ? 0 : 1U << OP_OTHER;
+    for (size_t i = 0; graph && i < graph->node_count; i++)
+        types |= 1U << graph->nodes[i].work.type;
+    if (types & (1U << OP_HOST_FUNCTION | 1U << OP_OTHER))
+        order_mark_host_work(&turn->model->order, stream);
+    if ((types & (1U << OP_WAIT_UNSEEN | 1U << OP_OTHER)) ||
+        ((types & 1U << OP_EVENT_WAIT) && waits_for_own_event(graph)))
+        order_mark_unseen_wait(&turn->model->order, stream);
+}
+
+static void run_event_node(struct step *step, const struct node *node)
+{
+    struct turn *turn = step->turn;
+    if (node->work.type == OP_EVENT_WAIT) {
+        const struct handle_entry *entry = turn_event(turn, node->work.event);
+        event_wait(turn, step->stream, entry ? &entry->event : &(struct event){0});
+        step->party.behind_wait |= entry && entry->event.shared;
+    } else {
+        event_record(turn, node->work.event, step->stream->point, false);
+        order_enqueue(&turn->model->order, step->stream);
+    }
+    step->point = step->stream->point;
+}
+
+static void run_node(struct step *step, const struct node *node)
+{
+    const struct graph_node *work = &node->work;
+    if (work->type == OP_EVENT_RECORD || work->type == OP_EVENT_WAIT)
+        run_event_node(step, node);
+    else if (!engine.checks_memory)
+        return;
+    else if (work->type == OP_KERNEL)
+        launch_touch(step, &work->launch);
+    else if (work->type == OP_COPY || work->type == OP_MEMSET)
+        transfer_touch(step, &work->transfer, ROLE_WRITE);
+    else if (work->type == OP_ALLOC)
+        lifetime_begin_in_graph(step, work->address, work->size);
+    else if (work->type == OP_FREE)
+        lifetime_end_in_graph(step, work->address);
+    else if (work->type == OP_OTHER)
+        step_touch_unknown(step);
+}
+
+/* Only the first record is sorted ahead of the branches that it does not cover. */
+static void doubt_later_record(struct step *step, const struct graph *graph)
+{
+    if (topology_forks(&graph->topology) && step->point.own != step->first &&
+        step->stream->lane->last_host_write >= step->first)
+        step->turn->model->order.unsure_host_writes = true;
+}
+
+static void run_nodes(struct step *step, struct graph *graph)
+{
+    for (size_t i = 0; i < graph->node_count; i++) {
+        uint32_t index = graph->topology.sorted[i];
+        const struct node *node = &graph->nodes[index];
+        if (node->disabled)
+            continue;
+        describe_node(&step->party.actor, node);
+        step->party.recorded = step->turn->op->recording && node->work.type == OP_KERNEL;
+        step->freed_checked = node->freed_checked;
+        step_select(step, index);
+        if (node->work.type == OP_EVENT_RECORD)
+            doubt_later_record(step, graph);
+        run_node(step, node);
+    }
+}
+
+static void launched(struct turn *turn)
+{
+    struct order *order = &turn->model->order;
+    struct stream *stream = turn_stream(turn);
+    struct graph *graph = graph_of(turn);
+    if (!stream)
+        return;
+    order_wait(order, stream, graph ? graph->last_launch : (struct point){0});
+    order_run_code(order, stream);
+    mark_unknowns(turn, stream, graph);
+
+    /* The member behind the nodes is the launch itself. */
+    size_t node_count = graph ? graph->node_count : 0;
+    bool compare = graph && !graph->branches_checked && topology_forks(&graph->topology);
+    struct step step;
+    step_begin(&step, turn, stream, stream->point, node_count + 1, compare);
+    step.party.recorded = turn->op->recording;
+    step_select(&step, (uint32_t)node_count);
+    if (graph) {
+        run_nodes(&step, graph);
+        point_release(&graph->last_launch);
+        graph->last_launch = point_retain(stream->point);
+        graph->branches_checked = true;
+    } else {
+        step_touch_unknown(&step);
+    }
+    if (compare)
+        step_compare_members(&step, &graph->topology);
+    if (step.first != stream->point.own)
+        mark_unknowns(turn, stream, graph);
+    if (turn->carried->may_signal)
+        turn_signal(turn, stream);
+    step_log(&step);
+    step_end(&step, graph);
+}
+
+const struct handler handle_graph_launch = {before_launch, launched, .needs_stack = true,
+                                            .can_be_captured = true};

@@ -1,0 +1,193 @@
+/* Copies and memsets. */
+#include "src/checks/host_buffer.h"
+#include "src/checks/use_after_free.h"
+#include "src/engine/discovery.h"
+#include "src/engine/ops/handlers.h"
+
+enum { FLAG_BYTES = 8 };
+
+static struct transfer normalized(const struct transfer *transfer)
+{
+    return (struct transfer){region_normalize(&transfer->destination),
+                             region_normalize(&transfer->source), transfer->source_order};
+}
+
+/* An array, and the missing source of a memset, count as device memory. */
+static enum memory_kind kind_of(struct turn *turn, const struct region *side)
+{
+    return side->width ? memory_holder(&turn->model->memory, side->address)->kind : MEMORY_DEVICE;
+}
+
+static bool is_host(enum memory_kind kind)
+{
+    return kind == MEMORY_PAGEABLE || kind == MEMORY_PINNED;
+}
+
+static enum completion completion_of(enum memory_kind to, enum memory_kind from, bool blocking)
+{
+    if (to == MEMORY_PAGEABLE || (is_host(to) && is_host(from)))
+        return COMPLETES_ITSELF;
+    if (!blocking)
+        return COMPLETES_NOTHING;
+    if (to == MEMORY_PINNED || from == MEMORY_PINNED)
+        return COMPLETES_ITSELF;
+    return from == MEMORY_PAGEABLE ? COMPLETES_EARLIER_WORK : COMPLETES_NOTHING;
+}
+
+/* CUDA does not say whether these wait, and in some versions they do. */
+static bool may_wait(const struct operation *op, const struct transfer *transfer,
+                     enum memory_kind to, enum memory_kind from)
+{
+    bool managed = to == MEMORY_MANAGED || from == MEMORY_MANAGED;
+    bool empty = !transfer->destination.width && !transfer->source.width;
+    if (transfer->source_order != SOURCE_CLASSIC)
+        return completion_of(to, from, false) == COMPLETES_ITSELF;
+    if (op->flags & OP_BLOCKING)
+        return managed || empty;
+    return managed && from == MEMORY_PAGEABLE;
+}
+
+/* CU_POINTER_ATTRIBUTE_SYNC_MEMOPS makes every blocking call on that memory wait. */
+static bool is_synchronous(const struct transfer *transfer)
+{
+    engine_unlock();
+    const struct region *to = &transfer->destination, *from = &transfer->source;
+    bool synchronous = (to->width && engine.backend->describe_memory(to->address).synchronous) ||
+                       (from->width && engine.backend->describe_memory(from->address).synchronous);
+    engine_lock();
+    return synchronous;
+}
+
+bool transfer_prepare(struct turn *turn, const struct transfer *transfer)
+{
+    const struct region *destination = &transfer->destination;
+    enum memory_kind to = kind_of(turn, destination);
+    if (to == MEMORY_DEVICE)
+        return false;
+    host_buffer_act(turn->model, &turn->outbox, destination, WATCH_COMPARE | WATCH_DROP);
+    return region_bytes(destination) <= FLAG_BYTES;
+}
+
+/* Before the call, since the driver may crash on freed host memory. */
+static void check_freed(struct turn *turn, const struct region *side, enum role role)
+{
+    const struct allocation *holder = memory_find(&turn->model->memory, side->address);
+    if (!holder || LIKELY(!holder->is_freed) || !holder->unmapped || turn_is_ignored(turn))
+        return;
+    struct party party = {
+        .actor = turn_actor(turn, turn_stream(turn)), .serial = turn->outbox.serial, .role = role};
+    use_after_free_late(&turn->outbox, &party, holder, side->address, LATE_USE);
+}
+
+static void before_transfer(struct turn *turn, const struct transfer *transfer)
+{
+    struct carried *carried = turn->carried;
+    discover_region(turn, &transfer->destination);
+    discover_region(turn, &transfer->source);
+    enum memory_kind to = kind_of(turn, &transfer->destination);
+    enum memory_kind from = kind_of(turn, &transfer->source);
+    bool blocking = turn->op->flags & OP_BLOCKING;
+    if (transfer->source_order == SOURCE_CLASSIC)
+        carried->completion = completion_of(to, from, blocking);
+    if (blocking && carried->completion != COMPLETES_ITSELF && is_synchronous(transfer))
+        carried->completion = COMPLETES_ITSELF;
+    check_freed(turn, &transfer->destination, ROLE_WRITE);
+    check_freed(turn, &transfer->source, ROLE_READ);
+    bool small_download = transfer_prepare(turn, transfer);
+    if (carried->completion != COMPLETES_ITSELF)
+        carried->may_signal |= small_download || may_wait(turn->op, transfer, to, from);
+}
+
+static void before_transfers(struct turn *turn)
+{
+    const struct operation *op = turn->op;
+    for (size_t i = 0; i < op->transfer_count; i++) {
+        struct transfer transfer = normalized(&op->transfers[i]);
+        before_transfer(turn, &transfer);
+    }
+    struct stream *stream = turn_stream(turn);
+    if (stream && turn->carried->completion)
+        turn->carried->covered = order_next_point(&turn->model->order, stream);
+    if (stream && turn->carried->may_signal)
+        turn_expect_signal(turn, stream);
+}
+
+void transfer_touch(struct step *step, const struct transfer *transfer, enum role write)
+{
+    /* Outside a batch, a pageable source is staged before the call returns. A graph's is not, but
+     * is compared only with what was captured. */
+    bool staged = transfer->source_order == SOURCE_CLASSIC &&
+                  kind_of(step->turn, &transfer->source) == MEMORY_PAGEABLE;
+    if (transfer->source.width && !staged && transfer->source_order != SOURCE_DURING_CALL) {
+        step_touch_region(step, &transfer->source, ROLE_READ);
+        step_watch(step, &transfer->source);
+    }
+    step_touch_region(step, &transfer->destination, write);
+}
+
+/* A blocking peer copy is serialized with all work of the three contexts, before and after it. */
+static void join_peers(struct turn *turn, struct stream *stream, bool after)
+{
+    struct order *order = &turn->model->order;
+    const handle ids[] = {turn->op->context, turn->op->peer_contexts[0],
+                          turn->op->peer_contexts[1]};
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        struct context *context = order_context(order, ids[i]);
+        if (context && after) {
+            order_context_wait(order, context, stream->point);
+        } else if (context) {
+            struct point all = order_context_point(order, context);
+            order_wait(order, stream, all);
+            point_release(&all);
+        }
+    }
+}
+
+static void touch_all(struct turn *turn, struct stream *stream, struct point point)
+{
+    const struct operation *op = turn->op;
+    enum completion completion = turn->carried->completion;
+    bool batch = op->transfer_count > 1;
+    struct step step;
+    step_begin(&step, turn, stream, point, batch ? op->transfer_count : 1, batch);
+    step.finished = completion == COMPLETES_ITSELF;
+    step.freed_checked = true;
+    for (uint32_t i = 0; engine.checks_memory && i < op->transfer_count; i++) {
+        struct transfer transfer = normalized(&op->transfers[i]);
+        step_select(&step, i);
+        transfer_touch(&step, &transfer,
+                       completion == COMPLETES_EARLIER_WORK ? ROLE_STAGED_WRITE : ROLE_WRITE);
+    }
+    if (batch)
+        step_compare_members(&step, NULL);
+    step_log(&step);
+    step_end(&step, NULL);
+}
+
+static void transferred(struct turn *turn)
+{
+    struct order *order = &turn->model->order;
+    struct stream *stream = turn_stream(turn);
+    if (!stream)
+        return;
+    bool serializes = (turn->op->flags & OP_PEER) && (turn->op->flags & OP_BLOCKING);
+    if (serializes)
+        join_peers(turn, stream, false);
+    if (turn->carried->completion)
+        turn_learn(turn, turn->carried->covered);
+    if (turn->carried->completion == COMPLETES_ITSELF) {
+        struct point point = order_next_point(order, stream);
+        touch_all(turn, stream, point);
+        point_release(&point);
+    } else {
+        order_enqueue(order, stream);
+        touch_all(turn, stream, stream->point);
+    }
+    if (turn->carried->may_signal)
+        turn_signal(turn, stream);
+    if (serializes)
+        join_peers(turn, stream, true);
+}
+
+const struct handler handle_transfer = {before_transfers, transferred, .needs_stack = true,
+                                        .can_be_captured = true};

@@ -1,0 +1,231 @@
+/* Events, waits and synchronization. What a host wait covers is noted before the call, since other
+ * threads may enqueue more while it blocks, and is applied once it has succeeded. */
+#include "src/engine/ops/handlers.h"
+
+/* Returns the stream, or NULL. */
+static struct stream *enqueue_other(struct turn *turn)
+{
+    struct stream *stream = turn_stream(turn);
+    if (!stream)
+        return NULL;
+    order_enqueue(&turn->model->order, stream);
+    return stream;
+}
+
+static void enqueued(struct turn *turn)
+{
+    enqueue_other(turn);
+}
+
+const struct handler handle_enqueue = {.succeeded = enqueued, .can_be_captured = true};
+
+static struct region signalled_word(const struct operation *op)
+{
+    return region_linear(op->address, op->address ? sizeof(uint64_t) : 0);
+}
+
+static void before_signal(struct turn *turn)
+{
+    struct stream *stream = turn_stream(turn);
+    transfer_prepare(turn, &(struct transfer){.destination = signalled_word(turn->op)});
+    if (stream)
+        turn_expect_signal(turn, stream);
+}
+
+static void signalled(struct turn *turn)
+{
+    struct stream *stream = enqueue_other(turn);
+    if (!stream)
+        return;
+    struct region word = signalled_word(turn->op);
+    struct step step;
+    step_begin(&step, turn, stream, stream->point, 1, false);
+    step_touch_region(&step, &word, ROLE_QUIET_WRITE);
+    step_end(&step, NULL);
+    turn_signal(turn, stream);
+}
+
+const struct handler handle_signal = {before_signal, signalled, .can_be_captured = true};
+
+static void waited_unseen(struct turn *turn)
+{
+    struct stream *stream = enqueue_other(turn);
+    if (stream)
+        order_mark_unseen_wait(&turn->model->order, stream);
+}
+
+const struct handler handle_unseen_wait = {.succeeded = waited_unseen, .can_be_captured = true};
+
+static void synchronized(struct turn *turn)
+{
+    turn_learn(turn, turn->carried->covered);
+}
+
+/* Waiting for the legacy stream covers the blocking streams. The reverse does not hold. */
+static void before_stream_sync(struct turn *turn)
+{
+    struct stream *stream = turn_stream(turn);
+    if (stream && stream->label.number == STREAM_LEGACY)
+        turn->carried->covered = order_next_point(&turn->model->order, stream);
+    else if (stream)
+        turn->carried->covered = point_retain(stream->point);
+}
+
+const struct handler handle_stream_sync = {.before = before_stream_sync, .succeeded = synchronized};
+
+/* Of two threads' records that overlap, the driver's last covers what came before either began. */
+static void record_as_of(struct handle_entry *entry, uint64_t serial, struct point point,
+                         bool early)
+{
+    if (!entry || serial < entry->event.recorded)
+        return;
+    point = point_retain(point);
+    point_release(&entry->event.point);
+    entry->event.point = point;
+    entry->event.recorded = serial;
+    entry->event.early = early;
+}
+
+void event_record(struct turn *turn, handle event, struct point point, bool early)
+{
+    record_as_of(turn_event(turn, event), turn->outbox.serial, point, early);
+}
+
+/* What another thread enqueues during the call may come behind the record, so must not count. */
+static void before_record(struct turn *turn)
+{
+    const struct handle_entry *entry = turn_event(turn, turn->op->event);
+    struct stream *stream = entry ? enqueue_other(turn) : NULL;
+    if (!stream)
+        return;
+    turn->carried->covered = point_retain(stream->point);
+    turn->carried->serial = turn->outbox.serial;
+    if (entry->event.shared)
+        turn_suspect(turn, stream->point);
+}
+
+static void recorded(struct turn *turn)
+{
+    const struct carried *carried = turn->carried;
+    if (carried->covered.own)
+        record_as_of(turn_event(turn, turn->op->event), carried->serial, carried->covered, false);
+}
+
+const struct handler handle_event_record = {before_record, recorded, .can_be_captured = true};
+
+/* If so, takes the call's backtrace, since a race may come of it. */
+static bool uses_empty_event(struct turn *turn)
+{
+    const struct handle_entry *entry = turn_event(turn, turn->op->event);
+    if (!entry || entry->event.recorded || entry->event.shared)
+        return false;
+    turn_take_stack(turn);
+    return true;
+}
+
+static void cover_event(struct turn *turn, handle event)
+{
+    const struct handle_entry *entry = turn_event(turn, event);
+    if (!entry)
+        return;
+    struct carried *carried = turn->carried;
+    struct point *point = entry->event.early ? &carried->maybe_covered : &carried->covered;
+    if (point->own || point->past)
+        point_join(&turn->model->order.known, point, entry->event.point);
+    else
+        *point = point_retain(entry->event.point);
+    carried->may_signal |= entry->event.shared;
+}
+
+void event_wait(struct turn *turn, struct stream *stream, const struct event *event)
+{
+    struct order *order = &turn->model->order;
+    if (event->early)
+        order_wait_for_start(order, stream, event->point);
+    else
+        order_wait(order, stream, event->point);
+    if (event->shared)
+        order_mark_unseen_wait(order, stream);
+}
+
+/* Another thread's record during the call may come too late for the wait, so must not count. */
+static void before_wait(struct turn *turn)
+{
+    cover_event(turn, turn->op->event);
+}
+
+static void waited(struct turn *turn)
+{
+    bool empty = uses_empty_event(turn);
+    struct stream *stream = turn_stream(turn);
+    if (!stream)
+        return;
+    const struct carried *carried = turn->carried;
+    bool early = carried->maybe_covered.own;
+    event_wait(turn, stream,
+               &(struct event){.point = early ? carried->maybe_covered : carried->covered,
+                               .shared = carried->may_signal,
+                               .early = early});
+    if (empty) {
+        stream->empty_wait = stream->point.own;
+        stream->empty_wait_site = turn->op->site;
+    }
+}
+
+const struct handler handle_event_wait = {before_wait, waited, .can_be_captured = true};
+
+static void before_event_sync(struct turn *turn)
+{
+    cover_event(turn, turn->op->event);
+    cover_event(turn, turn->op->second_event);
+}
+
+static void event_synchronized(struct turn *turn)
+{
+    synchronized(turn);
+    if (turn->carried->maybe_covered.own)
+        turn_suspect(turn, turn->carried->maybe_covered);
+    if (turn->carried->may_signal)
+        order_suspect_all(&turn->model->order);
+    if (uses_empty_event(turn)) {
+        turn->model->empty_query_serial = turn->outbox.serial;
+        turn->model->empty_query_site = turn->op->site;
+    }
+}
+
+const struct handler handle_event_sync = {.before = before_event_sync,
+                                          .succeeded = event_synchronized};
+
+struct point context_point(struct turn *turn, handle id)
+{
+    struct order *order = &turn->model->order;
+    const struct context *context = map_get(&order->contexts, id);
+    return context ? order_context_point(order, context) : (struct point){0};
+}
+
+static void before_context_sync(struct turn *turn)
+{
+    turn->carried->covered = context_point(turn, turn->op->context);
+}
+
+const struct handler handle_context_sync = {.before = before_context_sync,
+                                            .succeeded = synchronized};
+
+static void context_recorded(struct turn *turn)
+{
+    struct point all = context_point(turn, turn->op->context);
+    event_record(turn, turn->op->event, all, false);
+    point_release(&all);
+}
+
+const struct handler handle_context_record = {.succeeded = context_recorded};
+
+static void context_waited(struct turn *turn)
+{
+    struct context *context = order_context(&turn->model->order, turn->op->context);
+    const struct handle_entry *entry = turn_event(turn, turn->op->event);
+    if (context && entry)
+        order_context_wait(&turn->model->order, context, entry->event.point);
+}
+
+const struct handler handle_context_wait = {.succeeded = context_waited};

@@ -1,0 +1,327 @@
+#include "src/engine/recordings.h"
+
+#include "src/checks/use_after_free.h"
+
+#include <stdlib.h>
+
+enum { BLOCK_BYTES = 64 };
+
+/* Two episodes that nothing orders. */
+struct pairing {
+    struct turn *turn;
+    const struct episode *earlier, *later;
+    enum doubt doubt;
+};
+
+static void judge_pair(void *context, const struct extent *of_earlier,
+                       const struct extent *of_later, uintptr_t address)
+{
+    const struct pairing *pairing = context;
+    struct conflict conflict = conflict_between(&pairing->earlier->footprint, of_earlier,
+                                                &pairing->later->footprint, of_later, address);
+    /* Other pairs were judged at submission, and check_lifetime sees to the ends of a life. */
+    if ((!conflict.earlier.recorded && !conflict.later.recorded) || of_earlier->role == ROLE_FREE ||
+        of_earlier->role == ROLE_ALLOCATE || of_later->role == ROLE_ALLOCATE ||
+        history_freed_between(pairing->earlier, pairing->later, address))
+        return;
+    conflict.doubt = pairing->doubt;
+    conflict.empty_event = pairing->later->empty_event.api ? &pairing->later->empty_event : NULL;
+    conflict_judge(&pairing->turn->outbox, &conflict);
+}
+
+static void compare_pair(struct turn *turn, struct episode *earlier, struct episode *later)
+{
+    struct pairing pairing = {turn, earlier, later, DOUBT_NONE};
+    if (earlier->polls || later->polls)
+        pairing.doubt = DOUBT_DEVICE_FLAG;
+    else if (earlier->first <= episode_horizon(later, earlier->first)->doubted ||
+             earlier->serial > later->submitted)
+        pairing.doubt = DOUBT_FLAG;
+    else if (turn->model->order.lossy)
+        pairing.doubt = DOUBT_LIMIT;
+    footprint_pairs(&earlier->footprint, &later->footprint, judge_pair, &pairing);
+}
+
+static void find_polling(struct turn *turn, struct episode *earlier, struct episode *later)
+{
+    (void)turn;
+    if (conflict_shares_flag(&earlier->footprint, &later->footprint)) {
+        earlier->polls |= earlier->footprint.has_atomic_reads;
+        later->polls |= later->footprint.has_atomic_reads;
+    }
+}
+
+/* A pair is compared when the second of the two becomes known. */
+static bool is_comparable(const struct episode *earlier, const struct episode *later)
+{
+    return !earlier->recording && !later->recording && !earlier->ignored && !later->ignored &&
+           (earlier->recorded || later->recorded) && episode_horizon(later, earlier->first);
+}
+
+static void visit_peers(struct turn *turn, struct episode *episode,
+                        void (*visit)(struct turn *, struct episode *, struct episode *))
+{
+    for (struct episode *earlier = episode_at(episode->link.previous);
+         earlier && episode->horizon_count; earlier = episode_at(earlier->link.previous))
+        if (is_comparable(earlier, episode))
+            visit(turn, earlier, episode);
+    for (struct episode *later = episode_at(episode->link.next);
+         later && later->serial <= turn->model->history.last_concurrent;
+         later = episode_at(later->link.next))
+        if (is_comparable(episode, later))
+            visit(turn, episode, later);
+}
+
+static void compare_with_others(struct turn *turn, struct episode *episode)
+{
+    visit_peers(turn, episode, find_polling);
+    visit_peers(turn, episode, compare_pair);
+}
+
+void exact_add(struct step *step, struct graph *graph)
+{
+    struct turn *turn = step->turn;
+    struct history *history = &turn->model->history;
+    uint64_t recording = turn->op->recording;
+    if (!recording && !step->footprint.count)
+        return;
+    const struct episode *oldest = episode_at(history->episodes.first);
+    uint64_t oldest_serial = oldest ? oldest->serial : step->party.serial;
+    struct episode *episode = history_add(history, &turn->model->order, step->party.serial,
+                                          step->point, &step->footprint);
+    if (!episode)
+        return;
+    episode->submitted = turn_submitted_at(turn);
+    episode->first = step->finished ? 0 : step->first;
+    episode->last = step->finished ? 0 : step->point.own;
+    episode->ignored = turn_is_ignored(turn);
+    episode->recording = recording;
+    episode->recorded = recording;
+    const struct site *empty_event = step_empty_event(step, oldest_serial);
+    if (empty_event)
+        episode->empty_event = *empty_event;
+    if (recording)
+        list_append(&history->pending, &episode->pending_link);
+    if (recording && graph) {
+        episode->graph = graph;
+        graph->references++;
+    }
+    if (!recording)
+        compare_with_others(turn, episode);
+}
+
+void exact_open_free(struct turn *turn)
+{
+    struct model *model = turn->model;
+    struct footprint footprint = {0};
+    for (struct allocation *each = turn->carried->freeing; each; each = each->freed_with) {
+        struct region region = allocation_region(each);
+        footprint_add(&footprint, 0, ROLE_FREE, &region, ALL_BYTES, each);
+    }
+    history_open(&model->history, turn->outbox.serial, &footprint);
+    footprint_free(&footprint, &model->memory);
+}
+
+void exact_close_free(struct turn *turn, uint64_t serial)
+{
+    struct history *history = &turn->model->history;
+    struct episode *place = history_find_open(history, serial);
+    struct episode *newest = episode_at(history->episodes.last);
+    if (!place)
+        return;
+    if (turn->op->result)
+        history_drop(history, &turn->model->memory, place);
+    else if (newest->serial == turn->outbox.serial)
+        history_replace(history, &turn->model->memory, place, newest);
+    else
+        place->is_open = false; /* it waited for all earlier work, and only parts the two owners */
+}
+
+/* Whether the launch, at its submission, was within the life of `owner`. */
+static void check_lifetime(struct turn *turn, const struct episode *episode,
+                           const struct extent *extent, const struct allocation *owner,
+                           enum late_use how)
+{
+    uintptr_t address = extent_meets_range(extent, owner->range.start, owner->range.end);
+    if (!address || owner->made.serial >= episode->submitted)
+        return;
+    struct party party = episode->footprint.parties[extent->member];
+    party.role = extent->role;
+    const struct horizon *horizon = episode_horizon(episode, owner->begins);
+    if (owner->is_freed && owner->freed.serial < episode->submitted)
+        use_after_free_late(&turn->outbox, &party, owner, address, how);
+    else if (horizon)
+        use_after_free_early(&turn->outbox, &party, owner, address,
+                             owner->begins <= horizon->doubted ? DOUBT_FLAG : DOUBT_NONE);
+}
+
+/* Memory that the driver took back may hold something by now that no call has shown us. */
+static void check_lifetimes(struct turn *turn, const struct episode *episode,
+                            const struct extent *extent)
+{
+    uintptr_t start = extent->range.start, end = extent->range.end;
+    FOR_EACH_OVERLAP(range, turn->model->memory.index, start, end)
+    {
+        const struct allocation *allocation = allocation_of(range);
+        bool certain = allocation->allocator == ALLOCATOR_POOL || allocation->unmapped;
+        check_lifetime(turn, episode, extent, allocation,
+                       certain ? LATE_USE : LATE_USE_IF_UNMAPPED);
+        FOR_EACH_OVERLAP(block, allocation->blocks, start, end)
+        check_lifetime(turn, episode, extent, allocation_of(block), LATE_USE);
+    }
+}
+
+/* An allocation that an argument pointed to may have left the index since. */
+static void check_forgotten(struct turn *turn, const struct episode *episode,
+                            const struct footprint *inferred)
+{
+    const struct footprint *footprint = &episode->footprint;
+    for (size_t i = 0; i < inferred->count; i++) {
+        const struct allocation *allocation = inferred->extents[i].allocation;
+        if (!role_is_inferred(inferred->extents[i].role) || allocation->indexed)
+            continue;
+        for (size_t k = 0; k < footprint->count; k++)
+            if (footprint->parties[footprint->extents[k].member].recorded)
+                check_lifetime(turn, episode, &footprint->extents[k], allocation, LATE_USE);
+    }
+}
+
+static uint32_t member_of(const struct episode *episode, handle node_id)
+{
+    const struct graph *graph = episode->graph;
+    if (!graph)
+        return 0;
+    const struct node *node = map_get(&graph->by_id, node_id);
+    bool known = node && episode->footprint.parties[node - graph->nodes].recorded;
+    return (uint32_t)(known ? (size_t)(node - graph->nodes) : graph->node_count);
+}
+
+/* Whether nothing was, or will be, unordered with the launch or within it. */
+static bool ran_alone(const struct model *model, const struct episode *episode)
+{
+    return !episode->horizon_count && model->history.last_concurrent < episode->serial &&
+           stamp_is_done(&model->order.known, episode->last) &&
+           !(episode->graph && topology_forks(&episode->graph->topology));
+}
+
+static void add_touched(struct model *model, struct episode *episode, const struct touched *touched,
+                        size_t count)
+{
+    static const enum role roles[] = {[ACCESS_READ] = ROLE_READ,
+                                      [ACCESS_WRITE] = ROLE_WRITE,
+                                      [ACCESS_ATOMIC] = ROLE_ATOMIC,
+                                      [ACCESS_ATOMIC_READ] = ROLE_ATOMIC_READ};
+    bool alone = ran_alone(model, episode);
+    struct allocation *holder = NULL;
+    for (const struct touched *each = touched; each < touched + count; each++) {
+        if (!each->mask || !each->repeats)
+            continue;
+        struct region blocks = region_linear(each->address, each->repeats * BLOCK_BYTES);
+        uintptr_t first = each->address + (unsigned)__builtin_ctzll(each->mask);
+        if (!holder || !allocation_holds(holder, first))
+            holder = memory_find(&model->memory, first);
+        if (holder && holder->made.serial > episode->serial)
+            holder = NULL;
+        if (alone && holder && !holder->is_freed && !holder->blocks &&
+            region_end(&blocks) <= holder->range.end)
+            continue; /* no check could fail, and a scatter has very many of these */
+        episode->polls |=
+            each->mode == ACCESS_ATOMIC_READ && holder && holder->kind != MEMORY_DEVICE;
+        footprint_add(&episode->footprint, member_of(episode, each->node), roles[each->mode],
+                      &blocks, each->mask, holder);
+    }
+}
+
+/* Returns the footprint as it was, without its parties. */
+static struct footprint replace_inference(struct turn *turn, struct episode *episode,
+                                          const struct touched *touched, size_t count)
+{
+    struct footprint old = episode->footprint;
+    episode->footprint = (struct footprint){.parties = old.parties, .party_count = old.party_count};
+    old.parties = NULL;
+    for (const struct extent *extent = old.extents; extent < old.extents + old.count; extent++) {
+        struct region linear =
+            region_linear(extent->range.start, extent->range.end - extent->range.start);
+        if (!role_is_inferred(extent->role))
+            footprint_add(&episode->footprint, extent->member, extent->role,
+                          extent->strided ? extent->strided : &linear, ALL_BYTES,
+                          extent->allocation);
+    }
+    add_touched(turn->model, episode, touched, count);
+    turn->model->history.extent_count += episode->footprint.count - old.count;
+    return old;
+}
+
+static void check_episode(struct turn *turn, struct episode *episode,
+                          const struct footprint *inferred)
+{
+    struct footprint *footprint = &episode->footprint;
+    for (size_t i = 0; i < footprint->count; i++)
+        if (footprint->parties[footprint->extents[i].member].recorded)
+            check_lifetimes(turn, episode, &footprint->extents[i]);
+    check_forgotten(turn, episode, inferred);
+    if (episode->graph && topology_forks(&episode->graph->topology))
+        conflict_judge_members(&turn->outbox, footprint, &episode->graph->topology, true);
+    compare_with_others(turn, episode);
+}
+
+/* `now`: a launch that is still running is settled by its inference. */
+static void settle(struct turn *turn, struct episode *episode, bool now)
+{
+    struct touched *touched = NULL;
+    size_t count = 0;
+    enum recording_status status =
+        engine.backend->take_recording(episode->recording, &touched, &count);
+    if (status == RECORDING_PENDING && !now)
+        return;
+    episode->recording = 0;
+    list_remove(&turn->model->history.pending, &episode->pending_link);
+    bool exact = status == RECORDING_COMPLETE && !episode->ignored;
+    struct footprint inferred = {0};
+    if (exact)
+        inferred = replace_inference(turn, episode, touched, count);
+    if (!episode->ignored)
+        check_episode(turn, episode, exact ? &inferred : &episode->footprint);
+    footprint_free(&inferred, &turn->model->memory);
+    if (status == RECORDING_COMPLETE)
+        free(touched);
+}
+
+static void settle_all(struct turn *turn, bool now)
+{
+    struct model *model = turn->model;
+    for (struct episode *episode = pending_episode_at(model->history.pending.first), *next; episode;
+         episode = next) {
+        next = pending_episode_at(episode->pending_link.next);
+        if (now || stamp_is_done(&model->order.known, episode->last))
+            settle(turn, episode, now);
+    }
+}
+
+static bool is_over(enum limit limit, size_t count)
+{
+    return count && limit_is_full(limit, count - 1);
+}
+
+void exact_advance(struct turn *turn)
+{
+    struct model *model = turn->model;
+    struct history *history = &model->history;
+    if (history->has_news) {
+        history->has_news = false;
+        settle_all(turn, false);
+        history_retire(history, &model->memory, &model->order.known, model->serial);
+    }
+    while (is_over(LIMIT_HISTORY, history->episodes.count) ||
+           is_over(LIMIT_HISTORY_RUNS, history->extent_count)) {
+        struct episode *oldest = episode_at(history->episodes.first);
+        if (oldest->recording)
+            settle(turn, oldest, true);
+        history_drop(history, &model->memory, oldest);
+    }
+}
+
+void exact_finish(struct turn *turn)
+{
+    settle_all(turn, true);
+}

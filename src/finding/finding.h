@@ -1,0 +1,39 @@
+/* A finding, as the checks yield it: plain data that borrows all its strings. */
+#pragma once
+
+#include "src/finding/site.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum kind {
+#define KIND(constant, name, meaning) KIND_##constant,
+#include "src/finding/kinds.def"
+#undef KIND
+    KIND_COUNT
+};
+
+enum severity { SEVERITY_WARNING, SEVERITY_ERROR };
+
+struct finding_operation {
+    const char *role;   /* heads its backtrace: "write", "earlier read", "allocated"; or NULL */
+    struct site site;   /* a driver name here gives way to a runtime name found in the stack */
+    const char *kernel; /* mangled, or NULL */
+    const char *stream; /* "legacy", "per-thread", "stream 3"; NULL if it has none */
+    const char *detail; /* lines shown before the backtrace, or NULL; not in the fingerprint */
+    bool current;       /* this thread is inside that call now */
+};
+
+/* In `message` and `hint`, {N} stands for operation N's name ("cudaMemcpyAsync", "kernel
+ * scale(float*)"), and {mN} for the file name of the module that made the call. */
+struct finding {
+    enum kind kind;
+    enum severity severity;
+    /* A stable word for the rule broken; in the fingerprint, unlike the prose. What follows a "/"
+     * keeps findings from folding together, but is not in the fingerprint. */
+    const char *rule;
+    const char *message;
+    const char *hint;
+    const struct finding_operation *operations;
+    size_t operation_count;
+};

@@ -1,0 +1,78 @@
+/* Records as JSON, for logs and for --json. */
+#include "src/finding/record.h"
+#include "src/support/escape.h"
+
+#include <inttypes.h>
+
+static void string_member(struct text *out, const char *key, const char *value)
+{
+    text_printf(out, ",\"%s\":", key);
+    escape_json(out, value);
+}
+
+static void frame_json(struct text *out, const struct frame *frame)
+{
+    text_puts(out, "{\"function\":");
+    escape_json(out, frame->function);
+    string_member(out, "file", frame->file);
+    if (frame->line)
+        text_printf(out, ",\"line\":%u", frame->line);
+    else
+        text_puts(out, ",\"line\":null");
+    string_member(out, "module", frame->module);
+    text_printf(out, ",\"offset\":\"0x%" PRIx64 "\"", frame->offset);
+    if (frame->function_offset)
+        text_printf(out, ",\"function_offset\":\"0x%" PRIx64 "\"", frame->function_offset);
+    if (frame->build_id)
+        string_member(out, "build_id", frame->build_id);
+    string_member(out, "owner", owner_name(frame->owner));
+    if (frame->inlined)
+        text_puts(out, ",\"inlined\":true");
+    if (frame->python)
+        text_puts(out, ",\"python\":true");
+    text_puts(out, "}");
+}
+
+static void operation_json(struct text *out, const struct record_operation *operation)
+{
+    text_puts(out, "{\"api\":");
+    escape_json(out, operation->api);
+    string_member(out, "role", operation->role);
+    string_member(out, "kernel", operation->kernel);
+    string_member(out, "mangled_kernel", operation->mangled_kernel);
+    string_member(out, "stream", operation->stream);
+    string_member(out, "detail", operation->detail);
+    text_printf(out, ",\"thread\":%d,\"frames\":[", operation->thread);
+    for (size_t i = 0; i < operation->frame_count; i++) {
+        text_puts(out, i ? "," : "");
+        frame_json(out, &operation->frames[i]);
+    }
+    text_puts(out, "]}");
+}
+
+void record_json_members(struct text *out, const struct record *record)
+{
+    text_puts(out, "\"kind\":");
+    escape_json(out, record_kind_name(record));
+    text_printf(out, ",\"severity\":\"%s\",\"count\":%" PRIu64, severity_name(record->severity),
+                record->count);
+    string_member(out, "rule", record->rule);
+    string_member(out, "message", record->message);
+    string_member(out, "hint", record->hint);
+    string_member(out, "fingerprint", record->fingerprint);
+    string_member(out, "id", record->id);
+    text_puts(out, ",\"operations\":[");
+    for (size_t i = 0; i < record->operation_count; i++) {
+        text_puts(out, i ? "," : "");
+        operation_json(out, &record->operations[i]);
+    }
+    text_puts(out, "]");
+}
+
+void totals_json_members(struct text *out, const struct totals *totals)
+{
+    text_printf(out, "\"errors\":%" PRIu64 ",\"warnings\":%" PRIu64 ",\"suppressed\":%" PRIu64,
+                totals->errors, totals->warnings, totals->suppressed);
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+        text_printf(out, ",\"%s\":%" PRIu64, counter_key(counter), totals->counters[counter]);
+}

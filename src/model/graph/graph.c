@@ -1,0 +1,192 @@
+#include "src/model/graph/graph.h"
+
+#include "src/model/kernel/inference.h"
+#include "src/model/limits.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void clear_node(struct memory *memory, struct node *node)
+{
+    for (size_t i = 0; i < node->binding_count; i++)
+        memory_release(memory, node->bindings[i].allocation);
+    node->binding_count = 0;
+    free((void *)node->work.launch.arguments);
+}
+
+/* A graph's own allocations are made anew at each launch, and a mapping may be replaced at will. */
+static void bind(struct memory *memory, struct node *node, uintptr_t address, enum role role)
+{
+    struct allocation *allocation = memory_find(memory, address);
+    if (!allocation || allocation->by_graph || allocation->discovered ||
+        allocation->allocator == ALLOCATOR_MAPPED ||
+        allocation->allocator == ALLOCATOR_REGISTERED ||
+        !model_grow(&node->bindings, node->binding_count, &node->binding_capacity,
+                    sizeof *node->bindings))
+        return;
+    node->bindings[node->binding_count++] =
+        (struct binding){memory_retain(allocation), address, role};
+}
+
+static void set_launch(struct memory *memory, struct node *node, const struct launch *launch)
+{
+    const struct kernel_notes *notes = inference_notes(launch);
+    size_t bytes = notes && launch->arguments ? launch->kernel->argument_bytes : 0;
+    void *arguments = bytes ? model_calloc(1, bytes) : NULL;
+    node->work.launch = *launch;
+    node->work.launch.arguments = arguments;
+    if (!arguments)
+        return;
+    memcpy(arguments, launch->arguments, bytes);
+    for (uint32_t i = 0; i < notes->slot_count; i++)
+        bind(memory, node, slot_word(launch, &notes->slots[i]), notes->slots[i].role);
+}
+
+static void set_transfer(struct memory *memory, struct node *node, const struct transfer *transfer)
+{
+    struct transfer *own = &node->work.transfer;
+    own->destination = region_normalize(&transfer->destination);
+    own->source = region_normalize(&transfer->source);
+    bind(memory, node, own->destination.address, ROLE_WRITE);
+    bind(memory, node, own->source.address, ROLE_READ);
+}
+
+static bool is_unowned(struct memory *memory, uintptr_t address)
+{
+    const struct allocation *allocation = memory_find(memory, address);
+    return address && (!allocation || allocation->allocator == ALLOCATOR_REGISTERED);
+}
+
+static const char *sort_of_node(enum op_type type)
+{
+    switch (type) {
+    case OP_KERNEL:
+        return "kernel node";
+    case OP_COPY:
+        return "copy node";
+    case OP_MEMSET:
+        return "memset node";
+    case OP_ALLOC:
+        return "allocation node";
+    case OP_FREE:
+        return "free node";
+    default:
+        return "node";
+    }
+}
+
+void graph_set_node(struct graph *graph, struct memory *memory, const struct captures *captures,
+                    struct node *node, const struct graph_node *work)
+{
+    clear_node(memory, node);
+    node->work = (struct graph_node){.id = node->work.id,
+                                     .type = work->type,
+                                     .event = work->event,
+                                     .address = work->address,
+                                     .size = work->size};
+    if (work->type == OP_KERNEL)
+        set_launch(memory, node, &work->launch);
+    else if (work->type == OP_COPY || work->type == OP_MEMSET)
+        set_transfer(memory, node, &work->transfer);
+
+    const struct captured_node *captured = map_get(&captures->nodes, work->id);
+    uintptr_t source = node->work.transfer.source.address;
+    node->api = captured ? captured->site.api : sort_of_node(work->type);
+    node->stack = captured ? captured->site.stack : 0;
+    node->unowned_source = is_unowned(memory, source);
+    node->unowned_destination = is_unowned(memory, node->work.transfer.destination.address);
+    node->source_hashed =
+        source && !memory_find(memory, source) && captured && captured->source == source;
+    node->source_hash = captured ? captured->hash : 0;
+    graph->branches_checked = false;
+}
+
+/* A launch runs the nodes in one line, where a record covers all before it. */
+static void sort_first_record_early(struct topology *topology, const struct operation *op)
+{
+    for (size_t i = 0; topology_forks(topology) && i < op->node_count; i++) {
+        if (op->nodes[topology->sorted[i]].type == OP_EVENT_RECORD) {
+            topology_bring_forward(topology, op->node_count, topology->sorted[i]);
+            return;
+        }
+    }
+}
+
+static struct graph *new_graph(const struct operation *op)
+{
+    struct graph *graph = model_calloc(1, sizeof *graph);
+    if (!graph)
+        return NULL;
+    graph->nodes = model_calloc(op->node_count, sizeof *graph->nodes);
+    if (!graph->nodes ||
+        !topology_build(&graph->topology, op->node_count, op->edges, op->edge_count)) {
+        free(graph->nodes);
+        free(graph);
+        return NULL;
+    }
+    sort_first_record_early(&graph->topology, op);
+    graph->references = 1;
+    graph->node_count = op->node_count;
+    return graph;
+}
+
+static void fill_graph(struct graph *graph, const struct graph *updated, struct memory *memory,
+                       const struct captures *captures, const struct graph_node *nodes)
+{
+    for (size_t i = 0; i < graph->node_count; i++)
+        if (nodes[i].type == OP_ALLOC)
+            memory_reserve(memory, nodes[i].address, nodes[i].size);
+    for (size_t i = 0; i < graph->node_count; i++) {
+        struct node *node = &graph->nodes[i];
+        node->work.id = updated ? updated->nodes[i].work.id : nodes[i].id;
+        node->disabled = updated && updated->nodes[i].disabled;
+        graph_set_node(graph, memory, captures, node, &nodes[i]);
+        model_put(&graph->by_id, node->work.id, node);
+    }
+    if (updated)
+        graph->last_launch = point_retain(updated->last_launch);
+}
+
+void graphs_set(struct graphs *graphs, struct memory *memory, const struct captures *captures,
+                const struct operation *op)
+{
+    const struct graph *updated =
+        op->type == OP_GRAPH_UPDATE ? map_get(&graphs->by_handle, op->graph) : NULL;
+    bool fits =
+        op->type == OP_GRAPH_INSTANTIATE || (updated && updated->node_count == op->node_count);
+    struct graph *graph = fits ? new_graph(op) : NULL;
+    if (graph)
+        fill_graph(graph, updated, memory, captures, op->nodes);
+    graphs_remove(graphs, memory, op->graph);
+    if (!graph)
+        return;
+    if (limit_is_full(LIMIT_GRAPH_NODES, graphs->node_count + graph->node_count) ||
+        !model_put(&graphs->by_handle, op->graph, graph))
+        graph_release(graph, memory);
+    else
+        graphs->node_count += graph->node_count;
+}
+
+void graphs_remove(struct graphs *graphs, struct memory *memory, handle id)
+{
+    struct graph *graph = map_remove(&graphs->by_handle, id);
+    if (graph) {
+        graphs->node_count -= graph->node_count;
+        graph_release(graph, memory);
+    }
+}
+
+void graph_release(struct graph *graph, struct memory *memory)
+{
+    if (--graph->references)
+        return;
+    for (size_t i = 0; i < graph->node_count; i++) {
+        clear_node(memory, &graph->nodes[i]);
+        free(graph->nodes[i].bindings);
+    }
+    free(graph->nodes);
+    map_free(&graph->by_id);
+    topology_free(&graph->topology);
+    point_release(&graph->last_launch);
+    free(graph);
+}

@@ -1,0 +1,78 @@
+#include "src/model/kernel/inference.h"
+
+#include "src/model/kernel/signature.h"
+#include "src/model/limits.h"
+#include "src/support/common.h"
+
+#include <stdlib.h>
+
+enum { WORD = sizeof(uintptr_t), LARGE_STRUCT = 512 };
+
+static void add_slots(struct kernel_notes *notes, const struct kernel *kernel, uint32_t index,
+                      enum parameter_type type)
+{
+    static const enum role roles[] = {[PARAMETER_OTHER] = ROLE_WORD,
+                                      [PARAMETER_POINTER] = ROLE_POINTER,
+                                      [PARAMETER_CONST_POINTER] = ROLE_CONST_POINTER};
+    const struct kernel_parameter *parameter = &kernel->parameters[index];
+    enum role role = parameter->size == WORD ? roles[type] : ROLE_WORD;
+    if (parameter->size >= LARGE_STRUCT)
+        role = ROLE_LOOSE_WORD;
+    size_t end = (size_t)parameter->offset + parameter->size;
+    for (size_t at = ((size_t)parameter->offset + WORD - 1) / WORD * WORD;
+         at + WORD <= end && at + WORD <= kernel->argument_bytes &&
+         notes->slot_count < kernel->argument_bytes / WORD && notes->slot_count < MAX_SLOTS;
+         at += WORD)
+        notes->slots[notes->slot_count++] = (struct slot){(uint32_t)at, role};
+}
+
+static struct kernel_notes *new_notes(const struct kernel *kernel)
+{
+    enum parameter_type *types = model_calloc(kernel->parameter_count, sizeof *types);
+    if (!types)
+        return NULL;
+    signature_read(kernel->name, types, kernel->parameter_count);
+    struct kernel_notes *notes =
+        model_calloc(1, sizeof *notes + kernel->argument_bytes / WORD * sizeof(struct slot));
+    for (uint32_t i = 0; notes && i < kernel->parameter_count; i++)
+        add_slots(notes, kernel, i, types[i]);
+    free(types);
+    return notes;
+}
+
+struct kernel_notes *inference_notes(const struct launch *launch)
+{
+    struct kernel *kernel = launch->kernel;
+    if (!kernel || !kernel->described || (!launch->arguments && kernel->parameter_count))
+        return NULL;
+    if (!kernel->notes)
+        kernel->notes = new_notes(kernel);
+    return kernel->notes;
+}
+
+bool inference_run(struct memory *memory, struct kernel_notes *notes, const struct launch *launch,
+                   bool asked, struct argument found[MAX_SLOTS], size_t *count)
+{
+    struct argument *next = found;
+    for (struct slot *slot = notes->slots, *end = slot + notes->slot_count; slot < end; slot++) {
+        uintptr_t word = slot_word(launch, slot);
+        if (!word)
+            continue;
+        struct allocation *allocation = memory_find(memory, word);
+        if (UNLIKELY(!asked && inference_should_ask(word, allocation)))
+            return false;
+        if (UNLIKELY(!allocation)) {
+            /* Structs carry stale words, so this slot is ignored for good. */
+            notes->slot_count--;
+            *slot-- = *--end;
+            continue;
+        }
+        const struct allocation *owner = memory_owner(allocation, word);
+        if (!owner->touched && !owner->is_freed &&
+            (slot->role == ROLE_WORD || slot->role == ROLE_POINTER))
+            slot->role = ROLE_OUTPUT; /* fresh memory holds nothing to read */
+        *next++ = (struct argument){word, allocation, slot->role};
+    }
+    *count = (size_t)(next - found);
+    return true;
+}

@@ -1,0 +1,142 @@
+/* The memory that unfinished work touches. A stream's later access replaces its earlier one of the
+ * same bytes and role, since whatever is unordered with the earlier is so with the later too.
+ * The caller holds the engine lock. */
+#pragma once
+
+#include "src/model/memory/memory.h"
+#include "src/model/memory/region.h"
+#include "src/support/common.h"
+
+enum role {
+    /* The bytes are known. */
+    ROLE_READ,
+    ROLE_WRITE,
+    ROLE_STAGED_WRITE, /* by a blocking pageable upload, which returns before it lands */
+    ROLE_QUIET_WRITE,  /* in no finding, but host memory may change under it */
+    ROLE_ATOMIC,
+    ROLE_ATOMIC_READ,
+    ROLE_ALLOCATE,
+    ROLE_FREE,
+
+    /* Inferred from a kernel's argument, which stands for the one byte that it points to. */
+    ROLE_CONST_POINTER,
+    ROLE_WORD,       /* inside a struct, or of unknown type */
+    ROLE_LOOSE_WORD, /* inside a large struct, whose unused array elements hold old pointers */
+    ROLE_POINTER,    /* a parameter that is a pointer to non-const */
+    ROLE_OUTPUT,     /* its slot was once the first to touch fresh memory */
+};
+
+static inline bool role_is_inferred(enum role role)
+{
+    return role >= ROLE_CONST_POINTER;
+}
+
+static inline bool role_is_word(enum role role)
+{
+    return role == ROLE_WORD || role == ROLE_LOOSE_WORD;
+}
+
+static inline bool role_may_write(enum role role)
+{
+    return role != ROLE_READ && role != ROLE_ATOMIC_READ && role != ROLE_CONST_POINTER;
+}
+
+/* One side of a conflict. */
+struct party {
+    struct actor actor;
+    uint64_t serial;
+    enum role role;
+    bool vendor;      /* made inside one of NVIDIA's libraries */
+    bool behind_wait; /* behind a wait whose other end is unknown */
+    bool recorded;    /* --exact will tell what it really touched */
+};
+
+struct access {
+    struct interval range;
+    struct allocation *allocation; /* NULL in a spare one */
+    stamp stamp;
+    struct party party;
+    struct region *strided; /* NULL if it is all of `range` */
+    struct link link;
+};
+
+enum { ACCESS_CACHE_BITS = 10 };
+
+struct accesses {
+    struct access *cache[1 << ACCESS_CACHE_BITS];
+    struct list by_age, spare;
+};
+
+static inline struct access *access_of(const struct interval *range)
+{
+    return CONTAINER(range, struct access, range);
+}
+
+/* The first byte that the access has in common with `region`, or 0. */
+uintptr_t access_meets(const struct access *access, const struct region *region);
+
+/* The next access after `previous` (or NULL) that overlaps the span of `region` and that `point`
+ * does not follow. Drops the finished ones that it comes across. */
+struct access *accesses_next_unordered(struct accesses *accesses, const struct knowledge *known,
+                                       struct allocation *allocation, const struct region *region,
+                                       struct point point, const struct access *previous);
+
+void accesses_drop_all(struct accesses *accesses, struct allocation *allocation);
+
+/* A frontier is a point made of the last accesses of each stream. What follows the frontier follows
+ * them all, which spares well-ordered programs any search. */
+void frontier_widen(const struct knowledge *known, struct point *frontier, struct point point);
+
+static inline void frontier_add(const struct knowledge *known, struct point *frontier,
+                                struct point point)
+{
+    if (!frontier->past && stamp_lane(frontier->own) == stamp_lane(point.own))
+        frontier->own = point.own;
+    else
+        frontier_widen(known, frontier, point);
+}
+
+static inline bool frontier_precedes(const struct knowledge *known, struct point frontier,
+                                     struct point point)
+{
+    if (!frontier.past)
+        return point_follows(known, point, frontier.own);
+    for (size_t i = 0; i < point_size(frontier); i++)
+        if (!point_follows(known, point, point_stamp(frontier, i)))
+            return false;
+    return true;
+}
+
+/* For accesses_add, whose usual path is inlined for each pointer of each launch. */
+struct access *accesses_find_or_insert(struct accesses *accesses, const struct knowledge *known,
+                                       struct allocation *allocation, const struct region *region,
+                                       uint64_t key);
+
+/* Notes that the work at `point` touches `region` of the allocation. */
+static inline ALWAYS_INLINE void accesses_add(struct accesses *accesses,
+                                              const struct knowledge *known,
+                                              struct allocation *allocation, struct region region,
+                                              const struct party *party, enum role role,
+                                              struct point point)
+{
+    uint64_t key = map_key(region.width, stamp_lane(point.own) << 8 | role << 1 | party->recorded);
+    if (!region_is_linear(&region))
+        key = map_key(map_key(map_key(key, region.rows), region.row_pitch),
+                      map_key(region.slices, region.slice_pitch));
+    struct access **cached =
+        &accesses->cache[map_key(0, region.address ^ key) >> (64 - ACCESS_CACHE_BITS)];
+    struct access *access = *cached;
+    if (UNLIKELY(!access || access->allocation != allocation ||
+                 access->range.start != region.address || access->range.key != key)) {
+        const struct region in_memory = region; /* so that `region` can stay in registers */
+        access = *cached = accesses_find_or_insert(accesses, known, allocation, &in_memory, key);
+        if (!access)
+            return;
+    }
+    access->stamp = point.own;
+    access->party = *party;
+    access->party.role = role;
+    frontier_add(known, &allocation->all_uses, point);
+    if (role_may_write(role))
+        frontier_add(known, &allocation->all_writes, point);
+}

@@ -1,0 +1,83 @@
+#include "src/model/memory/checksum.h"
+
+#include "src/support/map.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum { WHOLE_BYTES = 64 * 1024, SAMPLED_BYTES = 32 * 1024 };
+
+/* A sample costs a cache miss in place, and a system call otherwise. */
+static size_t sample_count(bool in_place)
+{
+    return in_place ? 512 : 64;
+}
+
+/* The rows of a compact region come in one read; those of a sparse one take a read each. */
+static bool is_compact(const struct region *region)
+{
+    return region_end(region) - region->address <= WHOLE_BYTES;
+}
+
+bool fingerprint_is_sampled(const struct region *region, bool in_place)
+{
+    return region_bytes(region) > WHOLE_BYTES ||
+           (!in_place && !is_compact(region) && region->rows * region->slices > 1024);
+}
+
+static const unsigned char *view(const struct host_reader *reader, uintptr_t address, size_t size,
+                                 bool in_place)
+{
+    static unsigned char copy[WHOLE_BYTES];
+    if (in_place)
+        return reader->pinned(address);
+    return reader->read(copy, address, size) ? copy : NULL;
+}
+
+static bool hash_rows(const struct host_reader *reader, const struct region *region, bool in_place,
+                      uint64_t *hash)
+{
+    const unsigned char *all =
+        is_compact(region)
+            ? view(reader, region->address, region_end(region) - region->address, in_place)
+            : NULL;
+    for (size_t i = 0; i < region->rows * region->slices; i++) {
+        uintptr_t row = region_row(region, i);
+        const unsigned char *bytes =
+            all ? all + (row - region->address) : view(reader, row, region->width, in_place);
+        if (!bytes)
+            return false;
+        *hash = map_key(*hash, XXH3_64bits(bytes, region->width));
+    }
+    return true;
+}
+
+/* Samples lie evenly from the first byte to the last, each within one row. */
+static bool hash_samples(const struct host_reader *reader, const struct region *region,
+                         bool in_place, uint64_t *hash)
+{
+    size_t count = sample_count(in_place), size = SAMPLED_BYTES / count;
+    if (size > region->width)
+        size = region->width;
+    size_t last = region_bytes(region) - size;
+    for (size_t i = 0; i < count; i++) {
+        size_t offset = last / (count - 1) * i + last % (count - 1) * i / (count - 1);
+        size_t column = offset % region->width;
+        if (column > region->width - size)
+            column = region->width - size;
+        const unsigned char *bytes =
+            view(reader, region_row(region, offset / region->width) + column, size, in_place);
+        if (!bytes)
+            return false;
+        *hash = map_key(*hash, XXH3_64bits(bytes, size));
+    }
+    return true;
+}
+
+bool fingerprint_take(const struct host_reader *reader, const struct region *region, bool in_place,
+                      uint64_t *hash)
+{
+    *hash = 0;
+    return fingerprint_is_sampled(region, in_place) ? hash_samples(reader, region, in_place, hash)
+                                                    : hash_rows(reader, region, in_place, hash);
+}

@@ -1,0 +1,140 @@
+#include "src/model/memory/footprint.h"
+
+#include "src/model/limits.h"
+
+#include <stdlib.h>
+
+enum { BLOCK = 64 };
+
+bool footprint_start(struct footprint *footprint, size_t party_count)
+{
+    footprint->parties = model_calloc(party_count, sizeof *footprint->parties);
+    footprint->party_count = footprint->parties ? party_count : 0;
+    return footprint->parties;
+}
+
+void footprint_add(struct footprint *footprint, uint32_t member, enum role role,
+                   const struct region *region, uint64_t mask, struct allocation *allocation)
+{
+    if (!model_grow(&footprint->extents, footprint->count, &footprint->capacity,
+                    sizeof *footprint->extents))
+        return;
+    struct extent *extent = &footprint->extents[footprint->count];
+    *extent = (struct extent){
+        .range = {.start = region->address, .end = region_end(region), .key = footprint->count},
+        .mask = mask,
+        .allocation = allocation ? memory_retain(allocation) : NULL,
+        .member = member,
+        .role = role,
+    };
+    if (!region_is_linear(region) && (extent->strided = model_calloc(1, sizeof *region)))
+        *extent->strided = *region;
+    footprint->has_atomic_reads |= role == ROLE_ATOMIC_READ;
+    footprint->has_frees |= role == ROLE_FREE;
+    if (!footprint->count++ || extent->range.start < footprint->start)
+        footprint->start = extent->range.start;
+    if (extent->range.end > footprint->end)
+        footprint->end = extent->range.end;
+}
+
+static uintptr_t first_masked(uint64_t mask, uintptr_t start, uintptr_t end)
+{
+    unsigned shift = start % BLOCK;
+    uint64_t from_start = shift ? mask >> shift | mask << (BLOCK - shift) : mask;
+    if (!mask || start >= end)
+        return 0;
+    uintptr_t first = start + (unsigned)__builtin_ctzll(from_start);
+    return first < end ? first : 0;
+}
+
+static uintptr_t first_common(const struct extent *extent, uint64_t mask, uintptr_t start,
+                              uintptr_t end)
+{
+    if (start < extent->range.start)
+        start = extent->range.start;
+    if (end > extent->range.end)
+        end = extent->range.end;
+    if (!extent->strided)
+        return first_masked(mask & extent->mask, start, end);
+    /* Leapfrog between the next byte in a row and the next byte in the mask. */
+    while (start && (start = region_meets_range(extent->strided, start, end))) {
+        uintptr_t masked = first_masked(mask, start, end);
+        if (masked == start)
+            break;
+        start = masked;
+    }
+    return start;
+}
+
+uintptr_t extent_meets_range(const struct extent *extent, uintptr_t start, uintptr_t end)
+{
+    return first_common(extent, ALL_BYTES, start, end);
+}
+
+static uintptr_t extents_meet(const struct extent *a, const struct extent *b)
+{
+    if (a->strided && b->strided)
+        return region_meets(a->strided, b->strided);
+    return b->strided ? first_common(b, a->mask, a->range.start, a->range.end)
+                      : first_common(a, b->mask, b->range.start, b->range.end);
+}
+
+static void build_index(struct footprint *footprint)
+{
+    for (size_t i = 0; !footprint->indexed && i < footprint->count; i++) {
+        struct extent *extent = &footprint->extents[i];
+        interval_insert(role_may_write(extent->role) ? &footprint->writes : &footprint->reads,
+                        &extent->range);
+    }
+    footprint->indexed = true;
+}
+
+struct search {
+    pair_visitor *visit;
+    void *context;
+    bool swapped, within;
+    size_t pairs;
+};
+
+static void visit_overlaps(struct search *search, const struct extent *one, struct interval *tree)
+{
+    FOR_EACH_OVERLAP(range, tree, one->range.start, one->range.end)
+    {
+        const struct extent *other = CONTAINER(range, struct extent, range);
+        if (limit_is_full(LIMIT_PAIRS, search->pairs++))
+            return;
+        uintptr_t address =
+            search->within && other->member >= one->member ? 0 : extents_meet(one, other);
+        if (address && search->swapped)
+            search->visit(search->context, other, one, address);
+        else if (address)
+            search->visit(search->context, one, other, address);
+    }
+}
+
+void footprint_pairs(struct footprint *a, struct footprint *b, pair_visitor *visit, void *context)
+{
+    if (a->start >= b->end || b->start >= a->end)
+        return;
+    struct search search = {visit, context, .swapped = a->count < b->count, .within = a == b};
+    struct footprint *walked = search.swapped ? b : a, *indexed = search.swapped ? a : b;
+    build_index(indexed);
+    for (size_t i = 0; i < walked->count; i++) {
+        const struct extent *extent = &walked->extents[i];
+        visit_overlaps(&search, extent, indexed->writes);
+        if (role_may_write(extent->role))
+            visit_overlaps(&search, extent, indexed->reads);
+    }
+}
+
+void footprint_free(struct footprint *footprint, struct memory *memory)
+{
+    for (size_t i = 0; i < footprint->count; i++) {
+        free(footprint->extents[i].strided);
+        if (footprint->extents[i].allocation)
+            memory_release(memory, footprint->extents[i].allocation);
+    }
+    free(footprint->extents);
+    free(footprint->parties);
+    *footprint = (struct footprint){0};
+}

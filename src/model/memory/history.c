@@ -1,0 +1,133 @@
+#include "src/model/memory/history.h"
+
+#include "src/model/limits.h"
+
+#include <stdlib.h>
+
+static size_t find_horizon(const struct order *order, struct point point, struct horizon *horizon)
+{
+    bool behind_host_work = order_host_work_before(order, point, NULL, 0);
+    size_t count = 0;
+    FOR_EACH_BUSY_LANE(lane, order)
+    {
+        if (point_follows(&order->known, point, lane->last))
+            continue;
+        uint32_t index = stamp_lane(lane->last);
+        struct horizon found = {point_on_lane(point, index), order->known.maybe_done[index]};
+        if (found.ordered < order->known.done[index])
+            found.ordered = order->known.done[index];
+        if (behind_host_work && found.doubted < lane->host_work.last)
+            found.doubted = lane->host_work.last;
+        if (horizon)
+            horizon[count] = found;
+        count++;
+    }
+    return count;
+}
+
+static struct episode *append(struct history *history, uint64_t serial, struct footprint *footprint,
+                              size_t horizon_count)
+{
+    struct episode *episode =
+        model_calloc(1, sizeof *episode + horizon_count * sizeof(struct horizon));
+    if (!episode)
+        return NULL;
+    episode->serial = serial;
+    episode->footprint = *footprint;
+    *footprint = (struct footprint){0};
+    history->extent_count += episode->footprint.count;
+    list_append(&history->episodes, &episode->link);
+    return episode;
+}
+
+struct episode *history_add(struct history *history, const struct order *order, uint64_t serial,
+                            struct point point, struct footprint *footprint)
+{
+    size_t count = find_horizon(order, point, NULL);
+    struct episode *episode = append(history, serial, footprint, count);
+    if (!episode)
+        return NULL;
+    episode->horizon_count = find_horizon(order, point, episode->horizon);
+    if (count && serial > history->last_concurrent)
+        history->last_concurrent = serial;
+    return episode;
+}
+
+void history_open(struct history *history, uint64_t serial, struct footprint *footprint)
+{
+    struct episode *place = append(history, serial, footprint, 0);
+    if (place)
+        place->is_open = place->ignored = true;
+}
+
+const struct horizon *episode_horizon(const struct episode *later, stamp earlier)
+{
+    for (size_t i = 0; i < later->horizon_count; i++)
+        if (stamp_lane(later->horizon[i].ordered) == stamp_lane(earlier))
+            return earlier > later->horizon[i].ordered ? &later->horizon[i] : NULL;
+    return NULL;
+}
+
+static bool frees(const struct footprint *footprint, uintptr_t address)
+{
+    for (size_t i = 0; footprint->has_frees && i < footprint->count; i++) {
+        const struct extent *extent = &footprint->extents[i];
+        if (extent->role == ROLE_FREE && extent->allocation->allocator != ALLOCATOR_USER &&
+            allocation_holds(extent->allocation, address))
+            return true;
+    }
+    return false;
+}
+
+bool history_freed_between(const struct episode *earlier, const struct episode *later,
+                           uintptr_t address)
+{
+    for (; earlier != later; earlier = episode_at(earlier->link.next))
+        if (frees(&earlier->footprint, address))
+            return true;
+    return false;
+}
+
+struct episode *history_find_open(const struct history *history, uint64_t serial)
+{
+    struct episode *episode = episode_at(history->episodes.last);
+    while (episode && !(episode->is_open && episode->serial == serial))
+        episode = episode_at(episode->link.previous);
+    return episode;
+}
+
+void history_replace(struct history *history, struct memory *memory, struct episode *place,
+                     struct episode *episode)
+{
+    list_remove(&history->episodes, &episode->link);
+    list_insert_before(&history->episodes, &place->link, &episode->link);
+    episode->serial = place->serial;
+    history_drop(history, memory, place);
+}
+
+void history_drop(struct history *history, struct memory *memory, struct episode *episode)
+{
+    list_remove(&history->episodes, &episode->link);
+    if (episode->recording)
+        list_remove(&history->pending, &episode->pending_link);
+    history->extent_count -= episode->footprint.count;
+    footprint_free(&episode->footprint, memory);
+    if (episode->graph)
+        graph_release(episode->graph, memory);
+    free(episode);
+}
+
+void history_retire(struct history *history, struct memory *memory, const struct knowledge *known,
+                    uint64_t serial)
+{
+    const struct episode *oldest_pending = pending_episode_at(history->pending.first);
+    uint64_t needed_from = oldest_pending ? oldest_pending->serial : UINT64_MAX;
+    for (struct episode *episode = episode_at(history->episodes.first), *next; episode;
+         episode = next) {
+        next = episode_at(episode->link.next);
+        if (!episode->done_serial && !episode->is_open && stamp_is_done(known, episode->last))
+            episode->done_serial = serial;
+        if (episode->done_serial && episode->done_serial < needed_from)
+            history_drop(history, memory, episode);
+    }
+}

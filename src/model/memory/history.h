@@ -1,0 +1,76 @@
+/* --exact learns what a launch touched only once it has finished. So each operation that touches
+ * memory is kept, with what was unordered with it, until all of those are known as well.
+ * The caller holds the engine lock. */
+#pragma once
+
+#include "src/model/graph/graph.h"
+#include "src/model/memory/footprint.h"
+#include "src/model/order/order.h"
+
+/* A lane that had unordered work when an operation was submitted. */
+struct horizon {
+    stamp ordered; /* its work up to here was done, or preceded the operation */
+    stamp doubted; /* and up to here it may have been ordered unseen */
+};
+
+struct episode {
+    struct link link;         /* by submission */
+    struct link pending_link; /* while `recording` is set */
+    uint64_t serial;
+    uint64_t submitted;   /* `serial`, or less if the operations between may follow it unseen */
+    uint64_t done_serial; /* the first serial at which it was seen done, or 0 */
+    uint64_t recording;   /* until it has been taken */
+    stamp first, last;    /* a graph launch may take several ticks */
+    struct graph *graph;  /* referenced, or NULL */
+    bool recorded, ignored;
+    bool is_open;            /* it holds the place of a free that has not returned */
+    bool polls;              /* its device code may wait for unordered work, or for the host */
+    struct site empty_event; /* a never-recorded event that it may have relied on */
+    struct footprint footprint;
+    size_t horizon_count;
+    struct horizon horizon[];
+};
+
+struct history {
+    struct list episodes, pending;
+    size_t extent_count;
+    bool has_news;            /* work has finished since the episodes were last looked through */
+    uint64_t last_concurrent; /* the serial of the newest episode that has a horizon */
+};
+
+static inline struct episode *episode_at(const struct link *link)
+{
+    return CONTAINER(link, struct episode, link);
+}
+
+static inline struct episode *pending_episode_at(const struct link *link)
+{
+    return CONTAINER(link, struct episode, pending_link);
+}
+
+/* Takes over the footprint. NULL if memory runs out. */
+struct episode *history_add(struct history *history, const struct order *order, uint64_t serial,
+                            struct point point, struct footprint *footprint);
+
+/* Adds an open episode, which is compared with nothing. Takes over the footprint. */
+void history_open(struct history *history, uint64_t serial, struct footprint *footprint);
+
+/* NULL if the work at `earlier` was done, or preceded `later`, when that was submitted. */
+const struct horizon *episode_horizon(const struct episode *later, stamp earlier);
+
+/* Whether the driver took `address` back between the two, so that they use different memory. */
+bool history_freed_between(const struct episode *earlier, const struct episode *later,
+                           uintptr_t address);
+
+/* The open episode with that serial, or NULL if it was dropped at a limit. */
+struct episode *history_find_open(const struct history *history, uint64_t serial);
+
+/* Moves `episode` to the place and serial of `place`, which is dropped. */
+void history_replace(struct history *history, struct memory *memory, struct episode *place,
+                     struct episode *episode);
+
+void history_drop(struct history *history, struct memory *memory, struct episode *episode);
+
+/* Drops the episodes that nothing can be compared with any more. */
+void history_retire(struct history *history, struct memory *memory, const struct knowledge *known,
+                    uint64_t serial);

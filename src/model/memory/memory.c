@@ -1,0 +1,162 @@
+#include "src/model/memory/memory.h"
+
+#include "src/model/limits.h"
+#include "src/model/memory/accesses.h"
+
+void memory_start(struct memory *memory, struct accesses *accesses)
+{
+    memory->accesses = accesses;
+    memory->lowest = UINTPTR_MAX;
+    memory->pageable = (struct allocation){
+        .range.end = UINTPTR_MAX, .kind = MEMORY_PAGEABLE, .touched = true, .references = 1};
+}
+
+struct allocation *memory_holder(struct memory *memory, uintptr_t address)
+{
+    struct allocation *allocation = memory_find(memory, address);
+    return allocation ? allocation : &memory->pageable;
+}
+
+static struct interval **index_under(struct memory *memory, struct allocation *parent)
+{
+    return parent ? &parent->blocks : &memory->index;
+}
+
+static void drop_contents(struct memory *memory, struct allocation *allocation)
+{
+    accesses_drop_all(memory->accesses, allocation);
+    point_release(&allocation->all_uses);
+    point_release(&allocation->all_writes);
+    point_release(&allocation->kernel_writes);
+    while (allocation->blocks)
+        memory_forget(memory, allocation_of(allocation->blocks));
+}
+
+static void leave_aliases(struct memory *memory, struct allocation *allocation)
+{
+    if (!allocation->backing)
+        return;
+    struct allocation *next = allocation->next_alias, *previous = next;
+    if (next) {
+        while (previous->next_alias != allocation)
+            previous = previous->next_alias;
+        previous->next_alias = previous == next ? NULL : next;
+    }
+    if (map_get(&memory->mappings, allocation->backing) == allocation) {
+        if (next)
+            model_put(&memory->mappings, allocation->backing, next);
+        else
+            map_remove(&memory->mappings, allocation->backing);
+    }
+    allocation->backing = 0;
+    allocation->next_alias = NULL;
+}
+
+void memory_set_backing(struct memory *memory, struct allocation *allocation, handle backing)
+{
+    struct allocation *other = map_get(&memory->mappings, backing);
+    if (!model_put(&memory->mappings, backing, allocation))
+        return;
+    allocation->backing = backing;
+    if (other) {
+        allocation->next_alias = other->next_alias ? other->next_alias : other;
+        other->next_alias = allocation;
+    }
+}
+
+void memory_release_backing(struct memory *memory, handle backing)
+{
+    map_remove(&memory->mappings, backing);
+}
+
+/* Allocations go to the spare list and never back to malloc, so the cache may keep stale ones. */
+void memory_release(struct memory *memory, struct allocation *allocation)
+{
+    if (--allocation->references)
+        return;
+    drop_contents(memory, allocation);
+    list_append(&memory->spare, &allocation->link);
+}
+
+void memory_forget(struct memory *memory, struct allocation *allocation)
+{
+    if (!allocation->indexed)
+        return;
+    interval_remove(index_under(memory, allocation->parent), &allocation->range);
+    if (allocation->is_freed)
+        list_remove(&memory->freed, &allocation->link);
+    allocation->indexed = false;
+    allocation->parent = NULL;
+    memory->indexed_count--;
+    leave_aliases(memory, allocation);
+    memory_release(memory, allocation);
+}
+
+struct allocation *memory_add(struct memory *memory, uintptr_t address, size_t size,
+                              enum memory_kind kind, enum allocator allocator)
+{
+    if (!address || !size || size > UINTPTR_MAX - address ||
+        limit_is_full(LIMIT_ALLOCATIONS, memory->indexed_count - memory->freed.count))
+        return NULL;
+    struct allocation *parent = allocator == ALLOCATOR_USER ? memory_holder(memory, address) : NULL;
+    struct interval **index = index_under(memory, parent);
+    for (struct interval *old; (old = interval_next(*index, NULL, address, address + size));)
+        memory_forget(memory, allocation_of(old));
+
+    struct allocation *allocation = CONTAINER(list_pop(&memory->spare), struct allocation, link);
+    if (!allocation && !(allocation = model_calloc(1, sizeof *allocation)))
+        return NULL;
+    *allocation = (struct allocation){
+        .range = {.start = address, .end = address + size},
+        .kind = parent ? parent->kind : kind,
+        .allocator = allocator,
+        .indexed = true,
+        .references = 1,
+        .parent = parent,
+    };
+    allocation->touched = allocation->kind != MEMORY_DEVICE || allocator == ALLOCATOR_MAPPED;
+    interval_insert(index, &allocation->range);
+    memory->indexed_count++;
+    if (!parent && address < memory->lowest)
+        memory->lowest = address;
+    if (!parent && address + size > memory->highest)
+        memory->highest = address + size;
+    return allocation;
+}
+
+void memory_reserve(struct memory *memory, uintptr_t address, size_t size)
+{
+    FOR_EACH_OVERLAP(old, memory->index, address, address + size)
+    if (allocation_of(old)->by_graph && !allocation_of(old)->is_freed)
+        return; /* graphs share addresses */
+    struct allocation *allocation =
+        memory_add(memory, address, size, MEMORY_DEVICE, ALLOCATOR_POOL);
+    if (allocation)
+        allocation->by_graph = allocation->touched = true;
+}
+
+void memory_begin_free(struct memory *memory, struct allocation *allocation, struct milestone free)
+{
+    allocation->is_freed = true;
+    allocation->freed = free;
+    list_append(&memory->freed, &allocation->link);
+    if (memory->freed.count > limits[LIMIT_FREED]) {
+        limit_reach(LIMIT_FREED);
+        memory_forget(memory, CONTAINER(memory->freed.first, struct allocation, link));
+    }
+}
+
+void memory_undo_free(struct memory *memory, struct allocation *allocation)
+{
+    if (allocation->indexed)
+        list_remove(&memory->freed, &allocation->link);
+    allocation->is_freed = allocation->unmapped = false;
+}
+
+void memory_finish_free(struct memory *memory, struct allocation *allocation)
+{
+    drop_contents(memory, allocation);
+    leave_aliases(memory, allocation);
+    if (allocation->allocator == ALLOCATOR_REGISTERED)
+        memory_forget(memory, allocation); /* it is ordinary memory again */
+}

@@ -1,0 +1,141 @@
+/* Allocations, live and lately freed. The caller holds the engine lock. */
+#pragma once
+
+#include "src/model/actor.h"
+#include "src/model/memory/region.h"
+#include "src/model/order/clock.h"
+#include "src/support/interval.h"
+#include "src/support/list.h"
+#include "src/support/map.h"
+
+/* The call that began or ended an allocation's life. */
+struct milestone {
+    struct site site;
+    struct stream_label stream; /* if it was stream-ordered */
+    uint64_t serial;            /* its place among all operations, by submission */
+};
+
+struct allocation {
+    struct interval range;
+    enum memory_kind kind;
+    enum allocator allocator;
+    bool indexed : 1; /* memory_find gives it */
+    bool is_freed : 1;
+    bool touched : 1;     /* it may hold something: it is no longer fresh */
+    bool vendor : 1;      /* made under one of NVIDIA's libraries */
+    bool discovered : 1;  /* the driver knows it, but no call that we saw made it: a symbol */
+    bool by_graph : 1;    /* made by a graph's node */
+    bool unwatchable : 1; /* a write to it was forgotten at a limit */
+    bool unmapped : 1;    /* it is freed, and nothing was found in its place */
+    uint32_t references;
+    stamp begins; /* where its life starts in its stream */
+
+    /* Its unfinished accesses; and points that follow all of them, and all writes. */
+    struct interval *accesses;
+    struct point all_uses, all_writes;
+
+    /* A sub-allocator's blocks have lifetimes of their own, but keep their accesses here. */
+    struct interval *blocks;
+    struct allocation *parent;
+
+    /* Pinned memory: kernels that may write it, and the lowest address that they were given. */
+    struct point kernel_writes;
+    uintptr_t lowest_kernel_write;
+
+    handle context, backing;
+    struct allocation *next_alias; /* a ring of the live mappings of one `backing`, or NULL */
+    struct milestone made, freed;
+    struct allocation *freed_with; /* the next one that the call in progress frees */
+    struct link link;              /* in the freed list, or the spare one */
+};
+
+enum { MEMORY_CACHE_BITS = 10 };
+
+struct memory {
+    struct interval *index;
+    struct allocation *cache[1 << MEMORY_CACHE_BITS];
+    uintptr_t lowest, highest;
+    size_t indexed_count;
+    struct list freed, spare;
+    struct map mappings;        /* one allocation for each `backing` */
+    struct allocation pageable; /* stands for all memory that CUDA does not know */
+    struct accesses *accesses;
+};
+
+static inline bool allocation_holds(const struct allocation *allocation, uintptr_t address)
+{
+    return address >= allocation->range.start && address < allocation->range.end;
+}
+
+static inline struct region allocation_region(const struct allocation *allocation)
+{
+    return region_linear(allocation->range.start, allocation->range.end - allocation->range.start);
+}
+
+static inline bool allocation_is_on_host(const struct allocation *allocation)
+{
+    return allocation->kind == MEMORY_PINNED || allocation->kind == MEMORY_PAGEABLE;
+}
+
+static inline struct allocation *allocation_of(const struct interval *range)
+{
+    return CONTAINER(range, struct allocation, range);
+}
+
+void memory_start(struct memory *memory, struct accesses *accesses);
+
+/* The allocation, live or freed, that holds `address`; NULL if there is none. Never a block. */
+static inline struct allocation *memory_find(struct memory *memory, uintptr_t address)
+{
+    if (address < memory->lowest || address >= memory->highest)
+        return NULL;
+    struct allocation **cached = &memory->cache[map_key(0, address) >> (64 - MEMORY_CACHE_BITS)];
+    if (!*cached || !(*cached)->indexed || (*cached)->parent || !allocation_holds(*cached, address))
+        *cached = allocation_of(interval_next(memory->index, NULL, address, address + 1));
+    return *cached;
+}
+
+/* The same, but `pageable` if there is none. */
+struct allocation *memory_holder(struct memory *memory, uintptr_t address);
+
+/* The block of `parent` that holds `address`, or NULL. */
+static inline struct allocation *memory_block(const struct allocation *parent, uintptr_t address)
+{
+    return parent->blocks ? allocation_of(interval_next(parent->blocks, NULL, address, address + 1))
+                          : NULL;
+}
+
+/* That block, or else `parent`. */
+static inline struct allocation *memory_owner(struct allocation *parent, uintptr_t address)
+{
+    struct allocation *block = memory_block(parent, address);
+    return block ? block : parent;
+}
+
+/* A new identity for the range; what overlapped it is forgotten. NULL at a limit. */
+struct allocation *memory_add(struct memory *memory, uintptr_t address, size_t size,
+                              enum memory_kind kind, enum allocator allocator);
+void memory_set_backing(struct memory *memory, struct allocation *allocation, handle backing);
+
+/* Its mappings stay, but the handle may now come to name other memory. */
+void memory_release_backing(struct memory *memory, handle backing);
+
+/* A graph's allocation has its address from the start, before any launch gives it a life. */
+void memory_reserve(struct memory *memory, uintptr_t address, size_t size);
+
+/* A free is applied before the call, since its address can be handed out again at once. The caller
+ * keeps a reference, and then undoes or finishes it. */
+void memory_begin_free(struct memory *memory, struct allocation *allocation, struct milestone free);
+void memory_undo_free(struct memory *memory, struct allocation *allocation);
+void memory_finish_free(struct memory *memory, struct allocation *allocation);
+
+/* Takes it out of the index. It lives on while it is referenced. */
+void memory_forget(struct memory *memory, struct allocation *allocation);
+
+static inline struct allocation *memory_retain(struct allocation *allocation)
+{
+    allocation->references++;
+    return allocation;
+}
+
+void memory_release(struct memory *memory, struct allocation *allocation);

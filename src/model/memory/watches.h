@@ -1,0 +1,65 @@
+/* The host sources of unfinished copies. The caller holds the engine lock. */
+#pragma once
+
+#include "src/model/memory/accesses.h"
+
+#include <stdatomic.h>
+
+enum { WATCH_GATES = 4 };
+
+struct watch {
+    struct interval range;
+    struct link link; /* among its lane's, in stream order */
+    struct region region;
+    stamp stamp;
+    struct party party;
+    struct allocation *allocation; /* referenced */
+    bool in_place;
+    bool taken;  /* `hash` is set */
+    bool opaque; /* a kernel may write the source for all that is known */
+    bool unsure; /* and so may work that passes for done */
+    uint64_t hash;
+    stamp gates[WATCH_GATES]; /* host functions that may still fill the source */
+};
+
+struct lane_watches {
+    struct list list;
+    struct watch *first_untaken; /* gates open in stream order, so all behind it are untaken too */
+    struct link link;            /* while `list` is not empty */
+};
+
+struct watches {
+    struct interval *index;
+    struct lane_watches lanes[LANE_CAPACITY];
+    struct list used_lanes, spare;
+    uint64_t serial;
+    _Atomic size_t count; /* may be read without the lock */
+};
+
+static inline struct watch *watch_of(const struct interval *range)
+{
+    return CONTAINER(range, struct watch, range);
+}
+
+static inline struct watch *watch_at(const struct link *link)
+{
+    return CONTAINER(link, struct watch, link);
+}
+
+/* Watches with one start sort by lane, and then by age. */
+static inline uint64_t watch_key(stamp own, uint64_t serial)
+{
+    return (uint64_t)stamp_lane(own) << TICK_BITS | serial;
+}
+
+static inline size_t watches_count(const struct watches *watches)
+{
+    return atomic_load_explicit(&watches->count, memory_order_relaxed);
+}
+
+/* Adds an untaken watch, for the caller to complete. NULL at a limit. */
+struct watch *watches_add(struct watches *watches, struct memory *memory,
+                          struct allocation *allocation, const struct region *region, stamp own);
+
+/* The watch may still be read, and passed to interval_next, until the next one is added. */
+void watches_drop(struct watches *watches, struct memory *memory, struct watch *watch);

@@ -1,0 +1,155 @@
+/* Which queued work precedes which, and what of it the host knows to be complete.
+ * The caller holds the engine lock. Functions that return a pointer give NULL only when memory
+ * runs out. Points that are returned belong to the caller, who releases them. */
+#pragma once
+
+#include "src/model/actor.h"
+#include "src/model/order/clock.h"
+#include "src/support/list.h"
+#include "src/support/map.h"
+
+struct context {
+    handle id;
+    struct context *parent; /* of a green context, whose default streams count as the parent's */
+    struct stream *legacy;
+    struct map per_thread; /* by thread id */
+    bool blocking_work;    /* a blocking stream has work that the legacy stream has not joined */
+    struct point barrier;  /* what all its work waits for since a context wait */
+    uint64_t barrier_count;
+};
+
+struct stream {
+    struct point point; /* its last operation */
+    struct lane *lane;  /* NULL while it has no work, if another stream needed the lane */
+    struct context *context;
+    struct stream_label label;
+    bool ended;
+    stamp joined_legacy;    /* the legacy stream's last stamp that it has waited for */
+    stamp joined_by_legacy; /* and the reverse */
+    uint64_t joined_barriers;
+
+    /* Kernels whose launch events it has waited for. Those fire early, but its next kernel is
+     * taken to wait for the rest in device code. */
+    struct point launched;
+
+    /* Its last wait for an event that had never been recorded. */
+    stamp empty_wait;
+    struct site empty_wait_site;
+};
+
+/* The first and last operation of some sort that may be unfinished on a lane. */
+struct stamp_range {
+    stamp first, last;
+};
+
+struct lane {
+    stamp last;
+    struct stream *stream;
+    struct link link;       /* in one of the order's busy, idle and spare lists */
+    struct link ended_link; /* while its stream is destroyed */
+    struct stamp_range unseen_waits;
+    struct stamp_range host_work; /* host functions, which may write any host memory */
+    stamp last_access, last_host_write;
+};
+
+struct order {
+    struct knowledge known;
+    struct lane lanes[LANE_CAPACITY];
+    uint32_t lane_count, stream_count;
+    struct list busy, idle, spare, ended;
+    struct map contexts;
+    bool any_unseen_wait, any_host_work;
+
+    /* Work was forgotten at a limit that could have ordered other work, or written host memory. */
+    bool lossy;
+
+    /* They may reach the driver in one order and the engine in the other. The legacy stream then
+     * seems to order what it does not. */
+    bool several_threads;
+
+    /* An edge that may not be real follows a write to host memory, which may so pass for done. */
+    bool unsure_host_writes;
+};
+
+/* Finds the context, or adds it. */
+struct context *order_context(struct order *order, handle id);
+bool context_covers(const struct context *context, const struct context *member);
+
+/* Ends its default streams and frees it. Its work is done, and its other streams have ended. */
+void order_end_context(struct order *order, struct context *context);
+
+struct stream *order_new_stream(struct order *order, struct context *context, bool blocking);
+
+/* `which` is STREAM_LEGACY or STREAM_PER_THREAD. */
+struct stream *order_default_stream(struct order *order, handle context, handle which, int thread);
+
+/* Its unfinished work stays. The stream is freed once that is done. */
+void order_end_stream(struct order *order, struct stream *stream);
+void order_end_thread(struct order *order, int thread);
+
+/* Puts an operation on the stream, behind all that it waits for implicitly. */
+void order_enqueue(struct order *order, struct stream *stream);
+
+/* Its last step: gives the operation the next stamp on the stream's lane. */
+void order_tick(struct order *order, struct stream *stream);
+
+/* As order_enqueue, for an operation that also waits for `point`. */
+void order_wait(struct order *order, struct stream *stream, struct point point);
+
+/* The same for a wait that ends once the kernel at `point` has started. */
+void order_wait_for_start(struct order *order, struct stream *stream, struct point point);
+
+/* Call it for each kernel and graph launch, once that is enqueued. */
+static inline void order_run_code(struct order *order, struct stream *stream)
+{
+    if (stream->launched.past) {
+        point_join(&order->known, &stream->point, stream->launched);
+        point_release(&stream->launched);
+    }
+}
+
+void order_context_wait(struct order *order, struct context *context, struct point point);
+
+/* Marks the stream's last operation as a wait whose other end is unknown, or as host work. */
+void order_mark_unseen_wait(struct order *order, struct stream *stream);
+void order_mark_host_work(struct order *order, struct stream *stream);
+
+/* All that the stream's next operation would follow. Changes nothing. */
+struct point order_next_point(struct order *order, const struct stream *stream);
+
+/* All work of the context and of its green contexts. */
+struct point order_context_point(struct order *order, const struct context *context);
+
+/* The host has seen the point complete; or it may, unseen; or it may see anything complete. */
+void order_learn(struct order *order, struct point point);
+void order_suspect(struct order *order, struct point point);
+void order_suspect_all(struct order *order);
+
+/* Whether the point lies behind an unfinished wait whose other end is unknown. */
+bool order_behind_unseen_wait(const struct order *order, struct point point);
+
+/* Stores stamps that are done only once all host work before the point is. Returns how many
+ * there are, which may be more than `capacity`. */
+size_t order_host_work_before(const struct order *order, struct point point, stamp *stamps,
+                              size_t capacity);
+
+/* Why work that CUDA leaves unordered may have been ordered by the program all the same. */
+enum doubt {
+    DOUBT_NONE,
+    DOUBT_FLAG,
+    DOUBT_UNSEEN_WAIT,
+    DOUBT_HOST_WORK,
+    DOUBT_DEVICE_FLAG,
+    DOUBT_DOWNLOAD,
+    DOUBT_LIMIT
+};
+enum doubt order_doubt(const struct order *order, stamp earlier, struct point later);
+
+static inline struct lane *order_busy_after(const struct order *order, const struct lane *lane)
+{
+    return CONTAINER(lane ? lane->link.next : order->busy.first, struct lane, link);
+}
+
+#define FOR_EACH_BUSY_LANE(each, order)                                                            \
+    for (struct lane *each = order_busy_after(order, NULL); each;                                  \
+         each = order_busy_after(order, each))

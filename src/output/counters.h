@@ -1,0 +1,45 @@
+/* What the summary counts. Each thread adds to a block of its own, so counting is contention-free.
+ */
+#pragma once
+
+#include "src/support/common.h"
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+enum counter {
+#define COUNTER(constant, key, one, many) COUNTER_##constant,
+#include "src/finding/counters.def"
+#undef COUNTER
+    COUNTER_COUNT
+};
+
+/* After the named counters comes one per hooked function: COUNTER_COUNT + its row. */
+enum { COUNTER_SLOTS = 1024 };
+
+extern PER_THREAD _Atomic uint64_t *counter_block;
+
+/* The first count on a thread. */
+void counter_add_slowly(unsigned counter, uint64_t amount);
+
+/* `block` is this thread's. */
+static inline void counter_add_to(_Atomic uint64_t *block, unsigned counter, uint64_t amount)
+{
+    _Atomic uint64_t *slot = &block[counter];
+    atomic_store_explicit(slot, atomic_load_explicit(slot, memory_order_relaxed) + amount,
+                          memory_order_relaxed);
+}
+
+static inline void counter_add(unsigned counter, uint64_t amount)
+{
+    if (LIKELY(counter_block))
+        counter_add_to(counter_block, counter, amount);
+    else
+        counter_add_slowly(counter, amount);
+}
+
+/* The sum over all threads, past and present. Takes no lock. */
+uint64_t counter_total(unsigned counter);
+
+/* For a forked child, which starts from zero. */
+void counters_reset(void);

@@ -1,0 +1,168 @@
+#include "src/policy/policy.h"
+
+#include "src/report/report.h"
+#include "src/stack/capture/stack.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_NESTED_EXPECTS = 32 };
+
+struct policy_state policy;
+PER_THREAD struct policy_scopes policy_scopes;
+
+static const struct options *options;
+
+/* Kept as written, since --default-stream may not have been read yet. */
+static PER_THREAD void *pushed_streams[MOST_NESTED_EXPECTS];
+static PER_THREAD bool pushed_per_thread[MOST_NESTED_EXPECTS];
+
+static bool named_expectation(struct expectation *expected)
+{
+    *expected = (struct expectation){ANY_CREATED_STREAM, false};
+    if (options->expect == EXPECT_LEGACY)
+        expected->stream = STREAM_LEGACY;
+    if (options->expect == EXPECT_PER_THREAD)
+        expected->stream = STREAM_PER_THREAD;
+    return options->expect != EXPECT_AUTO && options->expect != EXPECT_ANY;
+}
+
+void policy_start(const struct options *chosen)
+{
+    options = chosen;
+    if (!options_check(options, KIND_WRONG_STREAM))
+        return;
+    struct expectation expected;
+    bool named = named_expectation(&expected);
+    policy.barred[STREAM_LEGACY] = named && wrong_stream(expected, STREAM_LEGACY);
+    policy.barred[STREAM_PER_THREAD] = named && wrong_stream(expected, STREAM_PER_THREAD);
+    policy.compares_modules = options->expect == EXPECT_AUTO;
+}
+
+void policy_expect_push(void *stream, int per_thread)
+{
+    unsigned depth = policy_scopes.expecting++;
+    if (depth < MOST_NESTED_EXPECTS) {
+        pushed_streams[depth] = stream;
+        pushed_per_thread[depth] = per_thread;
+    }
+}
+
+static void leave_scope(unsigned *depth, const char *function)
+{
+    if (*depth)
+        --*depth;
+    else if (options)
+        report_note("%s was called with nothing to end on its thread", function);
+}
+
+void policy_expect_pop(void)
+{
+    leave_scope(&policy_scopes.expecting, "streamsan_expect_pop");
+}
+
+void policy_ignore_begin(void)
+{
+    policy_scopes.ignoring++;
+}
+
+void policy_ignore_end(void)
+{
+    leave_scope(&policy_scopes.ignoring, "streamsan_ignore_end");
+}
+
+void policy_set_custom(const struct streamsan_policy *custom)
+{
+    policy.custom = custom;
+}
+
+bool policy_is_custom(void)
+{
+    return policy.custom != NULL;
+}
+
+handle policy_stream_named(void *stream, int per_thread)
+{
+    if (stream)
+        return (handle)stream;
+    if (options && options->default_stream != DEFAULT_STREAM_AS_BUILT)
+        per_thread = options->default_stream == DEFAULT_STREAM_PER_THREAD;
+    return per_thread ? STREAM_PER_THREAD : STREAM_LEGACY;
+}
+
+static enum verdict report_mismatch(struct stream_use *use, struct expectation expected,
+                                    enum severity severity)
+{
+    struct wrong_stream_finding mismatch;
+    wrong_stream_outline(&mismatch, use, severity);
+    enum verdict verdict = report_repeat(&mismatch.finding);
+    if (verdict != VERDICT_UNSEEN)
+        return verdict;
+    wrong_stream_word(&mismatch, use, expected);
+    return report_submit(&mismatch.finding);
+}
+
+static void judge_against(struct stream_use *use, struct expectation expected)
+{
+    if (!wrong_stream(expected, use->stream))
+        return;
+    stream_use_locate(use);
+    report_mismatch(use, expected, SEVERITY_ERROR);
+}
+
+static void judge_in_scope(struct stream_use *use)
+{
+    unsigned top = policy_scopes.expecting - 1;
+    if (top >= MOST_NESTED_EXPECTS) {
+        report_note("streamsan_expect_push is nested more than %d deep; streams are not checked "
+                    "in the deeper scopes",
+                    MOST_NESTED_EXPECTS);
+        return;
+    }
+    handle stream = policy_stream_named(pushed_streams[top], pushed_per_thread[top]);
+    judge_against(use, (struct expectation){stream, true});
+}
+
+static bool custom_calls_it_an_error(const struct streamsan_policy *custom,
+                                     const struct stream_use *use)
+{
+    const char *name = use->direct ? NULL : stack_runtime_function(use->site.stack);
+    bool is_runtime = name || strstr(use->site.api, "cuda");
+    char api[128];
+    (void)snprintf(api, sizeof api, "%s", name ? name : use->site.api);
+    char *suffix = strstr(api, "_pt");
+    if (suffix)
+        *suffix = '\0';
+    return !custom->judge || custom->judge(&(struct streamsan_mismatch){
+                                 api, is_runtime, use->direct, use->in_vendor_library});
+}
+
+static policy_objection *judge_by_custom(struct stream_use *use,
+                                         const struct streamsan_policy *custom)
+{
+    struct expectation expected = {(handle)custom->only_stream, custom->only_stream != NULL};
+    if (!wrong_stream(expected, use->stream))
+        return NULL;
+    stream_use_locate(use);
+    bool error = custom_calls_it_an_error(custom, use);
+    enum verdict verdict =
+        report_mismatch(use, expected, error ? SEVERITY_ERROR : SEVERITY_WARNING);
+    return error && verdict == VERDICT_REPORTED ? custom->on_error : NULL;
+}
+
+policy_objection *policy_judge(struct stream_use *use, const void *caller)
+{
+    const struct streamsan_policy *custom = policy.custom;
+    struct expectation expected;
+    if (policy_ignoring() || !options_check(options, KIND_WRONG_STREAM))
+        return NULL;
+    if (policy_scopes.expecting)
+        judge_in_scope(use);
+    else if (custom)
+        return judge_by_custom(use, custom);
+    else if (named_expectation(&expected))
+        judge_against(use, expected);
+    else if (policy.compares_modules && use->was_zero && !use->lacks_twin)
+        witnesses_add(module_at(caller), use);
+    return NULL;
+}

@@ -1,0 +1,324 @@
+/* Call paths are interned in a radix tree, innermost frame first. The unwinder runs when a path is
+ * first seen. Later, the path is recognised by following the tree: each frame's rule gives the
+ * slot that holds the next return address, and that address is compared with the recorded one.
+ * Every frame is checked on every call, so nothing is guessed. */
+#include "src/stack/capture/stack.h"
+
+#include "src/output/locks.h"
+#include "src/report/report.h"
+#include "src/stack/capture/frame_rule.h"
+#include "src/stack/capture/python.h"
+#include "src/stack/capture/trace.h"
+#include "src/stack/capture/unwinder.h"
+#include "src/support/hash.h"
+#include "src/support/map.h"
+#include "src/support/shared_map.h"
+
+#include <stdlib.h>
+
+enum { MIB = 1 << 20, NATIVE_BYTES = 20 * MIB, FINDING_BYTES = 2 * MIB, PYTHON_BYTES = 12 * MIB };
+
+/* What a node costs in malloc and the two indexes. It also bounds how many there can be. */
+enum {
+    NODE_OVERHEAD = 96,
+    NODE_LIMIT = (NATIVE_BYTES + FINDING_BYTES + PYTHON_BYTES) / NODE_OVERHEAD
+};
+
+/* The unwinder's list starts with this folder's own frames. */
+enum { OWN_FRAMES = 8 };
+
+struct step {
+    uintptr_t address; /* a path ends with a step whose address is 0 */
+    struct frame_rule rule;
+};
+
+/* A whole path: the parent's first `shared` steps, then its own. A Python node adds no steps. */
+struct node {
+    const struct node *parent;
+    const struct python_line *python;
+    uint16_t *objects; /* the number of each own step's object */
+    stack_id id;
+    uint8_t shared, count, python_count;
+    bool in_vendor_library, in_python;
+    uintptr_t from; /* the step that it branches off after; at the root, the generation */
+    struct step steps[];
+};
+
+/* A path being added. */
+struct path {
+    struct step steps[STACK_DEPTH + 1];
+    uint16_t objects[STACK_DEPTH + 1];
+    size_t count;
+    bool in_vendor_library, in_python;
+};
+
+static struct shared_map branches;
+static struct node *nodes[NODE_LIMIT + 1];
+static stack_id node_count;
+static atomic_size_t native_bytes, python_bytes;
+
+static const struct node *branch(uintptr_t from, uintptr_t address)
+{
+    const struct node *node = shared_map_get(&branches, map_key(from, address));
+    return node && node->from == from ? node : NULL;
+}
+
+/* The path that the thread is on, if it is known and every rule on it can be followed. */
+static inline const struct node *recognise(struct frame_state state)
+{
+    uintptr_t from = atomic_load_explicit(&objects_generation, memory_order_relaxed);
+    for (;;) {
+        const struct node *node = branch(from, state.address);
+        if (!node)
+            return NULL;
+        const struct step *step = node->steps;
+        do {
+            if (!state.address)
+                return node;
+            if (!frame_rule_apply(step->rule, &state))
+                return NULL;
+        } while (LIKELY(state.address == (++step)->address));
+        from = (uintptr_t)(step - 1);
+    }
+}
+
+/* Where a list of addresses leaves the tree. */
+struct departure {
+    const struct node *node; /* the last one entered, or NULL */
+    uintptr_t from;
+    size_t depth;
+    bool complete; /* it does not leave: `node` is the path */
+};
+
+static struct departure look_up(uintptr_t generation, const uintptr_t *addresses)
+{
+    struct departure at = {.from = generation};
+    for (const struct node *node; (node = branch(at.from, addresses[at.depth]));) {
+        at.node = node;
+        for (const struct step *step = node->steps; step->address == addresses[at.depth]; step++) {
+            at.complete = !step->address || step->rule.base == BASE_OUTERMOST;
+            if (at.complete)
+                return at;
+            at.from = (uintptr_t)step;
+            at.depth++;
+        }
+    }
+    return at;
+}
+
+/* Finds each frame's rule, and keeps it only if it leads to where the unwinder went. */
+static void describe(struct path *path, const uintptr_t *addresses, struct frame_state state)
+{
+    *path = (struct path){0};
+    bool followed = true, ended = false;
+    for (size_t i = 0; addresses[i] && !ended; i++, path->count++) {
+        struct object *object = object_at(addresses[i] - 1);
+        struct frame_rule rule = frame_rule_at(object, addresses[i]);
+        ended = rule.base == BASE_OUTERMOST || i + 1 == STACK_DEPTH;
+        followed = followed && !ended && frame_rule_apply(rule, &state) &&
+                   state.address == addresses[i + 1];
+        if (!followed)
+            rule = (struct frame_rule){.base = ended ? BASE_OUTERMOST : BASE_UNKNOWN};
+        path->steps[i] = (struct step){addresses[i], rule};
+        if (!object)
+            continue;
+        object->in_a_backtrace = true;
+        path->objects[i] = object->number;
+        path->in_vendor_library |= object->module.role == MODULE_VENDOR;
+        path->in_python = path->in_python || python_recognise(object);
+    }
+    path->count++;
+}
+
+static bool publish(struct node *node, uint64_t key)
+{
+    node->id = node_count + 1;
+    if (node->id > NODE_LIMIT)
+        return false;
+    nodes[node->id] = node;
+    if (!shared_map_put(&branches, key, node))
+        return false;
+    node_count++;
+    return true;
+}
+
+static const struct node *add_path(const struct path *path, struct departure at)
+{
+    size_t count = path->count - at.depth;
+    size_t size = sizeof(struct node) + count * (sizeof(struct step) + sizeof(uint16_t));
+    struct node *node = malloc(size);
+    if (!node)
+        return NULL;
+    *node = (struct node){.parent = at.node,
+                          .objects = (uint16_t *)(node->steps + count),
+                          .shared = (uint8_t)at.depth,
+                          .count = (uint8_t)count,
+                          .in_vendor_library = path->in_vendor_library,
+                          .in_python = path->in_python,
+                          .from = at.from};
+    memcpy(node->steps, path->steps + at.depth, count * sizeof(struct step));
+    memcpy(node->objects, path->objects + at.depth, count * sizeof(uint16_t));
+    if (!publish(node, map_key(at.from, node->steps[0].address))) {
+        free(node);
+        return NULL;
+    }
+    native_bytes += size + NODE_OVERHEAD;
+    return node;
+}
+
+/* The unwinder's addresses from `first` on, ending with 0. False if `first` is not among them. */
+static bool unwind_from(uintptr_t first, uintptr_t addresses[STACK_DEPTH + 1])
+{
+    void *all[OWN_FRAMES + STACK_DEPTH];
+    size_t count = unwinder_backtrace(all, COUNT_OF(all)), own = 0, kept = 0;
+    while (own < count && (uintptr_t)all[own] != first)
+        own++;
+    for (; own + kept < count && kept < STACK_DEPTH; kept++)
+        addresses[kept] = (uintptr_t)all[own + kept];
+    addresses[kept] = 0;
+    return kept;
+}
+
+static __attribute__((noinline)) const struct node *learn(struct frame_state state, size_t budget)
+{
+    static atomic_flag said = ATOMIC_FLAG_INIT;
+    if (native_bytes >= budget) {
+        if (!atomic_flag_test_and_set(&said))
+            report_note("the table of backtraces is full (%d MiB): an earlier operation on a new "
+                        "call path will be shown without one",
+                        NATIVE_BYTES / MIB);
+        return NULL;
+    }
+    uintptr_t addresses[STACK_DEPTH + 1], generation = objects_generation;
+    if (!unwind_from(state.address, addresses))
+        return NULL;
+    struct departure at = look_up(generation, addresses);
+    if (at.complete)
+        return at.node;
+
+    struct path path;
+    describe(&path, addresses, state);
+    report_lock(LOCK_STACKS);
+    at = look_up(generation, addresses);
+    const struct node *node = at.complete             ? at.node
+                              : at.depth < path.count ? add_path(&path, at)
+                                                      : NULL;
+    report_unlock(LOCK_STACKS);
+    if (!node)
+        report_note("out of memory: some operations will be shown without a backtrace");
+    return node;
+}
+
+/* Under LOCK_STACKS. */
+static const char *intern_string(const char *string)
+{
+    static struct map strings;
+    uint64_t key = hash_string(0, string);
+    char *kept = map_get(&strings, key);
+    if (kept || !(kept = strdup(string)))
+        return kept;
+    if (!map_put(&strings, key, kept)) {
+        free(kept);
+        return NULL;
+    }
+    python_bytes += strlen(string) + NODE_OVERHEAD;
+    return kept;
+}
+
+struct python_lines {
+    struct python_line lines[PYTHON_DEPTH];
+    size_t count;
+};
+
+static void collect_line(void *context, const char *function, const char *file, unsigned line)
+{
+    struct python_lines *list = context;
+    list->lines[list->count++] =
+        (struct python_line){intern_string(function), intern_string(file), line};
+}
+
+static const struct node *add_python_lines(const struct node *native, uint64_t key)
+{
+    struct python_lines list = {0};
+    python_visit(collect_line, &list);
+    size_t size = list.count * sizeof list.lines[0];
+    struct node *node = malloc(sizeof *node + size);
+    if (!node)
+        return native;
+    *node = (struct node){.parent = native,
+                          .python = (const struct python_line *)node->steps,
+                          .shared = (uint8_t)(native->shared + native->count),
+                          .python_count = (uint8_t)list.count,
+                          .in_vendor_library = native->in_vendor_library,
+                          .from = (uintptr_t)native};
+    memcpy(node->steps, list.lines, size);
+    if (!publish(node, key)) {
+        free(node);
+        return native;
+    }
+    python_bytes += sizeof *node + size + NODE_OVERHEAD;
+    return node;
+}
+
+static const struct node *with_python_lines(const struct node *native)
+{
+    static atomic_flag said = ATOMIC_FLAG_INIT;
+    uint64_t position = python_position();
+    const struct node *node = position ? branch((uintptr_t)native, position) : native;
+    if (node)
+        return node;
+    if (python_bytes >= PYTHON_BYTES) {
+        if (!atomic_flag_test_and_set(&said))
+            report_note("the table of Python lines is full (%d MiB): new call paths will show "
+                        "only native frames",
+                        PYTHON_BYTES / MIB);
+        return native;
+    }
+    report_lock(LOCK_STACKS);
+    node = branch((uintptr_t)native, position);
+    if (!node)
+        node = add_python_lines(native, map_key((uintptr_t)native, position));
+    report_unlock(LOCK_STACKS);
+    return node;
+}
+
+/* Inlined, so that the built-ins describe the caller of the function that it is in. */
+static inline ALWAYS_INLINE stack_id capture(size_t native_budget)
+{
+    struct frame_state caller = {.address = (uintptr_t)__builtin_return_address(0),
+                                 .stack_pointer = (uintptr_t)__builtin_dwarf_cfa(),
+                                 .frame_pointer = *(uintptr_t *)__builtin_frame_address(0)};
+    const struct node *node = recognise(caller);
+    if (UNLIKELY(!node) && !(node = learn(caller, native_budget)))
+        return 0;
+    return (node->in_python ? with_python_lines(node) : node)->id;
+}
+
+__attribute__((noinline)) stack_id stack_capture(void)
+{
+    return capture(NATIVE_BYTES);
+}
+
+__attribute__((noinline)) stack_id stack_capture_for_finding(void)
+{
+    return capture(NATIVE_BYTES + FINDING_BYTES);
+}
+
+bool stack_in_vendor_library(stack_id stack)
+{
+    return stack && nodes[stack]->in_vendor_library;
+}
+
+void stack_read(stack_id stack, struct trace *trace)
+{
+    const struct node *node = nodes[stack];
+    trace->python = node ? node->python : NULL;
+    trace->python_count = node ? node->python_count : 0;
+    trace->count = node ? node->shared + node->count - 1U : 0;
+    for (size_t end = trace->count; node; node = node->parent) {
+        for (; end > node->shared; end--) {
+            trace->addresses[end - 1] = node->steps[end - 1 - node->shared].address;
+            trace->objects[end - 1] = object_numbered(node->objects[end - 1 - node->shared]);
+        }
+    }
+}

@@ -1,0 +1,18 @@
+/* Backtraces, kept as addresses until a finding is printed. Safe from any thread. */
+#pragma once
+
+#include "src/finding/site.h"
+
+#include <stdbool.h>
+
+/* The calling thread's backtrace; equal call paths give equal ids. It may enter the dynamic
+ * linker, so hold no lock. */
+stack_id stack_capture(void);
+
+/* Whether the call was made inside one of NVIDIA's libraries (cuBLAS, cuDNN, NCCL, ...), the
+ * runtime and the driver aside. Cheap, and never enters the dynamic linker. */
+bool stack_in_vendor_library(stack_id stack);
+
+/* The runtime function, static or shared, that the call came through, as its symbol without _ptsz
+ * or _ptds; or NULL. Never freed. Reads symbols the first time for each stack, so hold no lock. */
+const char *stack_runtime_function(stack_id stack);
