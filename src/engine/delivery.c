@@ -59,9 +59,9 @@ static enum verdict submit(const struct account *account, struct finding_operati
         operations[i].stream = stream.number ? streams[i].words : NULL;
         operations[i].detail = account->details[i].bytes;
     }
-    return report_submit(&(struct finding){account->kind, account->severity, account->rule,
-                                           text_string(&account->message),
-                                           text_string(&account->hint), operations, count});
+    return report_submit(&(struct finding){
+        account->kind, account->severity, account->rule, text_string(&account->message),
+        text_string(&account->hint), operations, count, EVIDENCE_OBSERVED, NULL});
 }
 
 void deliver_account(struct account *account)
@@ -155,8 +155,8 @@ static bool is_suppressed(const struct folded_pair *pair)
     const struct mention mentions[] = {{.actor = pair->later}, {.actor = pair->earlier}};
     struct finding_operation operations[2 * COUNT_OF(mentions)];
     size_t count = list_operations(mentions, COUNT_OF(mentions), operations);
-    return report_is_suppressed(
-        &(struct finding){pair->kind, SEVERITY_WARNING, folded_rule, "", "", operations, count});
+    return report_is_suppressed(&(struct finding){pair->kind, SEVERITY_WARNING, folded_rule, "", "",
+                                                  operations, count, EVIDENCE_UNDECIDED, NULL});
 }
 
 void deliver_folded(void)

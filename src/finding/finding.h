@@ -15,6 +15,13 @@ enum kind {
 
 enum severity { SEVERITY_WARNING, SEVERITY_ERROR };
 
+/* How well an access, or a finding that rests on it, is known; from best to worst. */
+enum evidence {
+    EVIDENCE_OBSERVED,  /* a call names the bytes, or the device or the CPU was caught at them */
+    EVIDENCE_INFERRED,  /* there is good reason to think so, such as a parameter's type */
+    EVIDENCE_UNDECIDED, /* a launch was given the memory, and no more is known */
+};
+
 struct finding_operation {
     const char *role;   /* heads its backtrace: "write", "earlier read", "allocated"; or NULL */
     struct site site;   /* a driver name here gives way to a runtime name found in the stack */
@@ -36,4 +43,7 @@ struct finding {
     const char *hint;
     const struct finding_operation *operations;
     size_t operation_count;
+    enum evidence evidence;
+    const char
+        *doubt; /* what would make it harmless, which keeps it from being an error; or NULL */
 };
