@@ -44,6 +44,6 @@ struct finding {
     const struct finding_operation *operations;
     size_t operation_count;
     enum evidence evidence;
-    const char
-        *doubt; /* what would make it harmless, which keeps it from being an error; or NULL */
+    /* What would make it harmless, and so keeps it from being an error; or NULL. */
+    const char *doubt;
 };

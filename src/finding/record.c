@@ -17,6 +17,10 @@ static const char *const counter_keys[] = {
 static const char *const severity_names[] = {
     [SEVERITY_WARNING] = "warning", [SEVERITY_ERROR] = "error"};
 
+static const char *const evidence_names[] = {[EVIDENCE_OBSERVED] = "observed",
+                                             [EVIDENCE_INFERRED] = "inferred",
+                                             [EVIDENCE_UNDECIDED] = "undecided"};
+
 static const char *const owner_names[] = {
     [OWNER_USER] = "user", [OWNER_TOOLKIT] = "toolkit", [OWNER_VENDOR] = "vendor"};
 
@@ -36,6 +40,11 @@ const char *kind_name(enum kind kind)
 const char *severity_name(enum severity severity)
 {
     return severity_names[severity];
+}
+
+const char *evidence_name(enum evidence evidence)
+{
+    return evidence_names[evidence];
 }
 
 const char *owner_name(enum frame_owner owner)
@@ -61,6 +70,14 @@ bool severity_from_name(const char *name, enum severity *severity)
     int index = index_of(name, severity_names, COUNT_OF(severity_names));
     if (index >= 0)
         *severity = (enum severity)index;
+    return index >= 0;
+}
+
+bool evidence_from_name(const char *name, enum evidence *evidence)
+{
+    int index = index_of(name, evidence_names, COUNT_OF(evidence_names));
+    if (index >= 0)
+        *evidence = (enum evidence)index;
     return index >= 0;
 }
 

@@ -2,8 +2,9 @@
  * Plain data that borrows its strings. Nothing declared here touches process state. */
 #pragma once
 
+#include "src/finding/counter.h"
 #include "src/finding/finding.h"
-#include "src/output/counters.h"
+#include "src/support/common.h"
 #include "src/support/text.h"
 
 #include <stdint.h>
@@ -48,7 +49,9 @@ struct record {
     enum kind kind;           /* KIND_COUNT for one from a newer version's log ... */
     const char *foreign_kind; /* ... which has this name */
     enum severity severity;
-    const char *rule; /* may be NULL */
+    enum evidence evidence;
+    const char *doubt; /* why it is no error, or NULL */
+    const char *rule;  /* may be NULL */
     const char *message;
     const char *hint;        /* may be NULL */
     const char *fingerprint; /* survives rebuilds, so two lines of one function share it */
@@ -67,10 +70,12 @@ struct totals {
 /* The words used in logs. Each parser returns false for a word that it does not know. */
 const char *kind_name(enum kind kind);
 const char *severity_name(enum severity severity);
+const char *evidence_name(enum evidence evidence);
 const char *owner_name(enum frame_owner owner);
 const char *counter_key(enum counter counter);
 bool kind_from_name(const char *name, enum kind *kind);
 bool severity_from_name(const char *name, enum severity *severity);
+bool evidence_from_name(const char *name, enum evidence *evidence);
 bool owner_from_name(const char *name, enum frame_owner *owner);
 
 /* kind_name, or the foreign kind's, which needs escaping. */

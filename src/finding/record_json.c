@@ -56,6 +56,8 @@ void record_json_members(struct text *out, const struct record *record)
     escape_json(out, record_kind_name(record));
     text_printf(out, ",\"severity\":\"%s\",\"count\":%" PRIu64, severity_name(record->severity),
                 record->count);
+    string_member(out, "evidence", evidence_name(record->evidence));
+    string_member(out, "doubt", record->doubt);
     string_member(out, "rule", record->rule);
     string_member(out, "message", record->message);
     string_member(out, "hint", record->hint);

@@ -1,4 +1,4 @@
-/* Where in the program a call was made. */
+/* A site is where in the program a call was made: the call, its backtrace and its thread. */
 #pragma once
 
 #include <stdint.h>

@@ -2,10 +2,11 @@
 #include "src/finding/suppressions.h"
 
 #include "src/finding/names.h"
+#include "src/support/array.h"
 #include "src/support/escape.h"
+#include "src/support/file.h"
 #include "src/support/suggest.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -69,14 +70,8 @@ static struct span without_comment(struct span line)
 
 static bool add_rule(struct suppressions *set, enum kind kind, struct span glob, unsigned line)
 {
-    if (set->count == set->capacity) {
-        size_t capacity = set->capacity ? 2 * set->capacity : 8;
-        struct suppression *rules = realloc(set->rules, capacity * sizeof *rules);
-        if (!rules)
-            return false;
-        set->rules = rules;
-        set->capacity = capacity;
-    }
+    if (!ARRAY_RESERVE(set->rules, set->count + 1, set->capacity))
+        return false;
     char *text;
     if (asprintf(&text, "%s:%.*s", rule_kinds[kind], (int)glob.length, glob.start) < 0)
         return false;
@@ -144,25 +139,10 @@ bool suppressions_parse(struct suppressions *set, const char *bytes, size_t leng
     return true;
 }
 
-/* Returns 0 or an errno value. */
-static int read_whole(const char *path, struct text *content)
-{
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return errno;
-    char block[4096];
-    for (size_t got;
-         content->length <= FILE_SIZE_LIMIT && (got = fread(block, 1, sizeof block, file));)
-        text_add(content, block, got);
-    int failure = ferror(file) ? errno : content->cut ? ENOMEM : 0;
-    fclose(file);
-    return content->length > FILE_SIZE_LIMIT ? EFBIG : failure;
-}
-
 bool suppressions_load(struct suppressions *set, const char *path, struct text *error)
 {
     struct text content = {0};
-    int failure = read_whole(path, &content);
+    int failure = file_read(path, FILE_SIZE_LIMIT, &content);
     if (failure) {
         text_puts(error, "cannot read the suppression file '");
         escape_text(error, path);

@@ -2,17 +2,11 @@
  */
 #pragma once
 
+#include "src/finding/counter.h"
 #include "src/support/common.h"
 
 #include <stdatomic.h>
 #include <stdint.h>
-
-enum counter {
-#define COUNTER(constant, key, one, many) COUNTER_##constant,
-#include "src/finding/counters.def"
-#undef COUNTER
-    COUNTER_COUNT
-};
 
 /* After the named counters comes one per hooked function: COUNTER_COUNT + its row. */
 enum { COUNTER_SLOTS = 1024 };

@@ -1,5 +1,5 @@
-/* The locks of this folder, listed together so that fork can take them all. A thread that holds
- * one takes only those after it, and never calls dlopen or dlsym. */
+/* The locks of src/output, src/stack and src/report, listed together so that fork can take them
+ * all. A thread that holds one takes only those after it, and never calls dlopen or dlsym. */
 #pragma once
 
 enum report_lock {

@@ -4,10 +4,12 @@
 #include "src/output/process.h"
 #include "src/output/terminal.h"
 #include "src/support/escape.h"
+#include "src/support/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -20,18 +22,14 @@ static bool creation_tried, line_is_cut;
 static atomic_bool failed, made_folder;
 
 /* Returns 0 or an errno value, as do the others here. */
-static int make_folders(char *name)
+static int make_log_folder(void)
 {
-    struct stat status;
-    if (stat(name, &status) == 0)
+    if (folder.cut)
+        return ENOMEM;
+    if (access(folder.bytes, F_OK) == 0)
         return 0;
     made_folder = true;
-    for (char *slash = name; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(name, 0777);
-        *slash = '/';
-    }
-    return mkdir(name, 0777) == 0 || errno == EEXIST ? 0 : errno;
+    return folder_make(folder.bytes);
 }
 
 /* Moves the descriptor out of the program's way, if another number is to be had. */
@@ -103,7 +101,7 @@ static int append(const struct text *lines)
 static int create(void)
 {
     creation_tried = true;
-    int failure = folder.cut ? ENOMEM : make_folders(folder.bytes);
+    int failure = make_log_folder();
     if (failure || (failure = create_file()))
         return failure;
     struct text line = {0};

@@ -2,16 +2,14 @@
 
 #include "src/support/common.h"
 #include "src/support/escape.h"
+#include "src/support/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-enum { COMMAND_LIMIT = 64 << 10 };
 
 /* The innermost launcher first: torchrun may run under mpirun, and that under srun. */
 static const struct {
@@ -70,14 +68,7 @@ static void add_rank(struct text *out)
 static void add_command(struct text *out)
 {
     struct text words = {0};
-    int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
-    if (fd >= 0) {
-        char block[1024];
-        for (ssize_t got;
-             words.length < COMMAND_LIMIT && (got = read(fd, block, sizeof block)) > 0;)
-            text_add(&words, block, (size_t)got);
-        close(fd);
-    }
+    file_read_command_line(&words);
     for (size_t at = 0; at < words.length; at += strlen(words.bytes + at) + 1) {
         text_puts(out, at ? "," : "");
         escape_json(out, words.bytes + at);

@@ -113,7 +113,7 @@ enum verdict report_submit(const struct finding *finding)
     struct tally *tally = tallies_add(&resolved, &fresh);
     if (fresh)
         output_print_finding(&resolved.record);
-    pool_free(&resolved.pool);
+    bag_free(&resolved.bag);
     remember(&seen, key, tally);
     if (fresh && finding->severity == SEVERITY_ERROR && options)
         obey_on_error();
@@ -141,7 +141,7 @@ static struct rule_tally *screen(const struct finding *finding, uint64_t key)
     struct resolved resolved;
     resolve_finding(&resolved, finding);
     struct rule_tally *rule = tallies_match(&resolved.record);
-    pool_free(&resolved.pool);
+    bag_free(&resolved.bag);
     remember(&screened, key, rule ? rule : &no_rule);
     pthread_setcancelstate(cancel_state, NULL);
     return rule;

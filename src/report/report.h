@@ -4,6 +4,7 @@
 
 #include "src/finding/finding.h"
 #include "src/options/options.h"
+#include "src/output/note.h"
 
 /* Once, at the first CUDA call. Keeps `options`. `function_name` names the per-function counters
  * (counters.h), or gives NULL for one to leave out. Returns false, with the cause in `error`, if
@@ -22,9 +23,6 @@ enum verdict report_submit(const struct finding *finding);
 
 /* Whether a suppression covers the finding. Counts a hit for that rule; cheap on repeats. */
 bool report_is_suppressed(const struct finding *finding);
-
-/* Says something that is no finding, such as what went unchecked. The same words appear once. */
-void report_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Errors so far, repeats included. */
 uint64_t report_error_count(void);

@@ -23,14 +23,14 @@ stack_id operation_stack(const struct finding_operation *operation)
                                                         : stack_capture_for_finding();
 }
 
-static struct record_operation resolve_operation(struct pool *pool,
+static struct record_operation resolve_operation(struct bag *bag,
                                                  const struct finding_operation *operation)
 {
     const char *kernel =
-        operation->kernel ? pool_keep(pool, symbols_demangle(operation->kernel)) : NULL;
-    struct backtrace backtrace = backtrace_resolve(pool, operation->site, kernel);
+        operation->kernel ? bag_keep(bag, symbols_demangle(operation->kernel)) : NULL;
+    struct backtrace backtrace = backtrace_resolve(bag, operation->site, kernel);
     struct span api = api_as_written(backtrace.api);
-    const char *api_name = pool_keep(pool, strndup(api.start, api.length));
+    const char *api_name = bag_keep(bag, strndup(api.start, api.length));
     return (struct record_operation){.role = operation->role,
                                      .api = api_name ? api_name : backtrace.api,
                                      .kernel = backtrace.kernel,
@@ -80,7 +80,7 @@ static const char *expand(struct resolved *resolved, const char *wording)
             text_add(&out, at, 1);
         at = next ? next : at + 1;
     }
-    const char *expanded = pool_keep(&resolved->pool, out.bytes);
+    const char *expanded = bag_keep(&resolved->bag, out.bytes);
     return expanded ? expanded : wording;
 }
 
@@ -160,7 +160,7 @@ static void identify(struct resolved *resolved)
 }
 
 struct job {
-    struct pool *pool;
+    struct bag *bag;
     struct finding_operation from;
     struct record_operation *to;
 };
@@ -168,27 +168,29 @@ struct job {
 static void run_job(void *argument)
 {
     struct job *job = argument;
-    *job->to = resolve_operation(job->pool, &job->from);
+    *job->to = resolve_operation(job->bag, &job->from);
 }
 
 void resolve_finding(struct resolved *resolved, const struct finding *finding)
 {
     *resolved = (struct resolved){0};
     struct record_operation *operations =
-        pool_keep(&resolved->pool, calloc(finding->operation_count + 1, sizeof *operations));
+        bag_keep(&resolved->bag, calloc(finding->operation_count + 1, sizeof *operations));
     resolved->record =
         (struct record){.kind = finding->kind,
                         .severity = finding->severity,
+                        .evidence = finding->evidence,
                         .rule = finding->rule,
                         .count = 1,
                         .operations = operations,
                         .operation_count = operations ? finding->operation_count : 0};
     for (size_t i = 0; i < resolved->record.operation_count; i++) {
-        struct job job = {&resolved->pool, finding->operations[i], &operations[i]};
+        struct job job = {&resolved->bag, finding->operations[i], &operations[i]};
         job.from.site.stack = operation_stack(&job.from);
         run_with_roomy_stack(run_job, &job);
     }
     resolved->record.message = expand(resolved, finding->message ? finding->message : "");
     resolved->record.hint = expand(resolved, finding->hint);
+    resolved->record.doubt = expand(resolved, finding->doubt);
     identify(resolved);
 }

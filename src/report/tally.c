@@ -2,9 +2,9 @@
 
 #include "src/output/locks.h"
 #include "src/output/log.h"
+#include "src/output/note.h"
 #include "src/output/output.h"
 #include "src/output/process.h"
-#include "src/report/report.h"
 #include "src/support/escape.h"
 #include "src/support/map.h"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/finding/suppressions.h"
+#include "src/output/counters.h"
 #include "src/output/descriptor.h"
 #include "src/report/resolve.h"
 

@@ -1,10 +1,9 @@
 #include "src/support/roomy_stack.h"
 
-#include "src/support/common.h"
+#include "src/support/thread_stack.h"
 
-#include <pthread.h>
 #include <stdbool.h>
-#include <stdint.h>
+#include <stddef.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -17,22 +16,12 @@ struct call {
 };
 
 static PER_THREAD struct call *current_call;
-static PER_THREAD uintptr_t stack_bottom, stack_size;
 
 static bool has_room(void)
 {
-    pthread_attr_t attributes;
-    if (!stack_size && pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        void *bottom;
-        size_t size;
-        if (pthread_attr_getstack(&attributes, &bottom, &size) == 0) {
-            stack_bottom = (uintptr_t)bottom;
-            stack_size = size;
-        }
-        pthread_attr_destroy(&attributes);
-    }
-    uintptr_t room = (uintptr_t)__builtin_frame_address(0) - stack_bottom;
-    return room >= ROOM_NEEDED && room < stack_size;
+    struct stack_bounds stack = thread_stack_bounds();
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    return here >= stack.low + ROOM_NEEDED && here < stack.high;
 }
 
 static void run_current_call(void)

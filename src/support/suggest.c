@@ -5,7 +5,7 @@
 enum { LONGEST_NAME = 40, SHORTEST_PREFIX = 3 };
 
 /* Not tolower(): the checked program may have set any locale. */
-static char fold(char letter)
+static char plain_letter(char letter)
 {
     if (letter >= 'A' && letter <= 'Z')
         return (char)(letter - 'A' + 'a');
@@ -17,7 +17,7 @@ static char fold(char letter)
 static bool is_prefix(const char *word, size_t length, const char *name)
 {
     for (size_t i = 0; i < length; i++)
-        if (!name[i] || fold(word[i]) != fold(name[i]))
+        if (!name[i] || plain_letter(word[i]) != plain_letter(name[i]))
             return false;
     return true;
 }
@@ -41,11 +41,11 @@ static size_t distance(const char *word, size_t length, const char *name, size_t
             size_t best = i + j;
             if (i && j) {
                 best = least(cost[i - 1][j], cost[i][j - 1]) + 1;
-                size_t change = fold(word[i - 1]) != fold(name[j - 1]);
+                size_t change = plain_letter(word[i - 1]) != plain_letter(name[j - 1]);
                 best = least(best, cost[i - 1][j - 1] + change);
             }
-            if (i > 1 && j > 1 && fold(word[i - 1]) == fold(name[j - 2]) &&
-                fold(word[i - 2]) == fold(name[j - 1]))
+            if (i > 1 && j > 1 && plain_letter(word[i - 1]) == plain_letter(name[j - 2]) &&
+                plain_letter(word[i - 2]) == plain_letter(name[j - 1]))
                 best = least(best, cost[i - 2][j - 2] + 1U);
             cost[i][j] = (unsigned char)best;
         }

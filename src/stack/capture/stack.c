@@ -5,7 +5,7 @@
 #include "src/stack/capture/stack.h"
 
 #include "src/output/locks.h"
-#include "src/report/report.h"
+#include "src/output/note.h"
 #include "src/stack/capture/frame_rule.h"
 #include "src/stack/capture/python.h"
 #include "src/stack/capture/trace.h"

@@ -1,7 +1,7 @@
 /* Objects are learnt of one by one, when an address in them is first asked about. */
 #include "src/finding/names.h"
 #include "src/output/locks.h"
-#include "src/report/report.h"
+#include "src/output/note.h"
 #include "src/stack/loaded/objects.h"
 #include "src/stack/names/frame_names.h"
 #include "src/stack/names/symbols.h"

@@ -1,7 +1,7 @@
 #include "src/stack/names/backtrace.h"
 
 #include "src/finding/names.h"
-#include "src/report/report.h"
+#include "src/output/note.h"
 #include "src/stack/capture/python.h"
 #include "src/stack/capture/trace.h"
 #include "src/stack/names/frame_names.h"
@@ -111,7 +111,7 @@ static void add_frame(struct backtrace *backtrace, struct frame frame)
         backtrace->frames[backtrace->count++] = frame;
 }
 
-static void add_native(struct backtrace *backtrace, struct pool *pool, const struct trace *trace,
+static void add_native(struct backtrace *backtrace, struct bag *bag, const struct trace *trace,
                        size_t index)
 {
     struct object *object = trace->objects[index];
@@ -125,8 +125,7 @@ static void add_native(struct backtrace *backtrace, struct pool *pool, const str
     const struct place *place = symbols_place(object, frame.offset);
     for (size_t i = 0, count = place ? place->count : 1; i < count; i++) {
         struct source_frame source = place ? place->frames[i] : (struct source_frame){0};
-        frame.function =
-            source.function ? pool_keep(pool, symbols_demangle(source.function)) : NULL;
+        frame.function = source.function ? bag_keep(bag, symbols_demangle(source.function)) : NULL;
         frame.file = source.file;
         frame.line = source.line;
         frame.inlined = i + 1 < count;
@@ -151,7 +150,7 @@ static bool ends_with_main(const struct backtrace *backtrace)
     return last && strcmp(last, "main") == 0;
 }
 
-static void add_natives(struct backtrace *backtrace, struct pool *pool, const struct trace *trace,
+static void add_natives(struct backtrace *backtrace, struct bag *bag, const struct trace *trace,
                         size_t first)
 {
     for (size_t i = first; i < trace->count && !ends_with_main(backtrace); i++) {
@@ -159,7 +158,7 @@ static void add_natives(struct backtrace *backtrace, struct pool *pool, const st
         if (trace->python_count && trace->objects[i] == python_interpreter())
             return;
         if (!is_cuda_or_checker(trace->objects[i]) && !is_nameless_inside_vendor(trace, i))
-            add_native(backtrace, pool, trace, i);
+            add_native(backtrace, bag, trace, i);
     }
     if (trace->count == STACK_DEPTH && !ends_with_main(backtrace))
         report_note("a call path is deeper than %d frames: its outer ones are neither shown nor "
@@ -198,16 +197,16 @@ static bool is_kernel_function(const struct frame *frame, const struct frame *st
                      span_equals(span_of(frame->function), function_without_parameters(kernel));
 }
 
-static void drop_wrappers(struct backtrace *backtrace, struct pool *pool)
+static void drop_wrappers(struct backtrace *backtrace, struct bag *bag)
 {
     const struct frame *stub = NULL;
     for (; backtrace->count > 1; backtrace->frames++, backtrace->count--) {
         const struct frame *frame = backtrace->frames;
         if (is_launch_stub(frame)) {
             stub = frame;
-            char *mangled = backtrace->kernel ? NULL : pool_keep(pool, kernel_of_stub(frame));
+            char *mangled = backtrace->kernel ? NULL : bag_keep(bag, kernel_of_stub(frame));
             if (mangled)
-                backtrace->kernel = pool_keep(pool, symbols_demangle(mangled));
+                backtrace->kernel = bag_keep(bag, symbols_demangle(mangled));
         } else if (stub && is_kernel_function(frame, stub, backtrace->kernel)) {
             backtrace->frames++;
             backtrace->count--;
@@ -218,11 +217,11 @@ static void drop_wrappers(struct backtrace *backtrace, struct pool *pool)
     }
 }
 
-struct backtrace backtrace_resolve(struct pool *pool, struct site site, const char *kernel)
+struct backtrace backtrace_resolve(struct bag *bag, struct site site, const char *kernel)
 {
     struct backtrace backtrace = {.api = site.api ? site.api : "a CUDA call", .kernel = kernel};
     if (!site.stack ||
-        !(backtrace.frames = pool_keep(pool, malloc(FRAME_LIMIT * sizeof(struct frame)))))
+        !(backtrace.frames = bag_keep(bag, malloc(FRAME_LIMIT * sizeof(struct frame)))))
         return backtrace;
     struct trace trace;
     stack_read(site.stack, &trace);
@@ -230,8 +229,8 @@ struct backtrace backtrace_resolve(struct pool *pool, struct site site, const ch
         find_boundary(&trace, is_runtime_entry(backtrace.api) ? backtrace.api : NULL);
     if (boundary.runtime_entry && starts_with(backtrace.api, "cu"))
         backtrace.api = boundary.runtime_entry;
-    add_natives(&backtrace, pool, &trace, boundary.first);
+    add_natives(&backtrace, bag, &trace, boundary.first);
     add_python(&backtrace, &trace);
-    drop_wrappers(&backtrace, pool);
+    drop_wrappers(&backtrace, bag);
     return backtrace;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/finding/record.h"
-#include "src/support/pool.h"
+#include "src/support/bag.h"
 
 struct backtrace {
     struct frame *frames;
@@ -11,8 +11,8 @@ struct backtrace {
     const char *kernel; /* demangled: as given, or else from a launch stub; or NULL */
 };
 
-/* `kernel` is demangled, or NULL. All that the result points to lives as long as `pool`. */
-struct backtrace backtrace_resolve(struct pool *pool, struct site site, const char *kernel);
+/* `kernel` is demangled, or NULL. All that the result points to lives as long as `bag`. */
+struct backtrace backtrace_resolve(struct bag *bag, struct site site, const char *kernel);
 
 /* The symbol of the runtime function that the stack passes through, or NULL. Never freed. */
 const char *backtrace_runtime_entry(stack_id stack);

@@ -2,7 +2,7 @@
 
 #include "src/finding/names.h"
 #include "src/output/locks.h"
-#include "src/report/report.h"
+#include "src/output/note.h"
 #include "src/stack/names/debug_info.h"
 #include "src/support/dlerror_guard.h"
 #include "src/support/map.h"
