@@ -43,6 +43,7 @@ if [ "$mode" = format ]; then
     exit "$status"
 fi
 
+[ ${#paths[@]} -gt 0 ] || mk/layers.sh "${flags[@]}" || status=1
 each "$sources" 100 clang-format --dry-run --Werror
 each '(\.sh|^\.ci/run)$' 100 shellcheck --external-sources
 each '\.py$' 100 ruff check --quiet

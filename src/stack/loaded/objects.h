@@ -1,7 +1,7 @@
 /* What this folder knows of a module beyond modules.h. */
 #pragma once
 
-#include "src/stack/loaded/elf_file.h"
+#include "src/stack/loaded/identity.h"
 #include "src/stack/loaded/image.h"
 #include "src/stack/loaded/modules.h"
 
