@@ -2,7 +2,7 @@
 
 #include "interpose/driver/driver.h"
 #include "interpose/driver/host_memory.h"
-#include "interpose/translate/translate.h"
+#include "interpose/entry/thread.h"
 
 /* The plural query succeeds, with zeros, on memory that the driver does not know. */
 static struct memory_info describe_memory(uintptr_t address)
@@ -54,7 +54,6 @@ static const void *pinned_bytes(uintptr_t address)
 
 struct backend backend = {
     .describe_memory = describe_memory,
-    .describe_launch = translate_launch_arguments,
     .capture_state = capture_state,
     .read_host = host_read,
     .pinned_bytes = pinned_bytes,

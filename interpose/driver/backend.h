@@ -3,5 +3,5 @@
 
 #include "src/engine/backend.h"
 
-/* The intrusive options fill in their members before the engine starts. */
+/* The checker's start fills in describe_launch, and the intrusive modes their own members. */
 extern struct backend backend;

@@ -5,8 +5,6 @@
 #include "src/stack/loaded/modules.h"
 #include "src/support/dlerror_guard.h"
 
-#include <errno.h>
-
 struct driver_functions driver;
 atomic_bool driver_found;
 
@@ -23,7 +21,6 @@ static const struct link_map *driver_object(const void *function)
 /* No lock, since the dynamic linker's is taken meanwhile. Racing threads store the same. */
 void driver_find(const void *function)
 {
-    int saved_errno = errno;
     dlerror_guard_begin();
     const struct link_map *object = driver_object(function);
 #define ASK(member, symbol, parameters) driver.member = loader_symbol_from(object, symbol, NULL);
@@ -31,7 +28,6 @@ void driver_find(const void *function)
 #undef ASK
     atomic_store_explicit(&driver_found, object != loader_own_object(), memory_order_release);
     dlerror_guard_end();
-    errno = saved_errno;
 }
 
 void driver_forget_unloaded(void)

@@ -1,4 +1,4 @@
-/* Reading the program's memory without trusting its pointers. errno is kept. */
+/* Reading the program's memory without trusting its pointers. */
 #pragma once
 
 #include <stdbool.h>

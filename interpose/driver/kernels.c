@@ -1,9 +1,10 @@
 #include "interpose/driver/kernels.h"
 
+#include "interpose/driver/compute_sanitizer.h"
 #include "interpose/driver/driver.h"
 #include "interpose/driver/host_memory.h"
-#include "interpose/hooks/peer_tools.h"
-#include "src/report/report.h"
+#include "src/output/note.h"
+#include "src/support/array.h"
 #include "src/support/map.h"
 
 #include <pthread.h>
@@ -38,14 +39,12 @@ typedef CUresult parameter_query(void *, size_t, size_t *, size_t *);
 static void read_parameters(struct kernel *kernel, parameter_query *query, handle function)
 {
     struct kernel_parameter *parameters = NULL;
-    size_t count = 0, end = 0, offset = 0, size = 0;
+    size_t count = 0, capacity = 0, end = 0, offset = 0, size = 0;
     CUresult result = CUDA_ERROR_NOT_SUPPORTED;
     while (query && count < MOST_PARAMETERS &&
            (result = query((void *)function, count, &offset, &size)) == CUDA_SUCCESS) {
-        struct kernel_parameter *more = realloc(parameters, (count + 1) * sizeof *more);
-        if (!more)
+        if (!ARRAY_RESERVE(parameters, count + 1, capacity))
             break;
-        parameters = more;
         parameters[count++] = (struct kernel_parameter){(uint32_t)offset, (uint32_t)size};
         end = offset + size > end ? offset + size : end;
     }
@@ -126,7 +125,7 @@ static struct kernel *recall(handle function)
 
 static struct kernel *learn(handle function)
 {
-    if (peer_objects_to_failed_queries()) {
+    if (compute_sanitizer_objects_to_failed_queries()) {
         report_note("under compute-sanitizer, kernels that are launched without the CUDA runtime "
                     "go unnamed and their memory unchecked: it would report our queries as errors");
         return &unknown_kernel;

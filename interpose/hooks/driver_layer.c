@@ -1,19 +1,19 @@
 #include "interpose/hooks/driver_layer.h"
 
 #include "interpose/driver/driver.h"
-#include "interpose/hooks/peer_tools.h"
+#include "interpose/entry/entry.h"
 #include "interpose/hooks/runtime_layer.h"
-#include "interpose/hooks/session.h"
+#include "interpose/hooks/stream_check.h"
 #include "interpose/intrusive/default_stream.h"
 #include "interpose/intrusive/intrusive.h"
 #include "interpose/linker/binding.h"
 #include "interpose/linker/proc_address.h"
-#include "interpose/linker/unloads.h"
+#include "interpose/process/start.h"
+#include "interpose/process/unloads.h"
 #include "interpose/translate/translate.h"
 #include "src/engine/engine.h"
 #include "src/output/counters.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,16 +32,16 @@ static handle context_of(const struct call *call)
     return ARG(call, context) ? ARG(call, context) : driver_current_context();
 }
 
-static void describe(struct operation *op, const struct call *call, handle stream, unsigned flags)
+static void describe(struct operation *op, const struct call *call, handle stream)
 {
     const struct call *written = this_thread.runtime ? &this_thread.runtime->call : call;
     /* Compilers clear this size with `rep stos`, which is slow to start; libc does better. */
     static void *(*const volatile clear)(void *, int, size_t) = memset;
     clear(op, 0, sizeof *op);
     op->type = call->row->translator->type;
-    op->flags = flags | (policy_ignoring() ? OP_IGNORED : 0U);
+    op->flags = policy_ignoring() ? OP_IGNORED : 0U;
     op->site.api = written->row->symbol;
-    op->site.thread = call_thread_id();
+    op->site.thread = this_thread_id();
     op->context = context_of(call);
     op->stream = stream;
     op->event = ARG(call, event);
@@ -52,43 +52,39 @@ static void describe(struct operation *op, const struct call *call, handle strea
 }
 
 /* `stream` is 0 if the call has none. */
-static void begin_operation(struct driver_call *state, handle stream, unsigned flags)
+static void begin_operation(struct driver_call *state, handle stream)
 {
     const struct call *call = &state->call;
     const struct translator *translator = call->row->translator;
-    int saved_errno = errno;
     driver_ensure(state->target);
     state->stage = STAGE_OPERATION;
     state->succeeded = false;
     state->owned = NULL;
-    describe(&state->op, call, stream, flags);
+    describe(&state->op, call, stream);
     if (translator->before)
         translator->before(state);
     engine_before(&state->op);
     if (translator->forward)
         translator->forward(state);
-    if (UNLIKELY(session.intrusive))
+    if (UNLIKELY(checker.intrusive))
         intrusive_before(&state->op);
-    errno = saved_errno;
 }
 
 static void end_operation(struct driver_call *state, int result)
 {
     const struct translator *translator = state->call.row->translator;
-    int saved_errno = errno;
     state->op.result = result;
     state->succeeded = result == CUDA_SUCCESS;
     if (state->succeeded && translator->after)
         translator->after(state);
     engine_after(&state->op);
-    if (UNLIKELY(session.intrusive))
+    if (UNLIKELY(checker.intrusive))
         intrusive_after(&state->op);
     if (state->succeeded && translator->follow)
         translator->follow(state);
     if (!state->succeeded && translator->failed)
         translator->failed(state);
     free(state->owned);
-    errno = saved_errno;
 }
 
 /* A call seen at both layers counts once. */
@@ -102,7 +98,7 @@ static inline void count(const struct row *row)
 }
 
 /* Resolves and checks the call's stream. Returns 0 if it has none. */
-static inline handle settle_stream(struct driver_call *state, bool *was_zero)
+static inline handle settle_stream(struct driver_call *state)
 {
     struct call *call = &state->call;
     struct runtime_call *runtime = this_thread.runtime;
@@ -110,7 +106,6 @@ static inline handle settle_stream(struct driver_call *state, bool *was_zero)
     handle stream;
     if (!call_stream(call, &stream))
         return 0;
-    *was_zero = stream == 0;
     const struct row *row = stream ? call->row : default_stream_row(call, written);
     if (UNLIKELY(row != call->row)) {
         call->row = row;
@@ -127,26 +122,25 @@ static inline handle settle_stream(struct driver_call *state, bool *was_zero)
 
 static __attribute__((noinline)) void begin_checked(struct driver_call *state)
 {
-    bool was_zero = false;
     this_thread.driver = &state->call;
-    session_ensure();
+    checker_ensure_started();
     count(state->call.row);
     if (state->call.row->traits & KERNEL)
         driver_ensure(state->target); /* a report names the kernel */
-    handle stream = settle_stream(state, &was_zero);
+    handle stream = settle_stream(state);
     this_thread.in_driver = true;
     state->stage = STAGE_STREAM_ONLY;
-    if (session.needs_operations || state->call.row->translator->always)
-        begin_operation(state, stream, was_zero ? OP_WAS_ZERO : 0U);
+    if (checker.needs_operations || state->call.row->translator->always)
+        begin_operation(state, stream);
 }
 
 void *driver_begin_fully(struct driver_call *state)
 {
     unsigned traits = state->call.row->traits;
-    peer_hide();
+    struct entry entry = checker_enter();
     unloads_catch_up_if_closing();
     state->target = target_of(&state->call);
-    if (UNLIKELY(this_thread.in_driver))
+    if (UNLIKELY(this_thread.in_driver || entry.nested))
         state->stage = STAGE_UNSEEN;
     else if ((traits & INCIDENTAL) && LIKELY(!this_thread.in_host_function))
         state->stage = STAGE_INCIDENTAL;
@@ -154,7 +148,7 @@ void *driver_begin_fully(struct driver_call *state)
         state->stage = STAGE_LOOK_UP;
     else
         begin_checked(state);
-    peer_show();
+    checker_leave(entry);
     return state->target;
 }
 
@@ -170,12 +164,12 @@ static void end_checked(struct driver_call *state, int result)
 
 static __attribute__((noinline)) int end_slowly(struct driver_call *state, int result)
 {
-    peer_hide();
-    if (state->stage != STAGE_LOOK_UP)
-        end_checked(state, result);
-    else if (result == CUDA_SUCCESS)
+    struct entry entry = checker_enter();
+    if (state->stage == STAGE_LOOK_UP && result == CUDA_SUCCESS)
         proc_address_wrap(&state->call, state->target);
-    peer_show();
+    else if (state->stage != STAGE_LOOK_UP && !entry.nested)
+        end_checked(state, result);
+    checker_leave(entry);
     return result;
 }
 
@@ -189,12 +183,4 @@ int driver_end_fully(struct driver_call *state, int result)
         (state->stage == STAGE_INCIDENTAL && result != CUDA_ERROR_NOT_PERMITTED))
         return result;
     return end_slowly(state, result);
-}
-
-void driver_submit(struct operation *op)
-{
-    engine_before(op);
-    engine_after(op);
-    if (UNLIKELY(session.intrusive))
-        intrusive_after(op);
 }

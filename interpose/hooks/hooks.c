@@ -1,8 +1,8 @@
 /* The hooks, one per row. Each only gathers its arguments, and forwards between a begin and an end.
  */
-#include "interpose/hooks/call.h"
 #include "interpose/hooks/driver_layer.h"
 #include "interpose/hooks/runtime_layer.h"
+#include "interpose/table/call.h"
 
 #define AS_WORD(position, role) _Generic(p##position, word : p##position, default : (word)0)
 #define FORWARDED(position, role)                                                                  \

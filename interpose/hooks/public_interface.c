@@ -1,38 +1,51 @@
 /* What the calls in streamsan.h reach. */
 #include "interpose/driver/driver.h"
-#include "interpose/hooks/driver_layer.h"
-#include "interpose/hooks/peer_tools.h"
-#include "interpose/hooks/session.h"
+#include "interpose/entry/checker.h"
+#include "interpose/entry/entry.h"
+#include "interpose/translate/submit.h"
+#include "src/policy/policy.h"
 #include "src/report/report.h"
 #include "streamsan.h"
 
-#include <errno.h>
+/* These two may write a note. Their counterparts only store to the thread's own variables. */
+static void expect_pop(void)
+{
+    struct entry entry = checker_enter();
+    policy_expect_pop();
+    checker_leave(entry);
+}
+
+static void ignore_end(void)
+{
+    struct entry entry = checker_enter();
+    policy_ignore_end();
+    checker_leave(entry);
+}
 
 static size_t error_count(void)
 {
-    return session.started ? report_error_count() : 0;
+    return checker.started ? report_error_count() : 0;
 }
 
 static void pool_news(enum op_type type, const char *api, const void *pointer, size_t size,
                       handle stream)
 {
     /* Before any CUDA call there is no memory to divide up. */
-    if (!session.started || !session.needs_operations || this_thread.in_driver)
+    if (!checker.started || !checker.needs_operations || this_thread.in_driver ||
+        this_thread.in_checker)
         return;
-    int saved_errno = errno;
-    peer_hide();
-    driver_submit(&(struct operation){
+    struct entry entry = checker_enter();
+    operation_submit(&(struct operation){
         .type = type,
         .flags = policy_ignoring() ? OP_IGNORED : 0U,
-        .site = {.api = api, .thread = call_thread_id()},
+        .site = {.api = api, .thread = this_thread_id()},
         .context = this_thread.in_host_function ? 0 : driver_current_context(),
         .stream = stream,
         .address = (uintptr_t)pointer,
         .size = size,
         .allocator = ALLOCATOR_USER,
     });
-    peer_show();
-    errno = saved_errno;
+    checker_leave(entry);
 }
 
 static void pool_alloc(const void *pointer, size_t size, void *stream, int per_thread)
@@ -50,9 +63,9 @@ static void pool_free(const void *pointer, size_t size, void *stream, int per_th
 EXPORT const struct streamsan_interface streamsan_interface_v1 = {
     .size = sizeof(struct streamsan_interface),
     .expect_push = policy_expect_push,
-    .expect_pop = policy_expect_pop,
+    .expect_pop = expect_pop,
     .ignore_begin = policy_ignore_begin,
-    .ignore_end = policy_ignore_end,
+    .ignore_end = ignore_end,
     .error_count = error_count,
     .pool_alloc = pool_alloc,
     .pool_free = pool_free,

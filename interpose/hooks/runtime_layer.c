@@ -1,10 +1,11 @@
 #include "interpose/hooks/runtime_layer.h"
 
-#include "interpose/hooks/peer_tools.h"
-#include "interpose/hooks/session.h"
+#include "interpose/entry/entry.h"
+#include "interpose/hooks/stream_check.h"
 #include "interpose/intrusive/default_stream.h"
 #include "interpose/linker/binding.h"
-#include "interpose/linker/unloads.h"
+#include "interpose/process/start.h"
+#include "interpose/process/unloads.h"
 #include "src/output/counters.h"
 
 static inline void check_stream(struct runtime_call *state)
@@ -20,7 +21,7 @@ static inline void check_stream(struct runtime_call *state)
 
 static inline void begin_outermost(struct runtime_call *state)
 {
-    session_ensure();
+    checker_ensure_started();
     counter_add(COUNTER_CALLS, 1);
     state->checked = false;
     /* Only the driver knows a kernel's name, so a launch is checked when it gets there. */
@@ -31,13 +32,13 @@ static inline void begin_outermost(struct runtime_call *state)
 
 void *runtime_begin_fully(struct runtime_call *state)
 {
-    peer_hide();
+    struct entry entry = checker_enter();
     unloads_catch_up_if_closing();
     void *target = binding_linked(state->call.row, state->call.caller);
-    state->outermost = !this_thread.runtime && !this_thread.in_driver;
+    state->outermost = !this_thread.runtime && !this_thread.in_driver && !entry.nested;
     if (LIKELY(state->outermost))
         begin_outermost(state);
-    peer_show();
+    checker_leave(entry);
     return target;
 }
 
@@ -45,8 +46,9 @@ void *runtime_begin_fully(struct runtime_call *state)
  */
 static inline bool is_routine(void)
 {
-    return session_is_started() && counter_block && !peer_is_watching() && !dlclose_calls_running &&
-           !this_thread.runtime && !this_thread.in_driver;
+    return checker_is_started() && counter_block && !thread_sanitizer_is_present() &&
+           !dlclose_calls_running && !this_thread.runtime && !this_thread.in_driver &&
+           !this_thread.in_checker;
 }
 
 /* A short cut for the usual call. It calls nothing, and so saves no registers. */
@@ -70,7 +72,7 @@ void *runtime_begin_working(struct runtime_call *state, enum row_id id)
 
 void runtime_check_late(struct runtime_call *state)
 {
-    peer_hide();
+    struct entry entry = checker_enter();
     check_stream(state);
-    peer_show();
+    checker_leave(entry);
 }

@@ -2,7 +2,8 @@
  * verdict is the driver layer's. */
 #pragma once
 
-#include "interpose/hooks/call.h"
+#include "interpose/entry/thread.h"
+#include "interpose/table/call.h"
 
 struct runtime_call {
     struct call call;

@@ -1,22 +1,20 @@
 #include "interpose/intrusive/contexts.h"
 
-#include "interpose/intrusive/blame/blame.h"
-#include "interpose/intrusive/exact/exact.h"
-#include "interpose/intrusive/shake/shake.h"
+#include "interpose/driver/driver.h"
 #include "src/support/map.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
-static const struct options *chosen;
+static const struct mode *modes;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map tools_by_context;
 static struct map parents; /* a green context shares its primary context's memory and modules */
 static atomic_bool used;
 
-void contexts_start(const struct options *options)
+void contexts_start(const struct mode chosen[MODE_COUNT])
 {
-    chosen = options;
+    modes = chosen;
 }
 
 bool contexts_used(void)
@@ -24,9 +22,7 @@ bool contexts_used(void)
     return used;
 }
 
-/* Unless the mode is relaxed, our own calls may invalidate a capture that is under way elsewhere.
- */
-static CUstreamCaptureMode exchange_capture_mode(CUstreamCaptureMode mode)
+CUstreamCaptureMode exchange_capture_mode(CUstreamCaptureMode mode)
 {
     DRIVER_ASK(exchange_capture_mode, &mode);
     return mode;
@@ -35,12 +31,9 @@ static CUstreamCaptureMode exchange_capture_mode(CUstreamCaptureMode mode)
 static void open_tools(struct context_tools *tools)
 {
     CUstreamCaptureMode mode = exchange_capture_mode(CU_STREAM_CAPTURE_MODE_RELAXED);
-    if (chosen->blame)
-        tools->markers = blame_open();
-    if (chosen->shake)
-        tools->delay_kernel = shake_open();
-    if (chosen->exact)
-        tools->exact = exact_open();
+    for (size_t id = 0; id < MODE_COUNT; id++)
+        if (modes[id].open_context)
+            tools->of_mode[id] = modes[id].open_context();
     exchange_capture_mode(mode);
 }
 
@@ -65,8 +58,10 @@ const struct context_tools *contexts_tools(handle context)
     return tools ? tools : &none;
 }
 
-static void follow_context(const struct operation *op)
+void contexts_follow(const struct operation *op)
 {
+    if (op->type != OP_CONTEXT_CREATE && op->type != OP_CONTEXT_DESTROY)
+        return;
     struct context_tools *ended = NULL;
     pthread_mutex_lock(&lock);
     map_remove(&parents, op->context);
@@ -77,18 +72,8 @@ static void follow_context(const struct operation *op)
     pthread_mutex_unlock(&lock);
     if (!ended)
         return;
-    blame_close(ended->markers);
-    exact_close(ended->exact);
+    for (size_t id = 0; id < MODE_COUNT; id++)
+        if (ended->of_mode[id] && modes[id].close_context)
+            modes[id].close_context(ended->of_mode[id]);
     free(ended);
-}
-
-void contexts_follow(const struct operation *op)
-{
-    if (op->type == OP_CONTEXT_CREATE || op->type == OP_CONTEXT_DESTROY) {
-        follow_context(op);
-    } else if (op->type == OP_GRAPH_INSTANTIATE && chosen->exact && op->context) {
-        CUstreamCaptureMode mode = exchange_capture_mode(CU_STREAM_CAPTURE_MODE_RELAXED);
-        exact_learn_graph(contexts_tools(op->context)->exact, op);
-        exchange_capture_mode(mode);
-    }
 }

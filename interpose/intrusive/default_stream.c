@@ -5,7 +5,7 @@
 const struct row *default_stream_twin(const struct call *call, const struct call *written)
 {
     const struct row *row = call->row;
-    bool per_thread = session.options.default_stream == DEFAULT_STREAM_PER_THREAD;
+    bool per_thread = checker.options.default_stream == DEFAULT_STREAM_PER_THREAD;
     if (row->flavour != (per_thread ? FLAVOUR_LEGACY : FLAVOUR_PER_THREAD) ||
         call_lacks_twin(written))
         return row;

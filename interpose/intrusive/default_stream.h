@@ -1,8 +1,9 @@
 /* --default-stream: sends a call on stream 0 to its twin, exactly where a rebuild would. */
 #pragma once
 
-#include "interpose/hooks/call.h"
-#include "interpose/hooks/session.h"
+#include "interpose/entry/checker.h"
+#include "interpose/table/call.h"
+#include "src/support/common.h"
 
 const struct row *default_stream_twin(const struct call *call, const struct call *written);
 
@@ -10,7 +11,7 @@ const struct row *default_stream_twin(const struct call *call, const struct call
 static inline const struct row *default_stream_row(const struct call *call,
                                                    const struct call *written)
 {
-    if (LIKELY(session.options.default_stream == DEFAULT_STREAM_AS_BUILT))
+    if (LIKELY(checker.options.default_stream == DEFAULT_STREAM_AS_BUILT))
         return call->row;
     return default_stream_twin(call, written);
 }

@@ -1,12 +1,11 @@
 #include "interpose/linker/binding.h"
 
 #include "interpose/linker/loader.h"
-#include "src/report/report.h"
+#include "src/output/note.h"
 #include "src/support/dlerror_guard.h"
 
 #include <cuda.h>
 #include <dlfcn.h>
-#include <errno.h>
 #include <stdlib.h>
 
 struct binding *_Atomic linked_bindings[ROW_COUNT];
@@ -66,11 +65,9 @@ static void *find_target(const struct row *row, const struct link_map *caller)
 
 static void *find_target_unnoticed(const struct row *row, const void *caller)
 {
-    int saved_errno = errno;
     dlerror_guard_begin();
     void *target = find_target(row, loader_object(caller));
     dlerror_guard_end();
-    errno = saved_errno;
     return target;
 }
 
@@ -79,7 +76,6 @@ void *binding_resolve(const struct row *row, const void *caller)
     void *target = find_target_unnoticed(row, caller);
     if (!target)
         return no_such_function;
-    int saved_errno = errno;
     struct binding *binding = malloc(sizeof *binding);
     if (binding) {
         struct binding *_Atomic *list = &linked_bindings[row_id(row)];
@@ -90,7 +86,6 @@ void *binding_resolve(const struct row *row, const void *caller)
             binding->next = head;
         while (!atomic_compare_exchange_weak(list, &head, binding));
     }
-    errno = saved_errno;
     return target;
 }
 

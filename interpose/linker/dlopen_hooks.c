@@ -1,5 +1,5 @@
 /* dlopen, dlmopen and dlerror: the checker follows what is loaded, and changes nothing. */
-#include "interpose/hooks/peer_tools.h"
+#include "interpose/entry/entry.h"
 #include "interpose/linker/loader.h"
 #include "interpose/linker/stubs.h"
 #include "interpose/linker/unchecked.h"
@@ -7,21 +7,18 @@
 #include "src/support/dlerror_guard.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <string.h>
 
 static void before_loading(const char *path, int flags, const char *bypass)
 {
     if (!path || (flags & RTLD_NOLOAD))
         return;
-    int saved_errno = errno;
-    peer_hide();
+    struct entry entry = checker_enter();
     if (bypass || (flags & RTLD_DEEPBIND))
         unchecked_library(path, bypass ? bypass : "RTLD_DEEPBIND");
     if (strchr(path, '/'))
         modules_hold_file(path);
-    peer_show();
-    errno = saved_errno;
+    checker_leave(entry);
 }
 
 struct detour detour_dlopen(const char *path, int flags)

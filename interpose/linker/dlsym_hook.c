@@ -1,5 +1,5 @@
 /* dlsym: a CUDA function that is looked up by name comes back as its hook. */
-#include "interpose/hooks/peer_tools.h"
+#include "interpose/entry/entry.h"
 #include "interpose/linker/binding.h"
 #include "interpose/linker/loader.h"
 #include "interpose/linker/stubs.h"
@@ -125,12 +125,10 @@ struct detour detour_dlsym(void *scope, const char *symbol, uintptr_t unused, co
     (void)unused;
     if (!symbol || !(is_driver_name(symbol) || is_runtime_name(symbol)))
         return (struct detour){loader_next()->dlsym, NULL};
-    int saved_errno = errno;
-    peer_hide();
+    struct entry entry = checker_enter();
     const struct row *row = row_find(rows, symbol);
     struct detour detour =
         row ? look_up_hooked(scope, row, caller) : look_up_unknown(scope, symbol);
-    peer_show();
-    errno = saved_errno;
+    checker_leave(entry);
     return detour;
 }

@@ -6,7 +6,6 @@
 #include "src/support/dlerror_guard.h"
 
 #include <cuda.h>
-#include <errno.h>
 #include <string.h>
 
 enum { MOST_RUNTIMES = 256 }; /* the latest ones are kept */
@@ -20,13 +19,18 @@ static const struct module *_Atomic exports_owner;
 static const struct module *_Atomic runtimes[MOST_RUNTIMES];
 static _Atomic unsigned runtime_count;
 
-bool proc_address_asked_by_runtime(const void *caller)
+static bool holds_runtime(const void *caller)
 {
     const struct module *module = module_at(caller);
     for (size_t i = 0; module && i < MOST_RUNTIMES; i++)
         if (runtimes[i] == module)
             return true;
     return false;
+}
+
+bool call_is_from_runtime(const struct call *call)
+{
+    return call->route == ROUTE_LOOKED_UP && holds_runtime(call->caller);
 }
 
 static void read_exports_around(const void *address)
@@ -86,7 +90,7 @@ static void *wrapped(const struct call *call, void *look_up, void *found)
     /* A static runtime shares its module with code that may link the driver. Only the hook that a
      * call reaches tells the two apart. */
     void *hook = NULL;
-    if (row && proc_address_asked_by_runtime(call->caller))
+    if (row && holds_runtime(call->caller))
         hook = binding_looked_up_hook_for(row, found);
     if (row && !hook)
         hook = binding_hook_for(row, found);
@@ -101,16 +105,12 @@ void proc_address_wrap(const struct call *call, void *look_up)
     const char *name = POINTER(call, name);
     if (!answer || !name)
         return;
-    int saved_errno = errno;
     dlerror_guard_begin();
-    this_thread.in_driver = true;
     if (!*name)
         runtimes[runtime_count++ % MOST_RUNTIMES] = module_at(call->caller);
     else if (*answer)
         *answer = wrapped(call, look_up, *answer);
-    this_thread.in_driver = false;
     dlerror_guard_end();
-    errno = saved_errno;
 }
 
 void proc_address_forget_unloaded(void)

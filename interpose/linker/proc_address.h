@@ -1,13 +1,13 @@
 /* cuGetProcAddress: how every runtime, static or shared, reaches the driver. */
 #pragma once
 
-#include "interpose/hooks/call.h"
+#include "interpose/table/call.h"
 
 /* After the real function, `look_up`, has succeeded: replaces its answer with the hook for it. */
 void proc_address_wrap(const struct call *call, void *look_up);
 
-/* Whether the code at `caller` is in a module that holds a CUDA runtime, static or shared. */
-bool proc_address_asked_by_runtime(const void *caller);
+/* For a driver call: whether a runtime made it, as far as can be told of a static one. */
+bool call_is_from_runtime(const struct call *call);
 
 /* After a dlclose. */
 void proc_address_forget_unloaded(void);

@@ -2,7 +2,7 @@
 
 #include "interpose/linker/stubs.h"
 #include "src/output/counters.h"
-#include "src/report/report.h"
+#include "src/output/note.h"
 
 #include <stdio.h>
 #include <stdlib.h>

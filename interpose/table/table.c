@@ -1,6 +1,6 @@
 #include "interpose/table/table.h"
 
-#include "interpose/translate/translate.h"
+#include "interpose/table/translators.h"
 #include "src/output/counters.h"
 
 #include <string.h>

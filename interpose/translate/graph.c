@@ -2,6 +2,7 @@
 #include "interpose/driver/driver.h"
 #include "interpose/translate/graph_reader.h"
 #include "interpose/translate/newer_types.h"
+#include "interpose/translate/submit.h"
 #include "interpose/translate/translate.h"
 #include "src/output/counters.h"
 
@@ -25,7 +26,7 @@ static void submit(const struct driver_call *state, enum op_type type, handle gr
         counter_add(COUNTER_UNCHECKED_CALLS, 1);
         op = (struct operation){.type = OP_GRAPH_EXEC_DESTROY, .site = op.site, .graph = graph};
     }
-    driver_submit(&op);
+    operation_submit(&op);
     graph_copy_free(copy);
 }
 

@@ -4,6 +4,7 @@
 #include "interpose/driver/kernels.h"
 #include "interpose/translate/newer_types.h"
 #include "interpose/translate/translate.h"
+#include "src/support/array.h"
 #include "src/support/map.h"
 
 #include <stdlib.h>
@@ -97,40 +98,23 @@ static struct graph_node read_node(CUgraphNode node, CUgraphNodeType type)
     return (struct graph_node){.id = id, .type = OP_OTHER};
 }
 
-/* Returns `items`, moved if need be, with room for one more; or NULL, leaving it as it was. */
-static void *with_room(void *items, size_t count, size_t *capacity, size_t item_size)
-{
-    if (count < *capacity)
-        return items;
-    void *moved = reallocarray(items, 2 * count + 1, item_size);
-    if (moved)
-        *capacity = 2 * count + 1;
-    return moved;
-}
-
 void graph_copy_add(struct graph_copy *copy, struct graph_node node)
 {
-    struct graph_node *nodes =
-        with_room(copy->nodes, copy->node_count, &copy->node_capacity, sizeof node);
-    if (!nodes) {
+    if (!ARRAY_RESERVE(copy->nodes, copy->node_count + 1, copy->node_capacity)) {
         free((void *)node.launch.arguments);
         copy->incomplete = true;
         return;
     }
-    copy->nodes = nodes;
-    nodes[copy->node_count++] = node;
+    copy->nodes[copy->node_count++] = node;
 }
 
 static void add_edge(struct graph_copy *copy, size_t from, size_t to)
 {
-    struct graph_edge *edges =
-        with_room(copy->edges, copy->edge_count, &copy->edge_capacity, sizeof *edges);
-    if (!edges) {
+    if (!ARRAY_RESERVE(copy->edges, copy->edge_count + 1, copy->edge_capacity)) {
         copy->incomplete = true;
         return;
     }
-    copy->edges = edges;
-    edges[copy->edge_count++] = (struct graph_edge){(uint32_t)from, (uint32_t)to};
+    copy->edges[copy->edge_count++] = (struct graph_edge){(uint32_t)from, (uint32_t)to};
 }
 
 /* The nodes that one of the driver's became: just one, unless it holds a child graph. */

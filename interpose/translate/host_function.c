@@ -1,11 +1,10 @@
 /* Host functions and stream callbacks. They run inside a trampoline, because their start proves
  * that earlier work is done, and programs signal other threads from them. */
 #include "interpose/driver/driver.h"
-#include "interpose/hooks/peer_tools.h"
+#include "interpose/entry/entry.h"
 #include "interpose/translate/translate.h"
 #include "src/engine/engine.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 struct trampoline {
@@ -15,43 +14,42 @@ struct trampoline {
         captured; /* then it runs at each launch of the graph or its clones, so it is never freed */
 };
 
-/* Returns the thread's state, for leave(). The driver may run the function on a calling thread. */
-static struct thread_state enter(const struct trampoline *trampoline)
+/* Returns the thread's state, for end_host_function(). The driver may run the function on a calling
+ * thread. */
+static struct thread_state begin_host_function(const struct trampoline *trampoline)
 {
     struct thread_state outside = this_thread;
-    int saved_errno = errno;
     this_thread = (struct thread_state){.in_host_function = true, .id = outside.id};
-    peer_hide();
+    struct entry entry = checker_enter();
     engine_host_call_begin(trampoline->host_call);
-    peer_show();
-    errno = saved_errno;
+    checker_leave(entry);
     return outside;
 }
 
-static void leave(struct trampoline *trampoline, struct thread_state outside)
+static void end_host_function(struct trampoline *trampoline, struct thread_state outside)
 {
-    peer_hide();
+    struct entry entry = checker_enter();
     engine_host_call_end(trampoline->host_call);
-    this_thread = outside;
     if (!trampoline->captured)
         free(trampoline);
-    peer_show();
+    checker_leave(entry);
+    this_thread = outside;
 }
 
 static void run_host_function(void *data)
 {
     struct trampoline *trampoline = data;
-    struct thread_state outside = enter(trampoline);
+    struct thread_state outside = begin_host_function(trampoline);
     ((CUhostFn)trampoline->function)(trampoline->user_data);
-    leave(trampoline, outside);
+    end_host_function(trampoline, outside);
 }
 
 static void run_stream_callback(CUstream stream, CUresult status, void *data)
 {
     struct trampoline *trampoline = data;
-    struct thread_state outside = enter(trampoline);
+    struct thread_state outside = begin_host_function(trampoline);
     ((CUstreamCallback)trampoline->function)(stream, status, trampoline->user_data);
-    leave(trampoline, outside);
+    end_host_function(trampoline, outside);
 }
 
 static bool is_capturing(handle stream)

@@ -1,6 +1,7 @@
 /* Kernel launches. */
 #include "interpose/driver/host_memory.h"
 #include "interpose/driver/kernels.h"
+#include "interpose/entry/thread.h"
 #include "interpose/translate/newer_types.h"
 #include "interpose/translate/translate.h"
 #include "src/output/counters.h"
@@ -29,6 +30,7 @@ static void read_config(struct driver_call *state)
 static void launch(struct driver_call *state)
 {
     const struct call *call = &state->call;
+    this_thread.launch = state;
     if (HAS(call, config)) {
         read_config(state);
         return;
@@ -41,7 +43,7 @@ static void launch(struct driver_call *state)
 
 void translate_launch_arguments(struct operation *op)
 {
-    struct driver_call *state = (void *)((char *)op - offsetof(struct driver_call, op));
+    struct driver_call *state = this_thread.launch;
     const struct call *call = &state->call;
     if (op->launch.arguments)
         return;

@@ -1,5 +1,6 @@
 /* Calls on streams and events, and work that names no memory. */
 #include "interpose/driver/host_memory.h"
+#include "interpose/translate/submit.h"
 #include "interpose/translate/translate.h"
 #include "src/output/counters.h"
 
@@ -7,7 +8,7 @@
 
 void translate_also(const struct driver_call *state, enum op_type type, handle stream)
 {
-    driver_submit(&(struct operation){
+    operation_submit(&(struct operation){
         .type = type,
         .flags = state->op.flags & OP_IGNORED,
         .site = state->op.site,
@@ -52,18 +53,11 @@ static void event_imported(struct driver_call *state)
     state->op.flags |= OP_SHARED;
 }
 
-static void note_external(struct driver_call *state)
-{
-    _Static_assert((int)CU_EVENT_RECORD_EXTERNAL == (int)CU_EVENT_WAIT_EXTERNAL, "one test serves");
-    if (ARG32(&state->call, flags) & CU_EVENT_RECORD_EXTERNAL)
-        state->op.flags |= OP_EXTERNAL;
-}
-
 const struct translator as_event_create = {.type = OP_EVENT_CREATE, .after = event_created};
 const struct translator as_event_import = {.type = OP_EVENT_CREATE, .after = event_imported};
 const struct translator as_event_destroy = {.type = OP_EVENT_DESTROY};
-const struct translator as_event_record = {.type = OP_EVENT_RECORD, .before = note_external};
-const struct translator as_event_wait = {.type = OP_EVENT_WAIT, .before = note_external};
+const struct translator as_event_record = {.type = OP_EVENT_RECORD};
+const struct translator as_event_wait = {.type = OP_EVENT_WAIT};
 const struct translator as_event_sync = {.type = OP_EVENT_SYNC};
 const struct translator as_event_query = {.type = OP_EVENT_QUERY};
 const struct translator as_event_elapsed = {.type = OP_EVENT_ELAPSED};
@@ -81,11 +75,11 @@ static void writes_64_bits(struct driver_call *state)
 static bool batch_has(const struct call *call, CUstreamBatchMemOpType narrow,
                       CUstreamBatchMemOpType wide)
 {
-    const CUstreamBatchMemOpParams *steps = POINTER(call, descriptor);
-    if (!host_readable((uintptr_t)steps, ARG32(call, count), sizeof *steps))
+    const CUstreamBatchMemOpParams *members = POINTER(call, descriptor);
+    if (!host_readable((uintptr_t)members, ARG32(call, count), sizeof *members))
         return false;
     for (unsigned i = 0; i < ARG32(call, count); i++)
-        if (steps[i].operation == narrow || steps[i].operation == wide)
+        if (members[i].operation == narrow || members[i].operation == wide)
             return true;
     return false;
 }

@@ -2,11 +2,12 @@
  * The driver layer has already filled in the type, context, stream, events, address and graph. */
 #pragma once
 
-#include "interpose/hooks/driver_layer.h"
+#include "interpose/table/translators.h"
+#include "interpose/translate/driver_call.h"
 
 #include <cuda.h>
 
-/* Each step is optional. */
+/* Each function is optional. */
 struct translator {
     enum op_type type;
     bool always;                                /* needed even if no check wants operations */
@@ -16,10 +17,6 @@ struct translator {
     void (*follow)(struct driver_call *state);  /* the same, once the engine is done with it */
     void (*failed)(struct driver_call *state);
 };
-
-#define SYMBOL(id, symbol, library, flavour, traits, name, ...)                                    \
-    extern const struct translator as_##name;
-#include "interpose/table/symbols.h"
 
 /* The handle or address that a successful call wrote to its `out` parameter. */
 static inline uintptr_t call_output(const struct driver_call *state)

@@ -23,9 +23,9 @@ $(BUILD)/cuda/intrusive/%.cubin: $(INTRUSIVE_TESTS)/instructions.cu
 	$(NVCC) -cubin $(or $(CUBIN_FLAGS_$*),-arch=$*) $< -o $@
 
 $(BUILD)/tests/exact_cubin_test: $(call objects,$(EXACT)/cubin.c)
-$(BUILD)/tests/exact_ledger_test: $(call objects,$(EXACT)/ledger.c $(EXACT)/runs.c \
+$(BUILD)/tests/exact_recordings_test: $(call objects,$(EXACT)/recordings.c $(EXACT)/runs.c \
     $(EXACT)/node_names.c)
-$(BUILD)/tests/exact_debts_test: $(call objects,$(EXACT)/debts.c)
+$(BUILD)/tests/exact_deferred_drains_test: $(call objects,$(EXACT)/deferred_drains.c)
 $(BUILD)/tests/shake_plan_test: $(call objects,interpose/intrusive/shake/shake_plan.c)
 
 exact_cubin_NEEDS = $(CUBINS)

@@ -1,10 +1,12 @@
-#include "interpose/intrusive/blame/blame.h"
-
+/* --blame: after each operation its stream writes the operation's tick to host memory, where it
+ * can be read after a fault. */
 #include "interpose/driver/driver.h"
+#include "interpose/intrusive/mode.h"
 #include "interpose/intrusive/shared_memory.h"
-#include "src/report/report.h"
+#include "src/output/note.h"
 #include "src/support/map.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -22,6 +24,7 @@ static _Atomic(struct markers *) all_markers;
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t turns[LOCKS] = {[0 ... LOCKS - 1] = PTHREAD_MUTEX_INITIALIZER};
 static _Atomic uint32_t last_marked[LANES];
+static PER_THREAD pthread_mutex_t *turn_held;
 
 static struct markers *revive_markers(void)
 {
@@ -49,7 +52,7 @@ static struct markers *create_markers(void)
     return markers;
 }
 
-struct markers *blame_open(void)
+static void *open_markers(void)
 {
     pthread_mutex_lock(&list_lock);
     struct markers *markers = revive_markers();
@@ -59,18 +62,20 @@ struct markers *blame_open(void)
     return markers;
 }
 
-void blame_close(struct markers *markers)
+static void retire_markers(void *tools)
 {
-    if (!markers)
-        return;
+    struct markers *markers = tools;
     pthread_mutex_lock(&list_lock);
     markers->retired = true;
     pthread_mutex_unlock(&list_lock);
 }
 
-/* A launch blocks while its stream's queue is full, perhaps until this thread has launched. So
+/* Threads that share a stream take turns, so that ticks rise in the stream's real order. Returns
+ * what to unlock after the marker, or NULL.
+ *
+ * A launch blocks while its stream's queue is full, perhaps until this thread has launched. So
  * the wait is bounded: without the turn, a report may only confuse two adjacent launches. */
-pthread_mutex_t *blame_take_turn(const struct operation *op)
+static pthread_mutex_t *take_turn(const struct operation *op)
 {
     if (op->stream == STREAM_PER_THREAD)
         return NULL;
@@ -95,7 +100,7 @@ static bool is_latest(uint32_t lane, uint32_t tick)
 
 /* The default flags make the write wait for all before it; with NO_MEMORY_BARRIER it is lost in a
  * fault. */
-void blame_mark(struct markers *markers, const struct operation *op)
+static void mark(struct markers *markers, const struct operation *op)
 {
     if (!markers) {
         report_note("--blame cannot pin host memory for its markers, so it narrows nothing");
@@ -110,7 +115,7 @@ void blame_mark(struct markers *markers, const struct operation *op)
 }
 
 /* A lane may have served in several contexts, and its ticks only rise. */
-uint32_t blame_progress(uint32_t lane)
+static uint32_t progress_of(uint32_t lane)
 {
     uint32_t progress = 0;
     for (struct markers *markers = all_markers; markers && lane < LANES; markers = markers->next) {
@@ -120,3 +125,35 @@ uint32_t blame_progress(uint32_t lane)
     }
     return progress;
 }
+
+static bool start(const struct options *options, struct backend *backend)
+{
+    if (options->blame)
+        backend->progress = progress_of;
+    return options->blame;
+}
+
+static void before(struct operation *op, struct placement placement)
+{
+    if (placement.on_stream && operation_is_launch(op))
+        turn_held = take_turn(op);
+}
+
+static void after(const struct operation *op, struct placement placement)
+{
+    if (!placement.on_stream)
+        return;
+    if (op->lane && op->result == CUDA_SUCCESS)
+        mark(placement.tools, op);
+    if (turn_held)
+        pthread_mutex_unlock(turn_held);
+    turn_held = NULL;
+}
+
+const struct mode blame_mode = {
+    .start = start,
+    .open_context = open_markers,
+    .close_context = retire_markers,
+    .before = before,
+    .after = after,
+};

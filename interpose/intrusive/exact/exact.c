@@ -1,10 +1,11 @@
-#include "interpose/intrusive/exact/exact.h"
-
+/* --exact: loads the library in module/, and says what it cannot cover. Without that library, every
+ * launch only counts as not covered. */
+#include "interpose/intrusive/contexts.h"
 #include "interpose/intrusive/exact/module/module.h"
 #include "interpose/intrusive/shared_memory.h"
 #include "interpose/linker/loader.h"
 #include "src/output/counters.h"
-#include "src/report/report.h"
+#include "src/output/note.h"
 #include "src/stack/names/symbols.h"
 #include "src/support/roomy_stack.h"
 
@@ -51,7 +52,8 @@ static void tell_gap(void *argument)
     free(name);
 }
 
-void exact_tell_gaps(void)
+/* Prints the notes that came up while locks were held. */
+static void tell_gaps(void)
 {
     for (size_t next = told; next < noted; next = told)
         if (atomic_compare_exchange_strong(&told, &next, next + 1))
@@ -89,9 +91,11 @@ static void load_module(const char *path, struct text *problem)
         text_puts(problem, " (add the toolkit's compute-sanitizer folder to LD_LIBRARY_PATH)");
 }
 
-/* Runs within the session's start, which guards dlerror(). */
-void exact_start(struct backend *backend)
+/* Runs within the checker's start, which guards dlerror(). */
+static bool start_exact(const struct options *options, struct backend *backend)
 {
+    if (!options->exact)
+        return false;
     struct text path = {0}, problem = {0};
     find_module(&path);
     load_module(text_string(&path), &problem);
@@ -102,32 +106,32 @@ void exact_start(struct backend *backend)
                     text_string(&problem));
     text_free(&path);
     text_free(&problem);
+    return true;
 }
 
-struct exact_context *exact_open(void)
+static void *open_context(void)
 {
     return module ? module->open_context() : NULL;
 }
 
-void exact_close(struct exact_context *context)
+static void close_context(void *tools)
 {
-    if (module)
-        module->close_context(context);
+    module->close_context(tools);
 }
 
-void exact_prepare(const struct operation *op)
+static void prepare(const struct operation *op)
 {
     if (module)
         module->prepare(op);
 }
 
-void exact_begin_launch(struct exact_context *context, struct operation *op)
+static void before(struct operation *op, struct placement placement)
 {
-    if (module)
-        module->begin_launch(context, op);
+    if (module && placement.on_stream && operation_is_launch(op))
+        module->begin_launch(placement.tools, op);
 }
 
-void exact_end_launch(struct exact_context *context, const struct operation *op)
+static void end_launch(struct exact_context *context, const struct operation *op)
 {
     if (module)
         module->end_launch(context, op);
@@ -135,14 +139,35 @@ void exact_end_launch(struct exact_context *context, const struct operation *op)
         counter_add(COUNTER_INEXACT_LAUNCHES, 1);
 }
 
-void exact_learn_graph(struct exact_context *context, const struct operation *op)
+static void learn_graph(const struct operation *op)
 {
-    if (module)
-        module->learn_graph(context, op);
+    CUstreamCaptureMode mode = exchange_capture_mode(CU_STREAM_CAPTURE_MODE_RELAXED);
+    module->learn_graph(contexts_tools(op->context)->of_mode[MODE_exact], op);
+    exchange_capture_mode(mode);
 }
 
-void exact_finish_module(void)
+static void after(const struct operation *op, struct placement placement)
+{
+    if (placement.on_stream && operation_is_launch(op))
+        end_launch(placement.tools, op);
+    tell_gaps();
+    if (module && op->type == OP_GRAPH_INSTANTIATE && op->result == CUDA_SUCCESS && op->context)
+        learn_graph(op);
+}
+
+static void finish(void)
 {
     if (module)
         module->finish();
+    tell_gaps();
 }
+
+const struct mode exact_mode = {
+    .start = start_exact,
+    .open_context = open_context,
+    .close_context = close_context,
+    .prepare = prepare,
+    .before = before,
+    .after = after,
+    .finish = finish,
+};

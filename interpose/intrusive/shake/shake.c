@@ -1,9 +1,10 @@
-#include "interpose/intrusive/shake/shake.h"
-
-#include "interpose/hooks/call.h"
+/* --shake: holds streams back with a kernel that only waits. */
+#include "interpose/driver/driver.h"
+#include "interpose/entry/thread.h"
+#include "interpose/intrusive/mode.h"
 #include "interpose/intrusive/shake/shake_plan.h"
 #include "interpose/linker/loader.h"
-#include "src/report/report.h"
+#include "src/output/note.h"
 #include "src/stack/loaded/modules.h"
 
 #include <inttypes.h>
@@ -71,17 +72,20 @@ static void load_kernels_eagerly(void)
         set_loading_variable = setenv(LOADING_VARIABLE, "EAGER", 0) == 0;
 }
 
-void shake_start(const struct options *options, const struct backend *backend)
+static bool start(const struct options *options, struct backend *backend)
 {
+    if (!options->shake)
+        return false;
     queries = backend;
     load_kernels_eagerly();
     plan.seed = options->shake_seed;
     if (!options->quiet)
         report_note("delaying streams with seed %" PRIu64 "; repeat this run with --shake=%" PRIu64,
                     plan.seed, plan.seed);
+    return true;
 }
 
-CUfunction shake_open(void)
+static void *load_delay_kernel(void)
 {
     /* Child processes decide for themselves. */
     if (atomic_exchange(&set_loading_variable, false))
@@ -143,20 +147,23 @@ static void sleep_on_host(void *nanoseconds)
     nanosleep(&(struct timespec){.tv_nsec = (long)(uintptr_t)nanoseconds}, NULL);
 }
 
-void shake_delay(CUfunction delay_kernel, struct operation *op)
+static void delay(struct operation *op, struct placement placement)
 {
+    if (!placement.on_stream || !operation_is_work(op))
+        return;
+    CUfunction delay_kernel = placement.tools;
     if (!delay_kernel) {
         report_note("--shake cannot load its delay kernel, so nothing is delayed");
         return;
     }
     if (host_waits_for(op))
         return;
-    handle owner = op->stream == STREAM_PER_THREAD ? (handle)call_thread_id() : 0;
+    handle owner = op->stream == STREAM_PER_THREAD ? (handle)this_thread_id() : 0;
     struct shake_work work = {
         .stream = map_key(map_key(op->context, owner), op->stream) | 1,
         .kind = kind_of(op),
         .host_can_watch = op->type == OP_HOST_FUNCTION || touches_host(op),
-        .is_launch = op->type == OP_KERNEL || op->type == OP_GRAPH_LAUNCH,
+        .is_launch = operation_is_launch(op),
         .is_host_function = op->type == OP_HOST_FUNCTION,
         .is_wide = is_wide(op),
     };
@@ -172,9 +179,10 @@ void shake_delay(CUfunction delay_kernel, struct operation *op)
                    NULL);
 }
 
-void shake_follow(const struct operation *op)
+static void follow_host_waits(const struct operation *op, struct placement placement)
 {
-    if (!host_waits_for(op))
+    (void)placement;
+    if (op->result != CUDA_SUCCESS || !host_waits_for(op))
         return;
     pthread_mutex_lock(&lock);
     shake_plan_host_waited(&plan);
@@ -182,3 +190,10 @@ void shake_follow(const struct operation *op)
         shake_plan_device_idle(&plan);
     pthread_mutex_unlock(&lock);
 }
+
+const struct mode shake_mode = {
+    .start = start,
+    .open_context = load_delay_kernel,
+    .before = delay,
+    .after = follow_host_waits,
+};

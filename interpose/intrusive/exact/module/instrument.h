@@ -2,7 +2,7 @@
  * where to record. The API calls it on the thread that makes the CUDA call. */
 #pragma once
 
-#include "interpose/intrusive/exact/module/ledger.h"
+#include "interpose/intrusive/exact/module/recordings.h"
 
 /* Where this thread's next kernels record. */
 struct target {

@@ -1,7 +1,7 @@
-/* The module's entry: each context's device resources, and the steps around a launch. */
+/* The module's entry: each context's device resources, and what is done around a launch. */
 #include "interpose/intrusive/exact/module/module.h"
 
-#include "interpose/intrusive/exact/module/debts.h"
+#include "interpose/intrusive/exact/module/deferred_drains.h"
 #include "interpose/intrusive/exact/module/images.h"
 #include "interpose/intrusive/exact/module/instrument.h"
 
@@ -14,7 +14,7 @@ struct exact_context {
     struct mailbox *mailbox;
     CUfunction drain;
     CUstream stream; /* our own, which waits for none of the program's */
-    struct ledger *ledger;
+    struct recordings *recordings;
 };
 
 static const struct exact_services *checker;
@@ -72,16 +72,16 @@ static struct exact_context *open_context(void)
     if (context && load_drain(context))
         context->mailbox = checker->share_memory(sizeof(struct mailbox), &context->device_mailbox);
     if (context && context->mailbox && create_arena(context))
-        context->ledger = ledger_open(context->mailbox);
-    if (context && context->ledger)
+        context->recordings = recordings_open(context->mailbox);
+    if (context && context->recordings)
         return context;
     free(context);
     return NULL;
 }
 
-static void write_off(const struct debt *debt)
+static void abandon_drain(const struct deferred_drain *drain)
 {
-    ledger_submit(debt->recording, DRAIN_FAILED, true);
+    recordings_submit(drain->recording, DRAIN_FAILED, true);
 }
 
 /* The device's side went with the context. */
@@ -89,15 +89,15 @@ static void close_context(struct exact_context *context)
 {
     if (!context)
         return;
-    debts_clear(context, write_off);
-    ledger_close(context->ledger);
+    deferred_drains_flush(context, abandon_drain);
+    recordings_close(context->recordings);
     checker->drop_memory(context->mailbox, sizeof(struct mailbox));
     free(context);
 }
 
 static void begin_launch(struct exact_context *context, struct operation *op)
 {
-    launching = context ? ledger_begin(context->ledger) : NULL;
+    launching = context ? recordings_begin(context->recordings) : NULL;
     if (!launching)
         return;
     op->recording = launching->id;
@@ -112,29 +112,29 @@ static bool enqueue_drain(struct exact_context *context, unsigned ticket, handle
                     0, (CUstream)stream, arguments, NULL);
 }
 
-static void pay(const struct debt *debt)
+static void launch_drain(const struct deferred_drain *drain)
 {
     CUcontext left;
-    bool entered = SUCCEEDS(push_context, (CUcontext)debt->context);
-    bool enqueued = entered && enqueue_drain(debt->owner, debt->recording->ticket, debt->stream);
+    bool entered = SUCCEEDS(push_context, (CUcontext)drain->context);
+    bool enqueued = entered && enqueue_drain(drain->owner, drain->recording->ticket, drain->stream);
     if (entered)
         checker->driver->pop_context(&left);
-    ledger_submit(debt->recording, enqueued ? DRAIN_ENQUEUED : DRAIN_FAILED, true);
+    recordings_submit(drain->recording, enqueued ? DRAIN_ENQUEUED : DRAIN_FAILED, true);
 }
 
 static void prepare(const struct operation *op)
 {
-    debts_pay(op, pay);
+    deferred_drains_launch(op, launch_drain);
 }
 
-static void owe_drain(struct exact_context *context, struct recording *recording,
-                      const struct operation *op)
+static void defer_drain(struct exact_context *context, struct recording *recording,
+                        const struct operation *op)
 {
     CUcontext current = NULL;
     checker->driver->current_context(&current);
-    struct debt debt = {op->stream, op->graph, (handle)current, context, recording};
-    if (op->stream <= STREAM_PER_THREAD || !debts_add(debt))
-        pay(&debt);
+    struct deferred_drain drain = {op->stream, op->graph, (handle)current, context, recording};
+    if (op->stream <= STREAM_PER_THREAD || !deferred_drains_add(drain))
+        launch_drain(&drain);
 }
 
 static const char *name_of(const struct operation *op)
@@ -157,12 +157,12 @@ static void end_launch(struct exact_context *context, const struct operation *op
     instrument_aim((struct target){0});
     recording->name = name;
     if (recording->node_count && launched) {
-        owe_drain(context, recording, op);
+        defer_drain(context, recording, op);
         return;
     }
     if (!recording->gap && op->type == OP_KERNEL)
         recording->gap = GAP_UNPATCHED;
-    ledger_submit(recording, DRAIN_NEEDLESS, launched);
+    recordings_submit(recording, DRAIN_NEEDLESS, launched);
 }
 
 /* An upload makes the API show the graph's kernels while the program's handles for them still
@@ -187,15 +187,15 @@ const struct exact_module *streamsan_exact_start(const struct exact_services *se
         .begin_launch = begin_launch,
         .end_launch = end_launch,
         .learn_graph = learn_graph,
-        .take_recording = ledger_take,
-        .finish = ledger_finish,
+        .take_recording = recordings_take,
+        .finish = recordings_finish,
     };
     if (strcmp(services->version, STREAMSAN_VERSION) != 0) {
         *problem = "its module is from another version of streamsan, " STREAMSAN_VERSION;
         return NULL;
     }
     checker = services;
-    ledger_on_gap(on_gap);
+    recordings_on_gap(on_gap);
     *problem = instrument_start();
     return *problem ? NULL : &module;
 }

@@ -1,24 +1,13 @@
-#include "interpose/hooks/call.h"
+#include "interpose/hooks/stream_check.h"
 
 #include "interpose/driver/host_memory.h"
 #include "interpose/driver/kernels.h"
-#include "interpose/hooks/peer_tools.h"
+#include "interpose/entry/entry.h"
 #include "interpose/linker/proc_address.h"
 
 #include <cuda.h>
 #include <errno.h>
 #include <stddef.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-PER_THREAD struct thread_state this_thread;
-
-int call_thread_id(void)
-{
-    if (UNLIKELY(!this_thread.id))
-        this_thread.id = (int)syscall(SYS_gettid);
-    return this_thread.id;
-}
 
 /* The runtime's structures agree with the driver's on where the stream is, but for this one. */
 struct runtime_launch {
@@ -68,11 +57,6 @@ bool call_indirect_stream(const struct call *call, handle *stream)
     return call->row->traits & WORKS;
 }
 
-bool call_is_from_runtime(const struct call *call)
-{
-    return call->route == ROUTE_LOOKED_UP && proc_address_asked_by_runtime(call->caller);
-}
-
 void call_judge_stream(const struct call *written, handle stream, handle meant,
                        const struct call *driver_call)
 {
@@ -81,7 +65,7 @@ void call_judge_stream(const struct call *written, handle stream, handle meant,
                                       ? kernel_of_unproven(ARG(driver_call, function))
                                       : NULL;
     struct stream_use use = {
-        .site = {.api = written->row->symbol, .thread = call_thread_id()},
+        .site = {.api = written->row->symbol, .thread = this_thread_id()},
         .kernel = kernel ? kernel->name : NULL,
         .stream = meant,
         .was_zero = stream == 0,
@@ -92,14 +76,13 @@ void call_judge_stream(const struct call *written, handle stream, handle meant,
         .direct = written->row->library == LIBRARY_DRIVER && !call_is_from_runtime(written),
     };
     void (*object)(void) = policy_judge(&use, written->caller);
-    errno = saved_errno;
     if (!object)
         return;
     /* If it throws, no hook's end runs, so leave the thread as it would be after them. */
     struct runtime_call *runtime = this_thread.runtime;
     this_thread.runtime = NULL;
-    peer_show();
+    checker_leave((struct entry){.saved_errno = saved_errno});
     object();
-    peer_hide();
+    checker_enter();
     this_thread.runtime = runtime;
 }

@@ -6,9 +6,9 @@
 #include "src/engine/backend.h"
 
 /* One context's tickets. */
-struct ledger;
+struct recordings;
 
-/* The caller's alone from ledger_begin until ledger_submit. */
+/* The caller's alone from recordings_begin until recordings_submit. */
 struct recording {
     uint64_t id;
     unsigned ticket; /* 0 if `gap` was set from the start */
@@ -17,26 +17,26 @@ struct recording {
     handle *nodes;    /* by node number; 0 for one not in use */
     size_t node_count;
 
-    /* The ledger's own. */
-    struct ledger *ledger; /* NULL once settled */
+    /* Private to recordings.c. */
+    struct recordings *recordings; /* NULL once settled */
     struct recording *next;
     bool wanted;
     struct touched *touched;
     size_t touched_count;
 };
 
-/* Told of each launch that is not covered. It runs under the ledger's lock, perhaps within the
+/* Told of each launch that is not covered. It runs under this file's lock, perhaps within the
  * engine's. */
-void ledger_on_gap(void (*listener)(enum gap gap, const char *name));
+void recordings_on_gap(void (*listener)(enum gap gap, const char *name));
 
-/* `mailbox` is zeroed, and outlives the ledger. NULL if memory runs out. */
-struct ledger *ledger_open(struct mailbox *mailbox);
+/* `mailbox` is zeroed, and outlives the result. NULL if memory runs out. */
+struct recordings *recordings_open(struct mailbox *mailbox);
 
 /* The context is gone: what has not arrived never will. */
-void ledger_close(struct ledger *ledger);
+void recordings_close(struct recordings *recordings);
 
 /* NULL if memory runs out. */
-struct recording *ledger_begin(struct ledger *ledger);
+struct recording *recordings_begin(struct recordings *recordings);
 
 /* A kernel will record under `number`; `node` is 0 outside a graph. May set the recording's gap. */
 void recording_add_node(struct recording *recording, unsigned number, handle node);
@@ -48,10 +48,10 @@ enum drain_state {
 };
 
 /* `wanted`: the engine will come for it. */
-void ledger_submit(struct recording *recording, enum drain_state drain, bool wanted);
+void recordings_submit(struct recording *recording, enum drain_state drain, bool wanted);
 
 /* As backend.take_recording. */
-enum recording_status ledger_take(uint64_t id, struct touched **touched, size_t *count);
+enum recording_status recordings_take(uint64_t id, struct touched **touched, size_t *count);
 
 /* At exit: tells the listener of the launches that have not arrived. */
-void ledger_finish(void);
+void recordings_finish(void);

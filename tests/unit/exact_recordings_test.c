@@ -1,6 +1,6 @@
 /* The host's side of --exact, with the test in the drain kernel's place. */
-#include "interpose/intrusive/exact/module/ledger.h"
 #include "interpose/intrusive/exact/module/node_names.h"
+#include "interpose/intrusive/exact/module/recordings.h"
 #include "tests/support/test.h"
 
 #include <stdlib.h>
@@ -9,7 +9,7 @@ static const uintptr_t BASE = 0x7f1200000000;
 static const word64 ALL = ~0ULL, EVEN = 0x5555555555555555;
 
 static struct mailbox *mailbox;
-static struct ledger *ledger;
+static struct recordings *recordings;
 static word64 head;
 static enum gap last_gap;
 static struct touched *touched;
@@ -30,25 +30,25 @@ static void on_gap(enum gap gap, const char *name)
 static void set_up(void *unused)
 {
     (void)unused;
-    if (ledger)
-        ledger_close(ledger);
+    if (recordings)
+        recordings_close(recordings);
     free(mailbox);
     mailbox = calloc(1, sizeof *mailbox);
-    ledger = ledger_open(mailbox);
+    recordings = recordings_open(mailbox);
     head = 0;
     last_gap = GAP_NONE;
-    ledger_on_gap(on_gap);
+    recordings_on_gap(on_gap);
 }
 
 /* Its nodes are 0, 100, 200, ... */
 static struct flight submit(unsigned nodes, enum drain_state drain)
 {
-    struct recording *recording = ledger_begin(ledger);
+    struct recording *recording = recordings_begin(recordings);
     struct flight flight = {recording->id, recording->ticket, {.begin = ALL}};
     for (unsigned i = 0; i < nodes; i++)
         recording_add_node(recording, i % NODES, i * 100);
     recording->name = "kernel";
-    ledger_submit(recording, recording->ticket ? drain : DRAIN_NEEDLESS, true);
+    recordings_submit(recording, recording->ticket ? drain : DRAIN_NEEDLESS, true);
     return flight;
 }
 
@@ -82,7 +82,7 @@ static void sign(struct flight *flight)
 static enum recording_status take(struct flight flight)
 {
     free(touched);
-    return ledger_take(flight.id, &touched, &count);
+    return recordings_take(flight.id, &touched, &count);
 }
 
 TEST a_recording_is_pending_until_its_receipt_and_taken_once(void)
@@ -224,10 +224,10 @@ TEST a_ticket_that_was_not_drained_is_not_reused(void)
 
 TEST a_launch_still_running_at_exit_is_told_of(void)
 {
-    ledger_finish();
+    recordings_finish();
     ASSERT_EQ(GAP_NONE, last_gap);
     launch();
-    ledger_finish();
+    recordings_finish();
     ASSERT_EQ(GAP_UNFINISHED, last_gap);
     PASS();
 }
@@ -267,7 +267,7 @@ TEST a_kernel_keeps_its_first_handle_while_its_graph_lives(void)
     PASS();
 }
 
-SUITE(recordings)
+SUITE(exact_recordings)
 {
     SET_SETUP(set_up, NULL);
     RUN_TEST(a_recording_is_pending_until_its_receipt_and_taken_once);
@@ -292,6 +292,6 @@ GREATEST_MAIN_DEFS();
 int main(int argc, char **argv)
 {
     GREATEST_MAIN_BEGIN();
-    RUN_SUITE(recordings);
+    RUN_SUITE(exact_recordings);
     GREATEST_MAIN_END();
 }

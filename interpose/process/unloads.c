@@ -1,14 +1,13 @@
-#include "interpose/linker/unloads.h"
+#include "interpose/process/unloads.h"
 
 #include "interpose/driver/driver.h"
-#include "interpose/hooks/peer_tools.h"
+#include "interpose/entry/entry.h"
 #include "interpose/linker/binding.h"
 #include "interpose/linker/loader.h"
 #include "interpose/linker/proc_address.h"
 #include "src/stack/loaded/modules.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 
 atomic_uint dlclose_calls_running;
 
@@ -26,22 +25,20 @@ void unloads_catch_up(void)
     dl_iterate_phdr(read_unloads, &unloads);
     if (unloads == followed)
         return;
-    int saved_errno = errno;
     modules_unloaded();
     binding_forget_unloaded();
     proc_address_forget_unloaded();
     driver_forget_unloaded();
     followed = unloads;
-    errno = saved_errno;
 }
 
 EXPORT int dlclose(void *handle)
 {
     dlclose_calls_running++;
     int result = loader_next()->dlclose(handle);
-    peer_hide();
+    struct entry entry = checker_enter();
     unloads_catch_up();
-    peer_show();
+    checker_leave(entry);
     dlclose_calls_running--;
     return result;
 }

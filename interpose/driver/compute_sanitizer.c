@@ -1,23 +1,11 @@
-#include "interpose/hooks/peer_tools.h"
+#include "interpose/driver/compute_sanitizer.h"
 
-#include "interpose/hooks/call.h"
+#include "interpose/entry/thread.h"
+#include "interpose/linker/proc_address.h"
+#include "src/stack/loaded/modules.h"
 
 #include <link.h>
 #include <string.h>
-
-typedef void annotation(const char *file, int line);
-extern annotation AnnotateIgnoreSyncEnd __attribute__((weak));
-extern annotation AnnotateIgnoreWritesBegin __attribute__((weak));
-extern annotation AnnotateIgnoreWritesEnd __attribute__((weak));
-
-/* To ThreadSanitizer, ignoring writes means reads too. */
-void peer_tsan_ignore(bool begin)
-{
-    if (!AnnotateIgnoreSyncEnd || !AnnotateIgnoreWritesBegin || !AnnotateIgnoreWritesEnd)
-        return;
-    (begin ? AnnotateIgnoreSyncBegin : AnnotateIgnoreSyncEnd)(__FILE__, __LINE__);
-    (begin ? AnnotateIgnoreWritesBegin : AnnotateIgnoreWritesEnd)(__FILE__, __LINE__);
-}
 
 static int is_compute_sanitizer(struct dl_phdr_info *object, size_t size, void *unused)
 {
@@ -36,7 +24,7 @@ static bool inside_runtime_call(void)
     return caller && caller->role != MODULE_VENDOR && call_is_from_runtime(call);
 }
 
-bool peer_objects_to_failed_queries(void)
+bool compute_sanitizer_objects_to_failed_queries(void)
 {
     static _Atomic int present = -1;
     if (present < 0)

@@ -1,6 +1,7 @@
-#include "interpose/intrusive/exact/module/ledger.h"
+#include "interpose/intrusive/exact/module/recordings.h"
 
 #include "interpose/intrusive/exact/module/runs.h"
+#include "src/support/array.h"
 #include "src/support/map.h"
 
 #include <pthread.h>
@@ -13,7 +14,7 @@ enum { KEY_COLLECTED = 1 };
 /* Bounds what waits for a program that seldom synchronizes. */
 enum { MAX_HELD = 2 * RING_RUNS };
 
-struct ledger {
+struct recordings {
     struct mailbox *mailbox;
     struct recording *in_flight;
     uint16_t free_tickets[TICKETS];
@@ -21,30 +22,30 @@ struct ledger {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map recordings;
+static struct map by_id;
 static uint64_t last_id;
 static size_t held;
 static void (*gap_listener)(enum gap, const char *);
 
-void ledger_on_gap(void (*listener)(enum gap gap, const char *name))
+void recordings_on_gap(void (*listener)(enum gap gap, const char *name))
 {
     gap_listener = listener;
 }
 
-struct ledger *ledger_open(struct mailbox *mailbox)
+struct recordings *recordings_open(struct mailbox *mailbox)
 {
-    struct ledger *ledger = calloc(1, sizeof *ledger);
-    if (!ledger)
+    struct recordings *recordings = calloc(1, sizeof *recordings);
+    if (!recordings)
         return NULL;
-    ledger->mailbox = mailbox;
+    recordings->mailbox = mailbox;
     for (uint16_t ticket = TICKETS - 1; ticket > 0; ticket--)
-        ledger->free_tickets[ledger->free_count++] = ticket;
-    return ledger;
+        recordings->free_tickets[recordings->free_count++] = ticket;
+    return recordings;
 }
 
 static void discard(struct recording *recording)
 {
-    map_remove(&recordings, recording->id);
+    map_remove(&by_id, recording->id);
     held -= recording->touched_count;
     free(recording->touched);
     free(recording);
@@ -53,10 +54,10 @@ static void discard(struct recording *recording)
 /* Nothing more will arrive for it. */
 static void settle(struct recording *recording, bool ticket_is_clean)
 {
-    struct ledger *ledger = recording->ledger;
+    struct recordings *recordings = recording->recordings;
     if (recording->ticket && ticket_is_clean)
-        ledger->free_tickets[ledger->free_count++] = (uint16_t)recording->ticket;
-    recording->ledger = NULL;
+        recordings->free_tickets[recordings->free_count++] = (uint16_t)recording->ticket;
+    recording->recordings = NULL;
     free(recording->nodes);
     recording->nodes = NULL;
     if (!recording->wanted)
@@ -104,13 +105,14 @@ static void receive(struct recording *recording, struct mailbox *mailbox)
     receipt->done = 0;
 }
 
-static void collect(struct ledger *ledger)
+static void collect(struct recordings *recordings)
 {
-    for (struct recording **link = &ledger->in_flight; *link;) {
+    for (struct recording **link = &recordings->in_flight; *link;) {
         struct recording *recording = *link;
-        if (__atomic_load_n(&ledger->mailbox->receipts[recording->ticket].done, __ATOMIC_ACQUIRE)) {
+        if (__atomic_load_n(&recordings->mailbox->receipts[recording->ticket].done,
+                            __ATOMIC_ACQUIRE)) {
             *link = recording->next;
-            receive(recording, ledger->mailbox);
+            receive(recording, recordings->mailbox);
             settle(recording, true);
         } else {
             link = &recording->next;
@@ -118,34 +120,34 @@ static void collect(struct ledger *ledger)
     }
 }
 
-void ledger_close(struct ledger *ledger)
+void recordings_close(struct recordings *recordings)
 {
     pthread_mutex_lock(&lock);
-    collect(ledger);
-    while (ledger->in_flight) {
-        struct recording *recording = ledger->in_flight;
-        ledger->in_flight = recording->next;
+    collect(recordings);
+    while (recordings->in_flight) {
+        struct recording *recording = recordings->in_flight;
+        recordings->in_flight = recording->next;
         recording->gap = GAP_NOT_DRAINED;
         settle(recording, false);
     }
     pthread_mutex_unlock(&lock);
-    free(ledger);
+    free(recordings);
 }
 
-struct recording *ledger_begin(struct ledger *ledger)
+struct recording *recordings_begin(struct recordings *recordings)
 {
     struct recording *recording = calloc(1, sizeof *recording);
     if (!recording)
         return NULL;
     pthread_mutex_lock(&lock);
-    collect(ledger);
+    collect(recordings);
     recording->id = ++last_id;
-    recording->ledger = ledger;
-    if (!map_put(&recordings, recording->id, recording)) {
+    recording->recordings = recordings;
+    if (!map_put(&by_id, recording->id, recording)) {
         free(recording);
         recording = NULL;
-    } else if (ledger->free_count) {
-        recording->ticket = ledger->free_tickets[--ledger->free_count];
+    } else if (recordings->free_count) {
+        recording->ticket = recordings->free_tickets[--recordings->free_count];
     } else {
         recording->gap = GAP_TOO_MANY_LAUNCHES;
     }
@@ -155,30 +157,22 @@ struct recording *ledger_begin(struct ledger *ledger)
 
 void recording_add_node(struct recording *recording, unsigned number, handle node)
 {
-    size_t count = recording->node_count;
-    if (number >= count) {
-        size_t larger = 2 * number + 1;
-        handle *nodes = realloc(recording->nodes, larger * sizeof *nodes);
-        if (!nodes) {
-            recording->gap = GAP_HOST_MEMORY;
-            return;
-        }
-        memset(nodes + count, 0, (larger - count) * sizeof *nodes);
-        recording->nodes = nodes;
-        recording->node_count = larger;
+    if (!ARRAY_RESERVE(recording->nodes, number + 1, recording->node_count)) {
+        recording->gap = GAP_HOST_MEMORY;
+        return;
     }
     if (recording->nodes[number])
         recording->gap = GAP_TOO_MANY_NODES;
     recording->nodes[number] = node;
 }
 
-void ledger_submit(struct recording *recording, enum drain_state drain, bool wanted)
+void recordings_submit(struct recording *recording, enum drain_state drain, bool wanted)
 {
     pthread_mutex_lock(&lock);
     recording->wanted = wanted;
     if (drain == DRAIN_ENQUEUED) {
-        recording->next = recording->ledger->in_flight;
-        recording->ledger->in_flight = recording;
+        recording->next = recording->recordings->in_flight;
+        recording->recordings->in_flight = recording;
     } else {
         if (drain == DRAIN_FAILED)
             recording->gap = GAP_NOT_DRAINED;
@@ -190,9 +184,9 @@ void ledger_submit(struct recording *recording, enum drain_state drain, bool wan
 static enum recording_status take(struct recording *recording, struct touched **touched,
                                   size_t *count)
 {
-    if (recording->ledger && recording->wanted)
-        collect(recording->ledger);
-    if (recording->ledger)
+    if (recording->recordings && recording->wanted)
+        collect(recording->recordings);
+    if (recording->recordings)
         return RECORDING_PENDING;
     enum recording_status status = recording->gap ? RECORDING_UNCOVERED : RECORDING_COMPLETE;
     *touched = recording->touched;
@@ -202,24 +196,24 @@ static enum recording_status take(struct recording *recording, struct touched **
     return status;
 }
 
-enum recording_status ledger_take(uint64_t id, struct touched **touched, size_t *count)
+enum recording_status recordings_take(uint64_t id, struct touched **touched, size_t *count)
 {
     *touched = NULL;
     *count = 0;
     pthread_mutex_lock(&lock);
-    struct recording *recording = map_get(&recordings, id);
+    struct recording *recording = map_get(&by_id, id);
     enum recording_status status =
         recording ? take(recording, touched, count) : RECORDING_UNCOVERED;
     pthread_mutex_unlock(&lock);
     return status;
 }
 
-void ledger_finish(void)
+void recordings_finish(void)
 {
     pthread_mutex_lock(&lock);
     size_t cursor = 0;
-    for (const struct recording *recording; (recording = map_next(&recordings, &cursor));)
-        if (recording->ledger && recording->name && gap_listener)
+    for (const struct recording *recording; (recording = map_next(&by_id, &cursor));)
+        if (recording->recordings && recording->name && gap_listener)
             gap_listener(GAP_UNFINISHED, recording->name);
     pthread_mutex_unlock(&lock);
 }

@@ -1,0 +1,8 @@
+/* NVIDIA's checker in the same process must not take our queries for the program's. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Whether compute-sanitizer would report a failing driver query, made now, as the program's error.
+ * It overlooks those made inside a runtime call. */
+bool compute_sanitizer_objects_to_failed_queries(void);
