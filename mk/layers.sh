@@ -30,11 +30,13 @@ check_includes() {
         END { exit failed }'
 }
 
-# In both orders, since a macro harms only what comes after it.
+# In both orders, since a macro harms only what comes after it. A header with no guard is a
+# table that its users expand, and is left out.
 check_headers() {
     local order
     for order in cat tac; do
-        files 'src/*.h' 'interpose/*.h' 'include/*.h' | "$order" |
+        files 'src/*.h' 'interpose/*.h' 'include/*.h' |
+            xargs -d '\n' grep -l '^#pragma once\|^#ifndef STREAMSAN_H' | "$order" |
             sed 's/.*/#include "&"/' |
             "${CC:-cc}" -std=gnu11 -Werror "$@" -fsyntax-only -x c - || return 1
     done
