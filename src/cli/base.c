@@ -1,5 +1,6 @@
 #include "src/cli/base.h"
 
+#include "src/support/array.h"
 #include "src/support/escape.h"
 
 #include <stdio.h>
@@ -50,12 +51,12 @@ void *must(void *pointer)
     return pointer;
 }
 
-void *grow(void *array, size_t count, size_t element_size)
+void *append_zeroed(void *array, size_t count, size_t item_size)
 {
-    /* The capacity is the next power of two, so it need not be stored. */
-    if ((count & (count - 1)) == 0)
-        array = must(reallocarray(array, count ? 2 * count : 1, element_size));
-    memset((char *)array + count * element_size, 0, element_size);
+    /* An array is full exactly when its count is a power of two, so no capacity is stored. */
+    size_t capacity = count;
+    if ((count & (count - 1)) == 0 && !array_reserve(&array, count + 1, &capacity, item_size))
+        must(NULL);
     return array;
 }
 
@@ -69,29 +70,8 @@ char *string_printf(const char *format, ...)
     return must(length < 0 ? NULL : string);
 }
 
-bool starts_with(const char *string, const char *start)
-{
-    return strncmp(string, start, strlen(start)) == 0;
-}
-
 bool ends_with(const char *string, const char *end)
 {
     size_t length = strlen(string);
     return length >= strlen(end) && strcmp(string + length - strlen(end), end) == 0;
-}
-
-json_t *json_text(const char *string)
-{
-    struct text quoted = {0};
-    escape_json(&quoted, string);
-    json_t *value = must(json_loads(text_string(&quoted), JSON_DECODE_ANY, NULL));
-    text_free(&quoted);
-    return value;
-}
-
-void text_add_json(struct text *out, const json_t *value, size_t flags)
-{
-    char *dump = must(json_dumps(value, flags | JSON_ENCODE_ANY));
-    text_puts(out, dump);
-    free(dump);
 }

@@ -1,9 +1,9 @@
 /* Messages, memory and strings for the command. Running out of memory ends it with a message. */
 #pragma once
 
+#include "src/finding/names.h"
 #include "src/support/text.h"
 
-#include <jansson.h>
 #include <stddef.h>
 
 enum { EXIT_USAGE = 2, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
@@ -20,20 +20,15 @@ void show(struct text *text);
 /* Passes on a pointer that is NULL only if memory ran out. */
 void *must(void *pointer) __attribute__((returns_nonnull));
 
-/* Makes room for one more element in an array that holds `count`, and zeroes it. */
-void *grow(void *array, size_t count, size_t element_size) __attribute__((returns_nonnull));
+/* APPEND adds a zeroed item to an array that has only ever grown this way, and points to it. */
+void *append_zeroed(void *array, size_t count, size_t item_size) __attribute__((returns_nonnull));
 #define APPEND(array, count)                                                                       \
-    ((array) = grow((array), (count), sizeof *(array)), &(array)[(count)++])
+    ((array) = append_zeroed((array), (count), sizeof *(array)), &(array)[(count)++])
 
 /* The caller frees the result. */
 char *string_printf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
-bool starts_with(const char *string, const char *start);
 bool ends_with(const char *string, const char *end);
-
-/* A JSON string, or null, from bytes that need not be UTF-8; spelt as the logs spell it. */
-json_t *json_text(const char *string);
-void text_add_json(struct text *out, const json_t *value, size_t flags);
 
 static inline const char *plural(size_t count, const char *ending)
 {

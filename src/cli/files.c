@@ -2,6 +2,7 @@
 
 #include "src/cli/base.h"
 #include "src/support/common.h"
+#include "src/support/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,31 +25,10 @@ char *absolute_path(const char *path)
     return whole;
 }
 
-static bool make_folder(const char *path)
+int make_writable_folder(const char *path)
 {
-    struct stat status;
-    if (mkdir(path, 0777) == 0)
-        return true;
-    int cause = errno == EEXIST ? ENOTDIR : errno;
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-        return true;
-    errno = cause;
-    return false;
-}
-
-bool make_folders(const char *path)
-{
-    char *parent = must(strdup(path));
-    bool made = true;
-    for (char *slash = strchr(parent + 1, '/'); made && slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        made = make_folder(parent);
-        *slash = '/';
-    }
-    int cause = errno;
-    free(parent);
-    errno = cause;
-    return made && make_folder(path);
+    int failure = folder_make(path);
+    return failure || access(path, W_OK | X_OK) == 0 ? failure : errno;
 }
 
 bool is_preloadable(const char *path)
@@ -111,19 +91,6 @@ bool names_a_descriptor(const char *path)
 {
     return starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") ||
            starts_with(path, "/proc/self/fd/");
-}
-
-bool load_file(const char *path, struct text *content)
-{
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return false;
-    char block[BUFSIZ];
-    while (!feof(file) && !ferror(file))
-        text_add(content, block, fread(block, 1, sizeof block, file));
-    bool whole = !ferror(file) && !content->cut;
-    fclose(file);
-    return whole;
 }
 
 bool save_file(const char *path, const struct text *content, int flag)

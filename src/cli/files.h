@@ -1,4 +1,4 @@
-/* Paths, folders and whole files. The caller frees returned paths; failures leave errno set. */
+/* Paths, folders and files. The caller frees returned paths; failures leave errno set. */
 #pragma once
 
 #include "src/support/text.h"
@@ -6,8 +6,8 @@
 /* Relative to the current folder. The file need not exist. */
 char *absolute_path(const char *path);
 
-/* Like mkdir -p. */
-bool make_folders(const char *path);
+/* Makes the folder if it is missing. Returns 0 if files can be made in it, or an errno value. */
+int make_writable_folder(const char *path);
 
 /* A new folder that only this user can enter, in $TMPDIR or else /tmp. Its path is absolute and
  * fit for LD_PRELOAD. NULL if neither place can be written. */
@@ -26,8 +26,6 @@ bool names_a_descriptor(const char *path);
 
 /* Whether the dynamic linker would read the path as itself in LD_PRELOAD. */
 bool is_preloadable(const char *path);
-
-bool load_file(const char *path, struct text *content);
 
 /* `flag` is O_TRUNC, O_APPEND or O_EXCL. */
 bool save_file(const char *path, const struct text *content, int flag);

@@ -1,5 +1,5 @@
 #include "src/cli/commands.h"
-#include "src/cli/launch/process.h"
+#include "src/cli/launch/child.h"
 #include "src/support/common.h"
 
 #include <string.h>
@@ -15,7 +15,7 @@ static const struct {
 
 int main(int argc, char **argv)
 {
-    process_prepare();
+    launcher_prepare();
     for (size_t i = 0; argc > 1 && i < COUNT_OF(subcommands); i++)
         if (strcmp(argv[1], subcommands[i].name) == 0)
             subcommands[i].start(argv + 2);

@@ -52,6 +52,19 @@ void escape_text(struct text *out, const char *string)
     escape_bytes(out, string, strlen(string));
 }
 
+void escape_invalid_utf8(struct text *out, const char *string)
+{
+    for (size_t at = 0, length = strlen(string); at < length;) {
+        uint32_t character;
+        size_t size = decode((const unsigned char *)string + at, length - at, &character);
+        if (size)
+            text_add(out, string + at, size);
+        else
+            text_printf(out, "\\x%02x", (unsigned char)string[at]);
+        at += size ? size : 1;
+    }
+}
+
 void escape_json(struct text *out, const char *string)
 {
     if (!string) {

@@ -8,5 +8,8 @@
 void escape_text(struct text *out, const char *string);
 void escape_bytes(struct text *out, const char *bytes, size_t length);
 
+/* Bytes that are not UTF-8 become the text \xNN, as in escape_json; all else stays. */
+void escape_invalid_utf8(struct text *out, const char *string);
+
 /* A quoted JSON string, or null. Bytes that are not UTF-8 become the text \xNN. */
 void escape_json(struct text *out, const char *string);

@@ -26,48 +26,50 @@ static struct command shell_command(const char *line, char *words[SHELL_WORDS])
 
 static void choose_commands(struct comparison *comparison)
 {
-    static char *words[MODE_COUNT][SHELL_WORDS];
-    const struct session *session = comparison->session;
-    const char *lines[MODE_COUNT] = {session->options.legacy, session->options.per_thread};
-    comparison->one_build = session->operands[0] != NULL;
-    if (comparison->one_build && (lines[MODE_LEGACY] || lines[MODE_PER_THREAD]))
+    static char *words[STREAM_MODE_COUNT][SHELL_WORDS];
+    const struct invocation *invocation = comparison->invocation;
+    const char *lines[STREAM_MODE_COUNT] = {invocation->options.legacy,
+                                            invocation->options.per_thread};
+    comparison->one_build = invocation->operands[0] != NULL;
+    if (comparison->one_build && (lines[STREAM_MODE_LEGACY] || lines[STREAM_MODE_PER_THREAD]))
         die("give either one COMMAND, or --legacy and --per-thread. To give those a command with "
             "arguments, quote it: --legacy './test %s'",
-            session->operands[0]);
-    if (!comparison->one_build && !(lines[MODE_LEGACY] && lines[MODE_PER_THREAD]))
+            invocation->operands[0]);
+    if (!comparison->one_build && !(lines[STREAM_MODE_LEGACY] && lines[STREAM_MODE_PER_THREAD]))
         die("compare needs a COMMAND, or both --legacy COMMAND and --per-thread COMMAND");
-    for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
+    for (enum stream_mode mode = 0; mode < STREAM_MODE_COUNT; mode++) {
         struct command *command = &comparison->sides[mode].command;
-        *command = comparison->one_build ? (struct command){.words = session->operands}
+        *command = comparison->one_build ? (struct command){.words = invocation->operands}
                                          : shell_command(lines[mode], words[mode]);
-        if (!comparison->one_build || mode == MODE_LEGACY)
+        if (!comparison->one_build || mode == STREAM_MODE_LEGACY)
             warn_of_blind_spots(command);
     }
 }
 
 void command_compare(char *const *words)
 {
-    static struct session session;
-    session_configure(&session, words, FOR_COMPARE);
-    struct comparison comparison = {.session = &session, .hold_output = session.options.repeat > 1};
+    static struct invocation invocation;
+    invocation_configure(&invocation, words, FOR_COMPARE);
+    struct comparison comparison = {.invocation = &invocation,
+                                    .hold_output = invocation.options.repeat > 1};
     choose_commands(&comparison);
-    session_open(&session);
+    invocation_open(&invocation);
 
     comparison_run(&comparison);
     if (comparison.stop.status && !comparison.stop.started)
-        session_end(&session, comparison.stop);
+        invocation_end(&invocation, comparison.stop);
     bool fails = comparison_fails(&comparison);
-    if (fails || !session.options.quiet || session.results.entry_count)
+    if (fails || !invocation.options.quiet || invocation.results.entry_count)
         comparison_present(&comparison);
-    present_notes(&session);
-    present_problems(&session);
-    present_whole_run(&session);
+    present_notes(&invocation);
+    present_problems(&invocation);
+    present_whole_run(&invocation);
 
     json_t *details = comparison_json(&comparison);
     const char *verdict = json_string_value(json_object_get(details, "verdict"));
-    struct outcome outcome = {
+    struct conclusion conclusion = {
         .tests = json_pack("[o]", test_result("streamsan compare", fails, verdict)),
         .comparison = details,
     };
-    conclude(&session, &outcome, final_ending(&session, comparison.stop, fails));
+    conclude(&invocation, &conclusion, final_ending(&invocation, comparison.stop, fails));
 }

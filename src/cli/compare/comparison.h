@@ -1,7 +1,7 @@
 /* One command run with legacy and with per-thread default streams, and what differs. */
 #pragma once
 
-#include "src/cli/launch/session.h"
+#include "src/cli/launch/invocation.h"
 
 /* How some runs of one command ended. */
 struct trials {
@@ -19,11 +19,11 @@ struct side {
 
 struct comparison {
     /* Set before running. */
-    struct session *session;
-    struct side sides[MODE_COUNT]; /* their commands */
-    bool one_build;                /* --default-stream makes the difference */
-    bool hold_output;              /* show the program's output only for its first failure */
-    bool failure_expected;         /* so it needs no run without the checker */
+    struct invocation *invocation;
+    struct side sides[STREAM_MODE_COUNT]; /* their commands */
+    bool one_build;                       /* --default-stream makes the difference */
+    bool hold_output;                     /* show the program's output only for its first failure */
+    bool failure_expected;                /* so it needs no run without the checker */
 
     json_t *modes_by_fingerprint; /* bit 1 << mode */
     struct ending stop;           /* why the runs were cut short; status 0 if they were not */
@@ -31,13 +31,14 @@ struct comparison {
 
 void comparison_run(struct comparison *comparison);
 
-/* Whether the finding, by its fingerprint, appears in this mode alone; MODE_NONE asks for both. */
-bool comparison_only_in(const struct comparison *comparison, const struct entry *entry,
-                        enum mode mode);
-size_t comparison_count_only_in(const struct comparison *comparison, enum mode mode);
+/* Whether the finding, by its fingerprint, appears in this mode alone; STREAM_MODE_NONE asks for
+ * both. */
+bool comparison_only_in(const struct comparison *comparison, const struct results_entry *entry,
+                        enum stream_mode mode);
+size_t comparison_count_only_in(const struct comparison *comparison, enum stream_mode mode);
 
 /* How many runs of one side made any finding. */
-int comparison_runs_with_findings(const struct comparison *comparison, enum mode mode);
+int comparison_runs_with_findings(const struct comparison *comparison, enum stream_mode mode);
 
 bool comparison_statuses_agree(const struct comparison *comparison);
 bool comparison_agrees(const struct comparison *comparison);

@@ -62,7 +62,7 @@ static void add_trial(struct trials *trials, struct ending ending, int output)
 {
     struct text description = {0};
     describe_ending(&description, ending);
-    tally(&trials->endings, text_string(&description), 1);
+    counts_add(&trials->endings, text_string(&description), 1);
     text_free(&description);
     trials->runs++;
     if (ending.status && !trials->failures++) {
@@ -76,7 +76,7 @@ static void add_trial(struct trials *trials, struct ending ending, int output)
 static void finish_run(struct comparison *comparison, struct trials *trials, struct ending ending,
                        struct plumbing plumbing)
 {
-    int interruption = process_interruption();
+    int interruption = launcher_interruption();
     if (interruption)
         comparison->stop = ending_by_signal(interruption);
     else if (!ending.started)
@@ -89,18 +89,18 @@ static void finish_run(struct comparison *comparison, struct trials *trials, str
 
 /* A policy that names one default stream would make every correct program fail in the other mode,
  * so it holds for its own side only. */
-static enum expect expectation(enum expect chosen, enum mode mode)
+static enum expect expectation(enum expect chosen, enum stream_mode mode)
 {
-    enum expect opposite = mode == MODE_LEGACY ? EXPECT_PER_THREAD : EXPECT_LEGACY;
+    enum expect opposite = mode == STREAM_MODE_LEGACY ? EXPECT_PER_THREAD : EXPECT_LEGACY;
     return chosen == opposite ? EXPECT_AUTO : chosen;
 }
 
-static void run_checked(struct comparison *comparison, enum mode mode, int round,
+static void run_checked(struct comparison *comparison, enum stream_mode mode, int round,
                         struct input input)
 {
-    struct options options = comparison->session->options;
+    struct options options = comparison->invocation->options;
     options.strings = NULL;
-    char *id = string_printf("%s/%s-%d", options.run, mode_name(mode), round);
+    char *id = string_printf("%s/%s-%d", options.run, stream_mode_name(mode), round);
     set_option(&options, OPTION_run, id);
     free(id);
     set_option(&options, OPTION_log_only, NULL);
@@ -108,7 +108,7 @@ static void run_checked(struct comparison *comparison, enum mode mode, int round
     if (options.repeat > 1)
         set_option(&options, OPTION_quiet, NULL);
     if (comparison->one_build)
-        set_option(&options, OPTION_default_stream, mode_name(mode));
+        set_option(&options, OPTION_default_stream, stream_mode_name(mode));
     else
         withdraw_option(&options, OPTION_default_stream);
     options.expect = expectation(options.expect, mode);
@@ -116,7 +116,8 @@ static void run_checked(struct comparison *comparison, enum mode mode, int round
 
     struct side *side = &comparison->sides[mode];
     struct plumbing plumbing = open_plumbing(input, comparison->hold_output);
-    struct ending ending = session_run(comparison->session, &options, &side->command, plumbing);
+    struct ending ending =
+        invocation_run(comparison->invocation, &options, &side->command, plumbing);
     finish_run(comparison, &side->checked, ending, plumbing);
     options_free(&options);
 }
@@ -127,35 +128,37 @@ static void run_bare(struct comparison *comparison, struct side *side, struct in
     command.environment = environment_copy(command.environment);
     preload_remove(command.environment);
     struct plumbing plumbing = open_plumbing(input, true);
-    finish_run(comparison, &side->bare, process_run(&command, plumbing), plumbing);
+    finish_run(comparison, &side->bare, child_run(&command, plumbing), plumbing);
     json_decref(command.environment);
 }
 
 static bool wants_progress(const struct comparison *comparison)
 {
-    return comparison->hold_output && !comparison->session->options.quiet && isatty(STDERR_FILENO);
+    return comparison->hold_output && !comparison->invocation->options.quiet &&
+           isatty(STDERR_FILENO);
 }
 
 static void show_progress(const struct comparison *comparison, const char *stage, int round)
 {
     if (wants_progress(comparison))
         fprintf(stderr, "\r\033[Kstreamsan: %s %d of %d; failed: %d legacy, %d per-thread", stage,
-                round, comparison->session->options.repeat,
-                comparison->sides[MODE_LEGACY].checked.failures,
-                comparison->sides[MODE_PER_THREAD].checked.failures);
+                round, comparison->invocation->options.repeat,
+                comparison->sides[STREAM_MODE_LEGACY].checked.failures,
+                comparison->sides[STREAM_MODE_PER_THREAD].checked.failures);
 }
 
 /* Does it fail without the checker too? One build has only one command to try. */
 static void try_without_checker(struct comparison *comparison, struct input input)
 {
-    int rounds = comparison->session->options.repeat;
-    for (enum mode mode = 0; mode < MODE_COUNT && !comparison->failure_expected; mode++) {
+    int rounds = comparison->invocation->options.repeat;
+    for (enum stream_mode mode = 0; mode < STREAM_MODE_COUNT && !comparison->failure_expected;
+         mode++) {
         struct side *side = &comparison->sides[mode];
         if (!side->checked.failures)
             continue;
-        if (comparison->one_build && mode == MODE_PER_THREAD &&
-            comparison->sides[MODE_LEGACY].bare.runs) {
-            side->bare = comparison->sides[MODE_LEGACY].bare;
+        if (comparison->one_build && mode == STREAM_MODE_PER_THREAD &&
+            comparison->sides[STREAM_MODE_LEGACY].bare.runs) {
+            side->bare = comparison->sides[STREAM_MODE_LEGACY].bare;
             continue;
         }
         for (int round = 1; round <= rounds && !comparison->stop.status; round++) {
@@ -167,27 +170,27 @@ static void try_without_checker(struct comparison *comparison, struct input inpu
 
 static void match_fingerprints(struct comparison *comparison)
 {
-    const struct results *results = &comparison->session->results;
+    const struct results *results = &comparison->invocation->results;
     for (size_t i = 0; i < results->entry_count; i++) {
         const char *fingerprint = results->entries[i].record.fingerprint;
         json_int_t known =
             json_integer_value(json_object_get(comparison->modes_by_fingerprint, fingerprint));
         unsigned further = entry_modes(results, &results->entries[i]) & ~(unsigned)known;
-        tally(&comparison->modes_by_fingerprint, fingerprint, further);
+        counts_add(&comparison->modes_by_fingerprint, fingerprint, further);
     }
 }
 
 /* A shell reports a command that it cannot start only by its status. */
-static void catch_unstarted(struct comparison *comparison, enum mode mode)
+static void catch_unstarted(struct comparison *comparison, enum stream_mode mode)
 {
     const struct side *side = &comparison->sides[mode];
     struct ending ending = side->checked.first_failure;
     if ((ending.status != EXIT_NOT_FOUND && ending.status != EXIT_CANNOT_RUN) ||
-        comparison->stop.status || results_processes(&comparison->session->results, mode))
+        comparison->stop.status || results_processes(&comparison->invocation->results, mode))
         return;
     struct text command = {0};
     describe_command(&command, &side->command);
-    say("the %s side could not be started (status %d): %s", mode_name(mode), ending.status,
+    say("the %s side could not be started (status %d): %s", stream_mode_name(mode), ending.status,
         text_string(&command));
     text_free(&command);
     comparison->stop = (struct ending){.status = ending.status};
@@ -196,10 +199,11 @@ static void catch_unstarted(struct comparison *comparison, enum mode mode)
 void comparison_run(struct comparison *comparison)
 {
     struct input input = open_input();
-    comparison->session->results.across_builds = true;
+    comparison->invocation->results.across_builds = true;
     /* The modes take turns, so that a change in the machine's load meets both alike. */
-    for (int round = 1; round <= comparison->session->options.repeat; round++) {
-        for (enum mode mode = 0; mode < MODE_COUNT && !comparison->stop.status; mode++) {
+    for (int round = 1; round <= comparison->invocation->options.repeat; round++) {
+        for (enum stream_mode mode = 0; mode < STREAM_MODE_COUNT && !comparison->stop.status;
+             mode++) {
             show_progress(comparison, "run", round);
             run_checked(comparison, mode, round, input);
             catch_unstarted(comparison, mode);

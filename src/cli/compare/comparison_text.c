@@ -62,15 +62,15 @@ static void add_rate(struct text *cell, int count, int runs)
 }
 
 static void fill_column(struct text cells[ROW_COUNT], const struct comparison *comparison,
-                        enum mode mode)
+                        enum stream_mode mode)
 {
     const struct trials *checked = &comparison->sides[mode].checked;
     const struct trials *bare = &comparison->sides[mode].bare;
     struct totals totals =
-        results_totals(&comparison->session->results, &(struct selection){.mode = mode});
-    text_puts(&cells[ROW_HEAD], mode_name(mode));
+        results_totals(&comparison->invocation->results, &(struct selection){.mode = mode});
+    text_puts(&cells[ROW_HEAD], stream_mode_name(mode));
     add_endings(&cells[ROW_STATUS], checked);
-    if (comparison->session->options.repeat > 1) {
+    if (comparison->invocation->options.repeat > 1) {
         add_rate(&cells[ROW_FAILED], checked->failures, checked->runs);
         add_rate(&cells[ROW_WITH_FINDINGS], comparison_runs_with_findings(comparison, mode),
                  checked->runs);
@@ -80,7 +80,7 @@ static void fill_column(struct text cells[ROW_COUNT], const struct comparison *c
         [ROW_ERRORS] = totals.errors,
         [ROW_WARNINGS] = totals.warnings,
         [ROW_ONLY_HERE] = comparison_count_only_in(comparison, mode),
-        [ROW_IN_BOTH] = comparison_count_only_in(comparison, MODE_NONE),
+        [ROW_IN_BOTH] = comparison_count_only_in(comparison, STREAM_MODE_NONE),
         [ROW_LEGACY_CALLS] = totals.counters[COUNTER_LEGACY_CALLS],
         [ROW_PER_THREAD_CALLS] = totals.counters[COUNTER_PER_THREAD_CALLS],
         [ROW_CREATED_CALLS] = totals.counters[COUNTER_CREATED_CALLS],
@@ -109,8 +109,8 @@ static void present_table(const struct comparison *comparison)
 {
     struct text left[ROW_COUNT] = {{0}};
     struct text right[ROW_COUNT] = {{0}};
-    fill_column(left, comparison, MODE_LEGACY);
-    fill_column(right, comparison, MODE_PER_THREAD);
+    fill_column(left, comparison, STREAM_MODE_LEGACY);
+    fill_column(right, comparison, STREAM_MODE_PER_THREAD);
     int left_width = column_width(left);
     int right_width = column_width(right);
     struct text out = {0};
@@ -125,9 +125,10 @@ static void present_table(const struct comparison *comparison)
     show(&out);
 }
 
-static void present_group(const struct comparison *comparison, enum mode mode, const char *heading)
+static void present_group(const struct comparison *comparison, enum stream_mode mode,
+                          const char *heading)
 {
-    const struct results *results = &comparison->session->results;
+    const struct results *results = &comparison->invocation->results;
     if (!comparison_count_only_in(comparison, mode))
         return;
     struct text out = {0};
@@ -138,14 +139,14 @@ static void present_group(const struct comparison *comparison, enum mode mode, c
             present_entry(results, &results->entries[i]);
 }
 
-static void present_failure_output(const struct comparison *comparison, enum mode mode)
+static void present_failure_output(const struct comparison *comparison, enum stream_mode mode)
 {
     const struct trials *checked = &comparison->sides[mode].checked;
     if (!checked->failure_output.length)
         return;
     struct text out = {0};
-    text_printf(&out, "\nThe end of the output of %s run %d, which failed:\n", mode_name(mode),
-                checked->first_failed_round);
+    text_printf(&out, "\nThe end of the output of %s run %d, which failed:\n",
+                stream_mode_name(mode), checked->first_failed_round);
     const char *end = checked->failure_output.bytes + checked->failure_output.length;
     for (const char *line = checked->failure_output.bytes; line < end;) {
         const char *newline = memchr(line, '\n', (size_t)(end - line));
@@ -158,15 +159,15 @@ static void present_failure_output(const struct comparison *comparison, enum mod
     show(&out);
 }
 
-static void explain_failure(const struct comparison *comparison, enum mode mode)
+static void explain_failure(const struct comparison *comparison, enum stream_mode mode)
 {
     const struct side *side = &comparison->sides[mode];
-    const struct options *options = &comparison->session->options;
-    const char *what = comparison->one_build ? "command, as it was built,"
-                       : mode == MODE_LEGACY ? "legacy command"
-                                             : "per-thread command";
-    bool told = comparison->one_build && mode == MODE_PER_THREAD &&
-                comparison->sides[MODE_LEGACY].bare.runs;
+    const struct options *options = &comparison->invocation->options;
+    const char *what = comparison->one_build        ? "command, as it was built,"
+                       : mode == STREAM_MODE_LEGACY ? "legacy command"
+                                                    : "per-thread command";
+    bool told = comparison->one_build && mode == STREAM_MODE_PER_THREAD &&
+                comparison->sides[STREAM_MODE_LEGACY].bare.runs;
     if (side->bare.failures && !told)
         say("the %s fails without the checker too (%d of %d run%s)", what, side->bare.failures,
             side->bare.runs, plural((unsigned)side->bare.runs, "s"));
@@ -174,29 +175,29 @@ static void explain_failure(const struct comparison *comparison, enum mode mode)
         say("the %s does not fail without the checker (%d run%s)", what, side->bare.runs,
             plural((unsigned)side->bare.runs, "s"));
     if (side->checked.failures && options->shake)
-        say("the first %s failure had --shake=%" PRIu64, mode_name(mode),
+        say("the first %s failure had --shake=%" PRIu64, stream_mode_name(mode),
             seed_of_round(options, side->checked.first_failed_round));
 }
 
 /* Sides that did not really differ would agree and prove nothing. */
-static void doubt_build(const struct comparison *comparison, enum mode mode)
+static void doubt_build(const struct comparison *comparison, enum stream_mode mode)
 {
-    const struct session *session = comparison->session;
-    struct totals totals = results_totals(&session->results, &(struct selection){.mode = mode});
-    bool legacy = mode == MODE_LEGACY;
+    const struct invocation *invocation = comparison->invocation;
+    struct totals totals = results_totals(&invocation->results, &(struct selection){.mode = mode});
+    bool legacy = mode == STREAM_MODE_LEGACY;
     uint64_t own = totals.counters[legacy ? COUNTER_LEGACY_CALLS : COUNTER_PER_THREAD_CALLS];
     uint64_t other = totals.counters[legacy ? COUNTER_PER_THREAD_CALLS : COUNTER_LEGACY_CALLS];
-    if (session->results.process_count && !results_processes(&session->results, mode))
-        say("the %s side made no CUDA call", mode_name(mode));
+    if (invocation->results.process_count && !results_processes(&invocation->results, mode))
+        say("the %s side made no CUDA call", stream_mode_name(mode));
     else if (other && comparison->one_build)
-        note(&session->options,
+        note(&invocation->options,
              "%" PRIu64 " call%s of the %s side stayed on the other default stream: explicit "
              "handles, such as Thrust's, and NVIDIA's libraries are not changed",
-             other, plural(other, "s"), mode_name(mode));
+             other, plural(other, "s"), stream_mode_name(mode));
     else if (other && !own)
-        note(&session->options,
+        note(&invocation->options,
              "the %s side used only the other default stream: is it the right build?",
-             mode_name(mode));
+             stream_mode_name(mode));
 }
 
 void comparison_present(const struct comparison *comparison)
@@ -205,13 +206,13 @@ void comparison_present(const struct comparison *comparison)
     comparison_verdict(comparison, &verdict);
     say("%s%s", comparison->stop.status ? "interrupted; so far, " : "", text_string(&verdict));
     text_free(&verdict);
-    present_group(comparison, MODE_PER_THREAD, "Only with per-thread default streams");
-    present_group(comparison, MODE_LEGACY, "Only with the legacy default stream");
-    present_group(comparison, MODE_NONE, "In both modes");
-    for (enum mode mode = 0; mode < MODE_COUNT; mode++)
+    present_group(comparison, STREAM_MODE_PER_THREAD, "Only with per-thread default streams");
+    present_group(comparison, STREAM_MODE_LEGACY, "Only with the legacy default stream");
+    present_group(comparison, STREAM_MODE_NONE, "In both modes");
+    for (enum stream_mode mode = 0; mode < STREAM_MODE_COUNT; mode++)
         present_failure_output(comparison, mode);
     present_table(comparison);
-    for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
+    for (enum stream_mode mode = 0; mode < STREAM_MODE_COUNT; mode++) {
         explain_failure(comparison, mode);
         doubt_build(comparison, mode);
     }

@@ -3,40 +3,39 @@
 
 #include "src/cli/base.h"
 #include "src/cli/conclude.h"
-#include "src/cli/logs/log_finding.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 static const char *const mode_phrases[] = {
-    [MODE_LEGACY] = "the legacy default stream",
-    [MODE_PER_THREAD] = "per-thread default streams",
+    [STREAM_MODE_LEGACY] = "the legacy default stream",
+    [STREAM_MODE_PER_THREAD] = "per-thread default streams",
 };
 
-bool comparison_only_in(const struct comparison *comparison, const struct entry *entry,
-                        enum mode mode)
+bool comparison_only_in(const struct comparison *comparison, const struct results_entry *entry,
+                        enum stream_mode mode)
 {
-    uint64_t wanted = mode == MODE_NONE ? (1U << MODE_COUNT) - 1 : 1U << mode;
-    return line_count(comparison->modes_by_fingerprint, entry->record.fingerprint) == wanted;
+    uint64_t wanted = mode == STREAM_MODE_NONE ? (1U << STREAM_MODE_COUNT) - 1 : 1U << mode;
+    return member_count(comparison->modes_by_fingerprint, entry->record.fingerprint) == wanted;
 }
 
-size_t comparison_count_only_in(const struct comparison *comparison, enum mode mode)
+size_t comparison_count_only_in(const struct comparison *comparison, enum stream_mode mode)
 {
-    const struct results *results = &comparison->session->results;
+    const struct results *results = &comparison->invocation->results;
     size_t count = 0;
     for (size_t i = 0; i < results->entry_count; i++)
         count += comparison_only_in(comparison, &results->entries[i], mode);
     return count;
 }
 
-int comparison_runs_with_findings(const struct comparison *comparison, enum mode mode)
+int comparison_runs_with_findings(const struct comparison *comparison, enum stream_mode mode)
 {
-    const struct results *results = &comparison->session->results;
+    const struct results *results = &comparison->invocation->results;
     int rounds = comparison->sides[mode].checked.runs;
     bool *marked = must(calloc((size_t)rounds + 1, sizeof *marked));
     int count = 0;
     for (size_t i = 0; i < results->entry_count; i++) {
-        const struct entry *entry = &results->entries[i];
+        const struct results_entry *entry = &results->entries[i];
         for (size_t j = 0; j < entry->sighting_count; j++) {
             const struct process *process = &results->processes[entry->sightings[j].process];
             if (process->mode != mode || process->round < 1 || process->round > rounds)
@@ -51,8 +50,8 @@ int comparison_runs_with_findings(const struct comparison *comparison, enum mode
 
 bool comparison_statuses_agree(const struct comparison *comparison)
 {
-    json_t *legacy = comparison->sides[MODE_LEGACY].checked.endings;
-    json_t *per_thread = comparison->sides[MODE_PER_THREAD].checked.endings;
+    json_t *legacy = comparison->sides[STREAM_MODE_LEGACY].checked.endings;
+    json_t *per_thread = comparison->sides[STREAM_MODE_PER_THREAD].checked.endings;
     const char *ending;
     json_t *count;
     json_object_foreach(legacy, ending, count)
@@ -66,40 +65,42 @@ bool comparison_statuses_agree(const struct comparison *comparison)
 bool comparison_agrees(const struct comparison *comparison)
 {
     return comparison_statuses_agree(comparison) &&
-           !comparison_count_only_in(comparison, MODE_LEGACY) &&
-           !comparison_count_only_in(comparison, MODE_PER_THREAD);
+           !comparison_count_only_in(comparison, STREAM_MODE_LEGACY) &&
+           !comparison_count_only_in(comparison, STREAM_MODE_PER_THREAD);
 }
 
 /* One side that reaches CUDA proves nothing about the other. */
 static bool lacks_a_side(const struct comparison *comparison)
 {
-    const struct results *results = &comparison->session->results;
-    return !results_processes(results, MODE_LEGACY) || !results_processes(results, MODE_PER_THREAD);
+    const struct results *results = &comparison->invocation->results;
+    return !results_processes(results, STREAM_MODE_LEGACY) ||
+           !results_processes(results, STREAM_MODE_PER_THREAD);
 }
 
 bool comparison_fails(const struct comparison *comparison)
 {
-    const struct options *options = &comparison->session->options;
+    const struct options *options = &comparison->invocation->options;
     bool agrees = options->fail_on == FAIL_ON_NEVER ? comparison_statuses_agree(comparison)
                                                     : comparison_agrees(comparison);
-    return !agrees || logs_fail(comparison->session) ||
+    return !agrees || logs_fail(comparison->invocation) ||
            (options->require_cuda && lacks_a_side(comparison));
 }
 
 /* "2 races and 1 capture finding" */
-static void count_by_kind(const struct comparison *comparison, enum mode mode, struct text *out)
+static void count_by_kind(const struct comparison *comparison, enum stream_mode mode,
+                          struct text *out)
 {
-    const struct results *results = &comparison->session->results;
+    const struct results *results = &comparison->invocation->results;
     json_t *kinds = NULL;
     for (size_t i = 0; i < results->entry_count; i++)
         if (comparison_only_in(comparison, &results->entries[i], mode))
-            tally(&kinds, record_kind_name(&results->entries[i].record), 1);
+            counts_add(&kinds, record_kind_name(&results->entries[i].record), 1);
     size_t left = json_object_size(kinds);
     const char *kind;
     json_t *number;
     json_object_foreach(kinds, kind, number)
     {
-        size_t count = line_count(kinds, kind);
+        size_t count = member_count(kinds, kind);
         bool is_noun = strcmp(kind, kind_name(KIND_RACE)) == 0;
         text_printf(out, "%zu %s%s%s", count, kind, is_noun ? "" : " finding", plural(count, "s"));
         if (--left)
@@ -108,7 +109,7 @@ static void count_by_kind(const struct comparison *comparison, enum mode mode, s
     json_decref(kinds);
 }
 
-static void add_differing_findings(const struct comparison *comparison, enum mode mode,
+static void add_differing_findings(const struct comparison *comparison, enum stream_mode mode,
                                    struct text *out)
 {
     size_t count = comparison_count_only_in(comparison, mode);
@@ -121,8 +122,8 @@ static void add_differing_findings(const struct comparison *comparison, enum mod
 
 static void add_statuses(const struct comparison *comparison, struct text *out)
 {
-    const struct trials *legacy = &comparison->sides[MODE_LEGACY].checked;
-    const struct trials *per_thread = &comparison->sides[MODE_PER_THREAD].checked;
+    const struct trials *legacy = &comparison->sides[STREAM_MODE_LEGACY].checked;
+    const struct trials *per_thread = &comparison->sides[STREAM_MODE_PER_THREAD].checked;
     if (!legacy->failures && !per_thread->failures)
         return;
     text_puts(out, out->length ? "; " : "");
@@ -132,7 +133,7 @@ static void add_statuses(const struct comparison *comparison, struct text *out)
             text_puts(out, ", but with different exit statuses");
         return;
     }
-    enum mode mode = legacy->failures ? MODE_LEGACY : MODE_PER_THREAD;
+    enum stream_mode mode = legacy->failures ? STREAM_MODE_LEGACY : STREAM_MODE_PER_THREAD;
     const struct trials *failing = &comparison->sides[mode].checked;
     text_printf(out, "the command fails only with %s", mode_phrases[mode]);
     if (failing->runs > 1)
@@ -141,7 +142,7 @@ static void add_statuses(const struct comparison *comparison, struct text *out)
 
 static void add_agreement(const struct comparison *comparison, struct text *out)
 {
-    const struct results *results = &comparison->session->results;
+    const struct results *results = &comparison->invocation->results;
     text_puts(out, "the two modes agree");
     if (!results->process_count) {
         text_puts(out, ", but neither made a CUDA call");
@@ -149,7 +150,7 @@ static void add_agreement(const struct comparison *comparison, struct text *out)
         text_puts(out, ", with no findings");
     } else {
         text_puts(out, ", and both have ");
-        count_by_kind(comparison, MODE_NONE, out);
+        count_by_kind(comparison, STREAM_MODE_NONE, out);
     }
 }
 
@@ -158,16 +159,16 @@ void comparison_verdict(const struct comparison *comparison, struct text *out)
     struct text verdict = {0};
     if (comparison_agrees(comparison))
         add_agreement(comparison, &verdict);
-    add_differing_findings(comparison, MODE_PER_THREAD, &verdict);
-    add_differing_findings(comparison, MODE_LEGACY, &verdict);
+    add_differing_findings(comparison, STREAM_MODE_PER_THREAD, &verdict);
+    add_differing_findings(comparison, STREAM_MODE_LEGACY, &verdict);
     add_statuses(comparison, &verdict);
     text_puts(out, verdict.length ? text_string(&verdict) : "the runs were cut short");
     text_free(&verdict);
 }
 
-static json_t *fingerprints_json(const struct comparison *comparison, enum mode mode)
+static json_t *fingerprints_json(const struct comparison *comparison, enum stream_mode mode)
 {
-    const struct results *results = &comparison->session->results;
+    const struct results *results = &comparison->invocation->results;
     json_t *list = must(json_array());
     for (size_t i = 0; i < results->entry_count; i++)
         if (comparison_only_in(comparison, &results->entries[i], mode))
@@ -184,11 +185,11 @@ static json_t *trials_json(const struct trials *trials)
                           trials->endings));
 }
 
-static json_t *side_json(const struct comparison *comparison, enum mode mode)
+static json_t *side_json(const struct comparison *comparison, enum stream_mode mode)
 {
     const struct side *side = &comparison->sides[mode];
     struct totals totals =
-        results_totals(&comparison->session->results, &(struct selection){.mode = mode});
+        results_totals(&comparison->invocation->results, &(struct selection){.mode = mode});
     json_t *object = must(json_pack(
         "{so si so so}", "summary", totals_json(&totals), "runs_with_findings",
         comparison_runs_with_findings(comparison, mode), "only_here",
@@ -201,11 +202,11 @@ json_t *comparison_json(const struct comparison *comparison)
 {
     struct text verdict = {0};
     comparison_verdict(comparison, &verdict);
-    json_t *object =
-        must(json_pack("{so sb so so so}", "verdict", json_text(text_string(&verdict)), "agree",
-                       comparison_agrees(comparison), "legacy", side_json(comparison, MODE_LEGACY),
-                       "per_thread", side_json(comparison, MODE_PER_THREAD), "in_both",
-                       fingerprints_json(comparison, MODE_NONE)));
+    json_t *object = must(json_pack("{so sb so so so}", "verdict", json_text(text_string(&verdict)),
+                                    "agree", comparison_agrees(comparison), "legacy",
+                                    side_json(comparison, STREAM_MODE_LEGACY), "per_thread",
+                                    side_json(comparison, STREAM_MODE_PER_THREAD), "in_both",
+                                    fingerprints_json(comparison, STREAM_MODE_NONE)));
     text_free(&verdict);
     return object;
 }

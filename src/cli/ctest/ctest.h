@@ -8,16 +8,16 @@
  *   logs/               unless --log-dir says otherwise */
 #pragma once
 
-#include "src/cli/launch/session.h"
+#include "src/cli/launch/invocation.h"
 
 /* The caller frees the path. */
 char *workspace_path(const char *workspace, const char *name);
 
-/* Configures a session from `words` and a workspace's options, which win. */
-void workspace_configure(struct session *session, const char *workspace, char *const *words);
+/* Configures an invocation from `words` and a workspace's options, which win. */
+void workspace_configure(struct invocation *invocation, const char *workspace, char *const *words);
 
 /* One tree's tests. Dies if the listing cannot be read. */
-json_t *listing_load(const char *workspace, enum mode mode);
+json_t *listing_load(const char *workspace, enum stream_mode mode);
 
 /* The test of that name, or NULL. */
 json_t *listing_find(const json_t *tests, const char *name);

@@ -3,19 +3,19 @@
 
 #include "src/cli/base.h"
 #include "src/cli/launch/environment.h"
-#include "src/cli/logs/log_finding.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-json_t *listing_load(const char *workspace, enum mode mode)
+json_t *listing_load(const char *workspace, enum stream_mode mode)
 {
-    char *path = string_printf("%s/%s.json", workspace, mode_name(mode));
+    char *path = string_printf("%s/%s.json", workspace, stream_mode_name(mode));
     json_error_t error;
     json_t *listing = json_load_file(path, 0, &error);
     free(path);
     if (!listing)
-        die("cannot read ctest's list of the %s tree's tests: %s", mode_name(mode), error.text);
+        die("cannot read ctest's list of the %s tree's tests: %s", stream_mode_name(mode),
+            error.text);
     json_t *tests = json_incref(json_object_get(listing, "tests"));
     json_decref(listing);
     return tests;
@@ -24,7 +24,7 @@ json_t *listing_load(const char *workspace, enum mode mode)
 json_t *listing_find(const json_t *tests, const char *name)
 {
     for (size_t i = 0; i < json_array_size(tests); i++) {
-        const char *own = line_string(json_array_get(tests, i), "name");
+        const char *own = member_string(json_array_get(tests, i), "name");
         if (own && strcmp(own, name) == 0)
             return json_array_get(tests, i);
     }

@@ -6,26 +6,22 @@
 #include "src/cli/conclude.h"
 #include "src/cli/files.h"
 #include "src/cli/formats/present.h"
-#include "src/cli/logs/log_finding.h"
 #include "src/cli/logs/log_reader.h"
 #include "src/support/escape.h"
+#include "src/support/file.h"
 
 #include <dirent.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-static bool is_true(const json_t *object, const char *key)
-{
-    return json_is_true(json_object_get(object, key));
-}
-
 /* A test that ran more than once is listed by its worst run. */
 static void add_outcome(json_t *by_name, json_t *outcome)
 {
-    const char *name = line_string(outcome, "name");
+    const char *name = member_string(outcome, "name");
     const json_t *earlier = name ? json_object_get(by_name, name) : NULL;
-    if (name && !is_true(earlier, "failed_by_checker") && (!earlier || is_true(outcome, "failed")))
+    if (name && !member_is_true(earlier, "failed_by_checker") &&
+        (!earlier || member_is_true(outcome, "failed")))
         json_object_set(by_name, name, outcome);
     json_decref(outcome);
 }
@@ -57,7 +53,7 @@ static void mark_failed_tests(json_t *by_name, const char *workspace)
 {
     struct text list = {0};
     char *path = workspace_path(workspace, "run/Testing/Temporary/LastTestsFailed.log");
-    load_file(path, &list);
+    file_read(path, SIZE_MAX, &list);
     for (char *rest = list.bytes, *line; (line = strsep(&rest, "\n"));) {
         strsep(&line, ":");
         json_t *name = json_text(line);
@@ -79,16 +75,16 @@ static void adopt_ctest_verdicts(json_t *by_name, const char *workspace, int cte
         return;
     const char *name;
     json_t *outcome;
-    json_object_foreach(by_name, name, outcome)
-        json_object_set_new(outcome, "failed", json_boolean(is_true(outcome, "failed_by_checker")));
+    json_object_foreach(by_name, name, outcome) json_object_set_new(
+        outcome, "failed", json_boolean(member_is_true(outcome, "failed_by_checker")));
     if (ctest_status == CTEST_TESTS_FAILED)
         mark_failed_tests(by_name, workspace);
 }
 
 static int compare_names(const void *first, const void *second)
 {
-    return strverscmp(line_string(*(json_t *const *)first, "name"),
-                      line_string(*(json_t *const *)second, "name"));
+    return strverscmp(member_string(*(json_t *const *)first, "name"),
+                      member_string(*(json_t *const *)second, "name"));
 }
 
 /* Every test that ran, by name. One that ctest killed has left only its logs. */
@@ -117,18 +113,18 @@ static json_t *collect_tests(const struct results *results, const char *workspac
 /* Adds the test's counts to its outcome, and lists it if there is anything to say. */
 static bool list_test(struct text *out, const struct results *results, json_t *test)
 {
-    struct selection own = {.label = line_string(test, "name"), .mode = MODE_NONE};
+    struct selection own = {.label = member_string(test, "name"), .mode = STREAM_MODE_NONE};
     struct totals totals = results_totals(results, &own);
     json_object_set_new(test, "summary", totals_json(&totals));
-    if (!totals.errors && !totals.warnings && !is_true(test, "failed_by_checker"))
+    if (!totals.errors && !totals.warnings && !member_is_true(test, "failed_by_checker"))
         return false;
     text_puts(out, "  ");
     escape_text(out, own.label);
     text_printf(out, ": %" PRIu64 " error%s, %" PRIu64 " warning%s", totals.errors,
                 plural(totals.errors, "s"), totals.warnings, plural(totals.warnings, "s"));
-    if (line_string(test, "message")) {
+    if (member_string(test, "message")) {
         text_puts(out, "; ");
-        escape_text(out, line_string(test, "message"));
+        escape_text(out, member_string(test, "message"));
     }
     text_puts(out, "\n");
     for (size_t i = 0; i < results->entry_count; i++) {
@@ -141,95 +137,96 @@ static bool list_test(struct text *out, const struct results *results, json_t *t
     return true;
 }
 
-static void present_tests(const struct session *session, json_t *tests)
+static void present_tests(const struct invocation *invocation, json_t *tests)
 {
     struct text list = {0};
     size_t listed = 0;
     size_t count = json_array_size(tests);
     for (size_t i = 0; i < count; i++)
-        listed += list_test(&list, &session->results, json_array_get(tests, i));
-    const char *trouble = session->options.compare ? "findings or differences" : "findings";
+        listed += list_test(&list, &invocation->results, json_array_get(tests, i));
+    const char *trouble = invocation->options.compare ? "findings or differences" : "findings";
     if (listed)
         say("%zu of %zu tests ha%s %s:", listed, count, listed == 1 ? "s" : "ve", trouble);
-    else if (!session->options.quiet)
+    else if (!invocation->options.quiet)
         say("%zu test%s ran under the checker, with no %s", count, plural(count, "s"), trouble);
     show(&list);
 }
 
 /* Most of them use no CUDA, but one that clears its environment looks the same. */
-static void note_unseen_tests(const struct session *session, const json_t *tests)
+static void note_unseen_tests(const struct invocation *invocation, const json_t *tests)
 {
     size_t unseen = 0, count = json_array_size(tests);
     for (size_t i = 0; i < count; i++)
-        unseen += !line_count(json_object_get(json_array_get(tests, i), "summary"), "calls");
-    if (unseen && session->results.process_count)
-        note(&session->options, "no CUDA call was seen in %zu of %zu tests", unseen, count);
+        unseen += !member_count(json_object_get(json_array_get(tests, i), "summary"), "calls");
+    if (unseen && invocation->results.process_count)
+        note(&invocation->options, "no CUDA call was seen in %zu of %zu tests", unseen, count);
 }
 
 static void note_unpaired_tests(const struct options *options, const char *workspace)
 {
-    json_t *listings[MODE_COUNT] = {listing_load(workspace, MODE_LEGACY),
-                                    listing_load(workspace, MODE_PER_THREAD)};
-    for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
-        const json_t *others = listings[mode == MODE_LEGACY ? MODE_PER_THREAD : MODE_LEGACY];
+    json_t *listings[STREAM_MODE_COUNT] = {listing_load(workspace, STREAM_MODE_LEGACY),
+                                           listing_load(workspace, STREAM_MODE_PER_THREAD)};
+    for (enum stream_mode mode = 0; mode < STREAM_MODE_COUNT; mode++) {
+        const json_t *others =
+            listings[mode == STREAM_MODE_LEGACY ? STREAM_MODE_PER_THREAD : STREAM_MODE_LEGACY];
         for (size_t i = 0; i < json_array_size(listings[mode]); i++) {
-            const char *name = line_string(json_array_get(listings[mode], i), "name");
+            const char *name = member_string(json_array_get(listings[mode], i), "name");
             if (name && !listing_find(others, name))
                 note(options, "the test %s is only in the %s tree, so it was not compared", name,
-                     mode_name(mode));
+                     stream_mode_name(mode));
         }
     }
-    json_decref(listings[MODE_LEGACY]);
-    json_decref(listings[MODE_PER_THREAD]);
+    json_decref(listings[STREAM_MODE_LEGACY]);
+    json_decref(listings[STREAM_MODE_PER_THREAD]);
 }
 
 static bool any_failed_by_checker(const json_t *tests)
 {
     for (size_t i = 0; i < json_array_size(tests); i++)
-        if (is_true(json_array_get(tests, i), "failed_by_checker"))
+        if (member_is_true(json_array_get(tests, i), "failed_by_checker"))
             return true;
     return false;
 }
 
-static struct ending run_ctest(const struct session *session)
+static struct ending run_ctest(const struct invocation *invocation)
 {
     struct ending ending =
-        process_run(&(struct command){.words = session->operands}, SAME_PLUMBING);
-    int interruption = process_interruption();
+        child_run(&(struct command){.words = invocation->operands}, SAME_PLUMBING);
+    int interruption = launcher_interruption();
     return interruption ? ending_by_signal(interruption) : ending;
 }
 
 void command_ctest_run(char *const *words)
 {
-    static struct session session;
+    static struct invocation invocation;
     /* The folder is removed at the end, so it must be one that the script made. */
     if (!words[0] || !starts_with(basename(words[0]), "streamsan-ctest.") || !words[1] ||
         strcmp(words[1], "--") != 0 || !words[2])
         die("this step is for streamsan-ctest to run");
     const char *workspace = words[0];
-    workspace_configure(&session, workspace, words + 1);
-    session.private_folder = words[0];
-    struct ending ctest = run_ctest(&session);
-    const struct options *options = &session.options;
+    workspace_configure(&invocation, workspace, words + 1);
+    invocation.private_folder = words[0];
+    struct ending ctest = run_ctest(&invocation);
+    const struct options *options = &invocation.options;
     /* The run id is this run's own, and each test has passed its logs on already. */
-    session.nested = session.outer_logs != NULL;
-    session.outer_logs = NULL;
-    session.results.across_builds = options->compare;
-    results_read_run(&session.results, options->log_dir,
-                     session.temporary_logs ? NULL : options->run);
-    json_t *tests = collect_tests(&session.results, workspace, ctest.status);
+    invocation.nested = invocation.outer_logs != NULL;
+    invocation.outer_logs = NULL;
+    invocation.results.across_builds = options->compare;
+    results_read_run(&invocation.results, options->log_dir,
+                     invocation.temporary_logs ? NULL : options->run);
+    json_t *tests = collect_tests(&invocation.results, workspace, ctest.status);
 
-    present_findings(&session.results, NULL);
-    present_notes(&session);
-    present_problems(&session);
+    present_findings(&invocation.results, NULL);
+    present_notes(&invocation);
+    present_problems(&invocation);
     if (options->legacy)
         note_unpaired_tests(options, workspace);
-    present_whole_run(&session);
-    present_tests(&session, tests);
-    note_unseen_tests(&session, tests);
-    present_totals(&session);
+    present_whole_run(&invocation);
+    present_tests(&invocation, tests);
+    note_unseen_tests(&invocation, tests);
+    present_totals(&invocation);
 
-    bool fails = lacks_cuda(&session) || any_failed_by_checker(tests);
-    struct outcome outcome = {.tests = tests, .per_test = true};
-    conclude(&session, &outcome, final_ending(&session, ctest, fails));
+    bool fails = lacks_cuda(&invocation) || any_failed_by_checker(tests);
+    struct conclusion conclusion = {.tests = tests, .per_test = true};
+    conclude(&invocation, &conclusion, final_ending(&invocation, ctest, fails));
 }

@@ -23,7 +23,7 @@
 #define FAILURE_WORDS "the checker fails this test"
 
 struct test_run {
-    struct session session;
+    struct invocation invocation;
     const char *workspace; /* or NULL */
     bool will_fail, skips_by_output;
     int skip_status; /* or -1 */
@@ -33,9 +33,9 @@ struct test_run {
 };
 
 /* ctest looks for a bare name in the test's folder before it tries PATH. */
-static struct command own_command(const struct session *session)
+static struct command own_command(const struct invocation *invocation)
 {
-    char **words = (char **)session->operands;
+    char **words = (char **)invocation->operands;
     struct stat status;
     if (!strchr(words[0], '/') && stat(words[0], &status) == 0 && S_ISREG(status.st_mode) &&
         access(words[0], X_OK) == 0)
@@ -52,19 +52,19 @@ static bool may_speak(const struct test_run *test)
 
 static void check(struct test_run *test, const struct command *command)
 {
-    struct session *session = &test->session;
+    struct invocation *invocation = &test->invocation;
     warn_of_blind_spots(command);
-    set_option(&session->options, OPTION_log_only, NULL);
-    test->own = session_run(session, &session->options, command, SAME_PLUMBING);
-    test->checker_fails = logs_fail(session);
+    set_option(&invocation->options, OPTION_log_only, NULL);
+    test->own = invocation_run(invocation, &invocation->options, command, SAME_PLUMBING);
+    test->checker_fails = logs_fail(invocation);
     if (may_speak(test) || (test->own.status && !test->will_fail))
-        present_findings(&session->results, NULL);
+        present_findings(&invocation->results, NULL);
 }
 
 static void compare(struct test_run *test, struct comparison *comparison)
 {
-    warn_of_blind_spots(&comparison->sides[MODE_PER_THREAD].command);
-    comparison->session = &test->session;
+    warn_of_blind_spots(&comparison->sides[STREAM_MODE_PER_THREAD].command);
+    comparison->invocation = &test->invocation;
     comparison->failure_expected = test->will_fail;
     comparison_run(comparison);
     test->own = comparison->stop;
@@ -74,7 +74,7 @@ static void compare(struct test_run *test, struct comparison *comparison)
     test->comparison = comparison_json(comparison);
     /* A test that fails alike in both modes still fails. */
     if (comparison_statuses_agree(comparison))
-        test->own = comparison->sides[MODE_PER_THREAD].checked.first_failure;
+        test->own = comparison->sides[STREAM_MODE_PER_THREAD].checked.first_failure;
     test->own.started = true;
     if (may_speak(test) || (test->own.status && !test->will_fail))
         comparison_present(comparison);
@@ -82,24 +82,24 @@ static void compare(struct test_run *test, struct comparison *comparison)
 
 static void compare_one_tree(struct test_run *test)
 {
-    struct command command = own_command(&test->session);
+    struct command command = own_command(&test->invocation);
     struct comparison comparison = {.one_build = true, .sides = {{command}, {command}}};
     compare(test, &comparison);
 }
 
 static void compare_two_trees(struct test_run *test)
 {
-    const char *name = test->session.options.label;
+    const char *name = test->invocation.options.label;
     struct comparison comparison = {0};
-    for (enum mode mode = MODE_COUNT; mode-- > 0;) {
+    for (enum stream_mode mode = STREAM_MODE_COUNT; mode-- > 0;) {
         json_t *listed = listing_find(listing_load(test->workspace, mode), name);
-        if (!listed && mode == MODE_LEGACY) {
-            check(test, &comparison.sides[MODE_PER_THREAD].command);
+        if (!listed && mode == STREAM_MODE_LEGACY) {
+            check(test, &comparison.sides[STREAM_MODE_PER_THREAD].command);
             return;
         }
         comparison.sides[mode].command = listing_command(listed);
         if (!comparison.sides[mode].command.words) {
-            say("the %s tree has no program for this test; is it built?", mode_name(mode));
+            say("the %s tree has no program for this test; is it built?", stream_mode_name(mode));
             test->own = (struct ending){.status = EXIT_NOT_FOUND};
             return;
         }
@@ -109,9 +109,9 @@ static void compare_two_trees(struct test_run *test)
 
 static void save_outcome(const struct test_run *test)
 {
-    const struct session *session = &test->session;
+    const struct invocation *invocation = &test->invocation;
     struct ending own = test->will_fail && !test->own.signal ? (struct ending){0} : test->own;
-    json_t *outcome = command_result(session, session->options.label, own);
+    json_t *outcome = command_result(invocation, invocation->options.label, own);
     if (test->checker_fails)
         json_object_set_new(outcome, "failed", json_true());
     json_object_set_new(outcome, "failed_by_checker", json_boolean(test->checker_fails));
@@ -122,7 +122,8 @@ static void save_outcome(const struct test_run *test)
     }
     struct text content = {0};
     text_add_json(&content, outcome, JSON_COMPACT);
-    char *path = string_printf("%s/outcomes/%s", test->workspace, basename(session->options.run));
+    char *path =
+        string_printf("%s/outcomes/%s", test->workspace, basename(invocation->options.run));
     if (!save_file(path, &content, O_EXCL))
         say("cannot write %s: %s", path, strerror(errno));
     free(path);
@@ -146,14 +147,14 @@ static void configure(struct test_run *test, char *const *words)
     test->skip_status = take_property("STREAMSAN_TEST_SKIP_STATUS");
     test->workspace = words[0] && strcmp(words[0], "-") != 0 ? words[0] : NULL;
     if (test->workspace)
-        workspace_configure(&test->session, test->workspace, words + 1);
+        workspace_configure(&test->invocation, test->workspace, words + 1);
     else
-        session_configure(&test->session, words + (words[0] != NULL), FOR_CTEST);
-    if (!test->session.operands[0] || !test->session.options.label)
+        invocation_configure(&test->invocation, words + (words[0] != NULL), FOR_CTEST);
+    if (!test->invocation.operands[0] || !test->invocation.options.label)
         die("this step is for streamsan-ctest to run");
     /* Under streamsan-ctest it is about the whole run: not every test needs to use CUDA. */
     if (test->workspace)
-        test->session.options.require_cuda = false;
+        test->invocation.options.require_cuda = false;
 }
 
 /* A test's properties can turn any exit status into a pass or a skip, but no signal. */
@@ -163,11 +164,11 @@ static struct ending ending_for_ctest(const struct test_run *test)
     if (!test->checker_fails)
         return test->will_fail && !test->own.started
                    ? aborted
-                   : final_ending(&test->session, test->own, false);
+                   : final_ending(&test->invocation, test->own, false);
     say(FAILURE_WORDS);
     bool skipped = !test->own.signal && test->own.status == test->skip_status;
     struct ending ending =
-        final_ending(&test->session, skipped ? (struct ending){0} : test->own, true);
+        final_ending(&test->invocation, skipped ? (struct ending){0} : test->own, true);
     /* Every GoogleTest case can skip by its output. Spare them where the summary fails the run. */
     bool may_skip =
         ending.status == test->skip_status || (test->skips_by_output && !test->workspace);
@@ -177,29 +178,29 @@ static struct ending ending_for_ctest(const struct test_run *test)
 void command_ctest_test(char *const *words)
 {
     static struct test_run test;
-    struct session *session = &test.session;
+    struct invocation *invocation = &test.invocation;
     configure(&test, words);
-    session_open(session);
+    invocation_open(invocation);
 
-    if (session->options.legacy && test.workspace) {
+    if (invocation->options.legacy && test.workspace) {
         compare_two_trees(&test);
-    } else if (session->options.compare) {
+    } else if (invocation->options.compare) {
         compare_one_tree(&test);
     } else {
-        struct command command = own_command(session);
+        struct command command = own_command(invocation);
         check(&test, &command);
     }
-    if (test.checker_fails || session->results.incomplete)
-        present_problems(session);
+    if (test.checker_fails || invocation->results.incomplete)
+        present_problems(invocation);
     if (test.workspace) {
         save_outcome(&test);
-        session_end(session, ending_for_ctest(&test));
+        invocation_end(invocation, ending_for_ctest(&test));
     }
     if (test.checker_fails)
-        present_whole_run(session);
-    struct outcome outcome = {
-        .tests = json_pack("[o]", command_result(session, session->options.label, test.own)),
+        present_whole_run(invocation);
+    struct conclusion conclusion = {
+        .tests = json_pack("[o]", command_result(invocation, invocation->options.label, test.own)),
         .comparison = test.comparison,
     };
-    conclude(session, &outcome, ending_for_ctest(&test));
+    conclude(invocation, &conclusion, ending_for_ctest(&test));
 }

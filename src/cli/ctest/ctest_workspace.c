@@ -6,6 +6,7 @@
 #include "src/cli/commands.h"
 #include "src/cli/files.h"
 #include "src/options/table.h"
+#include "src/support/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,12 +19,13 @@ char *workspace_path(const char *workspace, const char *name)
     return string_printf("%s/%s", workspace, name);
 }
 
-void workspace_configure(struct session *session, const char *workspace, char *const *words)
+void workspace_configure(struct invocation *invocation, const char *workspace, char *const *words)
 {
     static struct text saved;
     char *path = workspace_path(workspace, "options");
-    if (!load_file(path, &saved))
-        die("cannot read %s: %s", path, strerror(errno));
+    int failure = file_read(path, SIZE_MAX, &saved);
+    if (failure)
+        die("cannot read %s: %s", path, strerror(failure));
     free(path);
     char **all = NULL;
     size_t count = 0;
@@ -34,10 +36,10 @@ void workspace_configure(struct session *session, const char *workspace, char *c
     do
         *APPEND(all, count) = *words;
     while (*words++);
-    session_configure(session, all, FOR_CTEST);
+    invocation_configure(invocation, all, FOR_CTEST);
     free(all);
     char *logs = workspace_path(workspace, "logs");
-    session->temporary_logs = is_same_file(logs, session->options.log_dir);
+    invocation->temporary_logs = is_same_file(logs, invocation->options.log_dir);
     free(logs);
 }
 
@@ -117,13 +119,13 @@ static void link_trees(struct options *options, const char *workspace)
     link_tree(options->per_thread ? options->per_thread : tree, workspace, "tree");
 }
 
-static void check_usage(const struct session *session, char *const *words)
+static void check_usage(const struct invocation *invocation, char *const *words)
 {
-    const struct options *options = &session->options;
+    const struct options *options = &invocation->options;
     bool compares = options->compare || options->legacy || options->per_thread;
-    while (*words && *words != session->operands[0] && strcmp(*words, "--") != 0)
+    while (*words && *words != invocation->operands[0] && strcmp(*words, "--") != 0)
         words++;
-    if (*words && *words == session->operands[0])
+    if (*words && *words == invocation->operands[0])
         die("unexpected '%s'. Usage: streamsan-ctest [options] [-- CTEST_ARGS...]", *words);
     if (!compares && options_given(options, OPTION_repeat))
         die("--repeat needs --compare; ctest's own --repeat goes after --");
@@ -133,26 +135,27 @@ static void check_usage(const struct session *session, char *const *words)
 
 void command_ctest_setup(char *const *words)
 {
-    static struct session session;
+    static struct invocation invocation;
     const char *workspace = words[0];
     if (!workspace)
         die("this step is for streamsan-ctest to run");
-    session_configure(&session, words + 1, FOR_CTEST);
-    struct options *options = &session.options;
-    check_usage(&session, words + 1);
-    take_test_dir(options, session.operands);
+    invocation_configure(&invocation, words + 1, FOR_CTEST);
+    struct options *options = &invocation.options;
+    check_usage(&invocation, words + 1);
+    take_test_dir(options, invocation.operands);
     link_trees(options, workspace);
 
     char *outcomes = workspace_path(workspace, "outcomes");
     char *logs = workspace_path(workspace, "logs");
-    if (!make_folders(outcomes))
-        die("cannot write %s: %s", outcomes, strerror(errno));
+    int failure = folder_make(outcomes);
+    if (failure)
+        die("cannot write %s: %s", outcomes, strerror(failure));
     if (!options->log_dir)
         set_option(options, OPTION_log_dir, logs);
     free(outcomes);
     free(logs);
-    session_open(&session);
+    invocation_open(&invocation);
     withdraw_option(options, OPTION_label); /* each test's name is its label */
     save_options(options, workspace);
-    session_end(&session, (struct ending){0});
+    invocation_end(&invocation, (struct ending){0});
 }

@@ -6,13 +6,13 @@ enum { REPORT_FORMAT_VERSION = 1 };
 
 json_t *totals_json(const struct totals *totals)
 {
-    struct text object = {0};
-    text_puts(&object, "{");
-    totals_json_members(&object, totals);
-    text_puts(&object, "}");
-    json_t *value = must(json_loads(text_string(&object), 0, NULL));
-    text_free(&object);
-    return value;
+    json_t *object =
+        must(json_pack("{sI sI sI}", "errors", (json_int_t)totals->errors, "warnings",
+                       (json_int_t)totals->warnings, "suppressed", (json_int_t)totals->suppressed));
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+        json_object_set_new(object, counter_key(counter),
+                            json_integer((json_int_t)totals->counters[counter]));
+    return object;
 }
 
 /* Appends `,"key":value`, and takes the value over. */
@@ -43,7 +43,7 @@ static json_t *identity_json(const struct process *process)
                           process->rank < 0 ? json_null() : json_integer(process->rank)));
 }
 
-static json_t *sightings_json(const struct results *results, const struct entry *entry)
+static json_t *sightings_json(const struct results *results, const struct results_entry *entry)
 {
     json_t *list = must(json_array());
     for (size_t i = 0; i < entry->sighting_count; i++) {
@@ -57,13 +57,14 @@ static json_t *sightings_json(const struct results *results, const struct entry 
 static json_t *modes_json(unsigned modes)
 {
     json_t *list = must(json_array());
-    for (enum mode mode = 0; mode < MODE_COUNT; mode++)
+    for (enum stream_mode mode = 0; mode < STREAM_MODE_COUNT; mode++)
         if (modes & (1U << mode))
-            json_array_append_new(list, json_string(mode_name(mode)));
+            json_array_append_new(list, json_string(stream_mode_name(mode)));
     return list;
 }
 
-static void add_finding(struct text *out, const struct results *results, const struct entry *entry)
+static void add_finding(struct text *out, const struct results *results,
+                        const struct results_entry *entry)
 {
     text_puts(out, "{");
     record_json_members(out, &entry->record);
@@ -99,10 +100,10 @@ static json_t *summary_json(const struct results *results)
     return summary;
 }
 
-void format_json(struct text *out, const struct outcome *outcome)
+void format_json(struct text *out, const struct conclusion *conclusion)
 {
     const char *next = ",\n ";
-    const struct results *results = outcome->results;
+    const struct results *results = conclusion->results;
     add_member(out, "{", "version", json_integer(REPORT_FORMAT_VERSION));
     add_member(out, next, "summary", summary_json(results));
     text_printf(out, "%s\"findings\":[", next);
@@ -111,11 +112,11 @@ void format_json(struct text *out, const struct outcome *outcome)
         add_finding(out, results, &results->entries[i]);
     }
     text_puts(out, "]");
-    add_member(out, next, "exit_status", json_integer(outcome->exit_status));
-    if (outcome->comparison)
-        add_member(out, next, "comparison", json_incref(outcome->comparison));
-    if (outcome->per_test)
-        add_member(out, next, "tests", json_incref(outcome->tests));
+    add_member(out, next, "exit_status", json_integer(conclusion->exit_status));
+    if (conclusion->comparison)
+        add_member(out, next, "comparison", json_incref(conclusion->comparison));
+    if (conclusion->per_test)
+        add_member(out, next, "tests", json_incref(conclusion->tests));
     add_member(out, next, "processes", processes_json(results));
     add_member(out, next, "functions", counts_or_empty(results->functions));
     add_member(out, next, "suppression_hits", counts_or_empty(results->rule_hits));

@@ -2,7 +2,6 @@
 #include "src/cli/formats/outputs.h"
 
 #include "src/cli/base.h"
-#include "src/cli/logs/log_finding.h"
 #include "src/support/escape.h"
 
 #include <string.h>
@@ -76,7 +75,7 @@ static void add_case(struct suite *suite, struct test_case *test)
     text_free(&test->findings);
 }
 
-static void attach(struct test_case *test, const struct entry *entry, enum fail_on fail_on)
+static void attach(struct test_case *test, const struct results_entry *entry, enum fail_on fail_on)
 {
     render_record(&test->findings, &entry->record, (struct style){0});
     if (!test->failure && entry_fails(entry, fail_on)) {
@@ -85,7 +84,8 @@ static void attach(struct test_case *test, const struct entry *entry, enum fail_
     }
 }
 
-static void add_finding(struct suite *suite, const struct entry *entry, enum fail_on fail_on)
+static void add_finding(struct suite *suite, const struct results_entry *entry,
+                        enum fail_on fail_on)
 {
     struct text name = {0};
     const struct frame *frame = record_user_frame(&entry->record);
@@ -99,31 +99,31 @@ static void add_finding(struct suite *suite, const struct entry *entry, enum fai
     text_free(&name);
 }
 
-static void add_test(struct suite *suite, const struct outcome *outcome, const json_t *result)
+static void add_test(struct suite *suite, const struct conclusion *conclusion, const json_t *result)
 {
-    const struct results *results = outcome->results;
-    struct test_case test = {.group = "streamsan", .name = line_string(result, "name")};
-    struct selection own = {.label = test.name, .mode = MODE_NONE};
-    bool failed = json_is_true(json_object_get(result, "failed"));
-    enum fail_on fail_on = failed ? outcome->options->fail_on : FAIL_ON_NEVER;
-    for (size_t i = 0; outcome->per_test && i < results->entry_count; i++)
+    const struct results *results = conclusion->results;
+    struct test_case test = {.group = "streamsan", .name = member_string(result, "name")};
+    struct selection own = {.label = test.name, .mode = STREAM_MODE_NONE};
+    bool failed = member_is_true(result, "failed");
+    enum fail_on fail_on = failed ? conclusion->options->fail_on : FAIL_ON_NEVER;
+    for (size_t i = 0; conclusion->per_test && i < results->entry_count; i++)
         if (entry_count(results, &results->entries[i], &own))
             attach(&test, &results->entries[i], fail_on);
     if (failed && !test.failure) {
-        const char *message = line_string(result, "message");
+        const char *message = member_string(result, "message");
         test.failure_type = "failure";
         test.failure = message ? message : "failed";
     }
     add_case(suite, &test);
 }
 
-void format_junit(struct text *out, const struct outcome *outcome)
+void format_junit(struct text *out, const struct conclusion *conclusion)
 {
     struct suite suite = {0};
-    for (size_t i = 0; !outcome->per_test && i < outcome->results->entry_count; i++)
-        add_finding(&suite, &outcome->results->entries[i], outcome->options->fail_on);
-    for (size_t i = 0; i < json_array_size(outcome->tests); i++)
-        add_test(&suite, outcome, json_array_get(outcome->tests, i));
+    for (size_t i = 0; !conclusion->per_test && i < conclusion->results->entry_count; i++)
+        add_finding(&suite, &conclusion->results->entries[i], conclusion->options->fail_on);
+    for (size_t i = 0; i < json_array_size(conclusion->tests); i++)
+        add_test(&suite, conclusion, json_array_get(conclusion->tests, i));
     text_printf(out,
                 "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                 "<testsuites tests=\"%zu\" failures=\"%zu\" errors=\"0\">\n"

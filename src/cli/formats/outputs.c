@@ -21,17 +21,17 @@ json_t *test_result(const char *name, bool failed, const char *message)
 }
 
 /* A finding that an earlier rule hides gets none: its own would be noted as matching nothing. */
-static void format_suppressions(struct text *out, const struct outcome *outcome)
+static void format_suppressions(struct text *out, const struct conclusion *conclusion)
 {
     enum { MOST_TRIED = 100 }; /* trying every rule on every finding could take minutes */
     struct suppressions tried = {0};
     json_t *written = NULL;
-    for (size_t i = 0; i < outcome->results->entry_count; i++) {
-        const struct record *record = &outcome->results->entries[i].record;
+    for (size_t i = 0; i < conclusion->results->entry_count; i++) {
+        const struct record *record = &conclusion->results->entries[i].record;
         struct text rule = {0}, error = {0};
         suppression_for_record(&rule, record);
         if (!json_object_get(written, text_string(&rule)) && !suppressions_match(&tried, record)) {
-            tally(&written, text_string(&rule), 1);
+            counts_add(&written, text_string(&rule), 1);
             if (tried.count < MOST_TRIED)
                 suppressions_parse(&tried, text_string(&rule), rule.length, "", &error);
             text_printf(out, "# %s: ", severity_name(record->severity));
@@ -48,7 +48,7 @@ static void format_suppressions(struct text *out, const struct outcome *outcome)
 static const struct {
     const char *option;
     size_t path_offset;
-    void (*format)(struct text *out, const struct outcome *outcome);
+    void (*format)(struct text *out, const struct conclusion *conclusion);
 } outputs[] = {
     {"--json", offsetof(struct options, json), format_json},
     {"--junit", offsetof(struct options, junit), format_junit},
@@ -64,12 +64,10 @@ static const char *path_of(const struct options *options, size_t output)
 static bool make_folder_for(const char *path)
 {
     char *copy = must(strdup(path));
-    const char *folder = dirname(copy);
-    bool writable = make_folders(folder) && access(folder, W_OK | X_OK) == 0;
-    int cause = errno;
+    int failure = make_writable_folder(dirname(copy));
     free(copy);
-    errno = cause;
-    return writable;
+    errno = failure;
+    return !failure;
 }
 
 static bool can_write(const char *path)
@@ -116,17 +114,17 @@ void outputs_check(const struct options *options)
     }
 }
 
-static bool write_output(const struct outcome *outcome, size_t output)
+static bool write_output(const struct conclusion *conclusion, size_t output)
 {
-    const char *path = path_of(outcome->options, output);
-    const char *rules_in_use = outcome->options->suppressions;
+    const char *path = path_of(conclusion->options, output);
+    const char *rules_in_use = conclusion->options->suppressions;
     /* The rules in use hid their findings, so they would not be written again. */
     bool adds_rules = outputs[output].format == format_suppressions && rules_in_use &&
                       is_same_file(path, rules_in_use);
     struct text content = {0};
-    if (adds_rules && outcome->results->entry_count)
+    if (adds_rules && conclusion->results->entry_count)
         text_puts(&content, "\n");
-    outputs[output].format(&content, outcome);
+    outputs[output].format(&content, conclusion);
     bool written = save_file(path, &content, adds_rules || is_stream(path) ? O_APPEND : O_TRUNC);
     if (!written)
         say("%s: cannot write %s: %s", outputs[output].option, path, strerror(errno));
@@ -134,11 +132,11 @@ static bool write_output(const struct outcome *outcome, size_t output)
     return written;
 }
 
-bool outputs_write(const struct outcome *outcome)
+bool outputs_write(const struct conclusion *conclusion)
 {
     bool all_written = true;
     for (size_t i = 0; i < COUNT_OF(outputs); i++)
-        if (path_of(outcome->options, i) && !write_output(outcome, i))
+        if (path_of(conclusion->options, i) && !write_output(conclusion, i))
             all_written = false;
     return all_written;
 }

@@ -4,7 +4,7 @@
 #include "src/cli/logs/results.h"
 
 /* What a subcommand knows beyond the logs. */
-struct outcome {
+struct conclusion {
     const struct options *options;
     const struct results *results;
     json_t *tests;      /* [{"name", "failed", "message"}]: each ctest test, or the one command */
@@ -20,11 +20,11 @@ json_t *test_result(const char *name, bool failed, const char *message);
 void outputs_check(const struct options *options);
 
 /* Says why, and returns false, if a file cannot be written. */
-bool outputs_write(const struct outcome *outcome);
+bool outputs_write(const struct conclusion *conclusion);
 
-void format_json(struct text *out, const struct outcome *outcome);
-void format_junit(struct text *out, const struct outcome *outcome);
-void format_sarif(struct text *out, const struct outcome *outcome);
+void format_json(struct text *out, const struct conclusion *conclusion);
+void format_junit(struct text *out, const struct conclusion *conclusion);
+void format_sarif(struct text *out, const struct conclusion *conclusion);
 
 /* The summary as a new JSON object. */
 json_t *totals_json(const struct totals *totals);

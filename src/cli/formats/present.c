@@ -1,7 +1,6 @@
 #include "src/cli/formats/present.h"
 
 #include "src/cli/base.h"
-#include "src/cli/logs/log_finding.h"
 #include "src/support/escape.h"
 
 #include <inttypes.h>
@@ -47,7 +46,7 @@ static void add_rest(struct text *out, size_t count)
 }
 
 static void add_processes(struct text *out, const struct results *results,
-                          const struct entry *entry)
+                          const struct results_entry *entry)
 {
     text_printf(out, "  in %zu of %zu processes: ", entry->sighting_count, results->process_count);
     for (size_t i = 0; i < entry->sighting_count && i < MOST_NAMED; i++) {
@@ -72,7 +71,7 @@ static void add_labels(struct text *out, json_t *labels)
     add_rest(out, json_object_size(labels));
 }
 
-void present_entry(const struct results *results, const struct entry *entry)
+void present_entry(const struct results *results, const struct results_entry *entry)
 {
     struct text out = {0};
     render_record(&out, &entry->record, own_style());
@@ -87,19 +86,20 @@ void present_entry(const struct results *results, const struct entry *entry)
     show(&out);
 }
 
-void present_findings(const struct results *results, bool (*wanted)(const struct entry *entry))
+void present_findings(const struct results *results,
+                      bool (*wanted)(const struct results_entry *entry))
 {
     static const enum severity order[] = {SEVERITY_ERROR, SEVERITY_WARNING};
     for (size_t turn = 0; turn < COUNT_OF(order); turn++) {
         for (size_t i = 0; i < results->entry_count; i++) {
-            const struct entry *entry = &results->entries[i];
+            const struct results_entry *entry = &results->entries[i];
             if (entry->record.severity == order[turn] && (!wanted || wanted(entry)))
                 present_entry(results, entry);
         }
     }
 }
 
-void describe_entry(struct text *out, const struct entry *entry)
+void describe_entry(struct text *out, const struct results_entry *entry)
 {
     text_printf(out, "%s: ", severity_name(entry->record.severity));
     escape_text(out, record_kind_name(&entry->record));
@@ -110,23 +110,24 @@ void describe_entry(struct text *out, const struct entry *entry)
     }
 }
 
-void present_notes(const struct session *session)
+void present_notes(const struct invocation *invocation)
 {
     size_t shown = 0;
     const char *message;
     json_t *count;
-    json_object_foreach(session->results.notes, message, count)
+    json_object_foreach(invocation->results.notes, message, count)
     {
         if (shown++ < MOST_MESSAGES)
-            note(&session->options, "%s", message);
+            note(&invocation->options, "%s", message);
     }
     if (shown > MOST_MESSAGES)
-        note(&session->options, "%zu more notes are in the --json output", shown - MOST_MESSAGES);
+        note(&invocation->options, "%zu more notes are in the --json output",
+             shown - MOST_MESSAGES);
 }
 
-static void present_unfinished(const struct session *session)
+static void present_unfinished(const struct invocation *invocation)
 {
-    const struct results *results = &session->results;
+    const struct results *results = &invocation->results;
     struct text first = {0};
     size_t count = 0;
     for (size_t i = 0; i < results->process_count; i++)
@@ -135,52 +136,52 @@ static void present_unfinished(const struct session *session)
     if (count > 1)
         text_printf(&first, " and %zu more", count - 1);
     if (count)
-        note(&session->options,
+        note(&invocation->options,
              "%s wrote no summary (crashed, killed, replaced by exec or still running): the "
              "findings so far are included, but the counts may be low",
              text_string(&first));
     text_free(&first);
 }
 
-void present_problems(const struct session *session)
+void present_problems(const struct invocation *invocation)
 {
     size_t shown = 0;
     const char *message;
     json_t *count;
-    json_object_foreach(session->results.problems, message, count)
+    json_object_foreach(invocation->results.problems, message, count)
     {
         if (shown++ < MOST_MESSAGES)
             say("%s", message);
     }
     if (shown > MOST_MESSAGES)
         say("%zu more problems with logs are in the --json output", shown - MOST_MESSAGES);
-    present_unfinished(session);
+    present_unfinished(invocation);
 }
 
-void present_whole_run(const struct session *session)
+void present_whole_run(const struct invocation *invocation)
 {
-    const struct options *options = &session->options;
-    if (!session->results.process_count) {
+    const struct options *options = &invocation->options;
+    if (!invocation->results.process_count) {
         if (options->require_cuda)
             say("no process made a CUDA call, and --require-cuda fails the run");
-        else if (!session->nested && !session->results.incomplete)
+        else if (!invocation->nested && !invocation->results.incomplete)
             note(options, "no process made a CUDA call, so nothing was checked");
         return;
     }
-    for (size_t i = 0; !session->nested && i < session->suppressions.count; i++) {
-        const struct suppression *rule = &session->suppressions.rules[i];
+    for (size_t i = 0; !invocation->nested && i < invocation->suppressions.count; i++) {
+        const struct suppression *rule = &invocation->suppressions.rules[i];
         json_t *as_logged = json_text(rule->text);
-        if (!line_count(session->results.rule_hits, json_string_value(as_logged)))
+        if (!member_count(invocation->results.rule_hits, json_string_value(as_logged)))
             note(options, "%s:%u: the suppression '%s' matched nothing", options->suppressions,
                  rule->line, rule->text);
         json_decref(as_logged);
     }
 }
 
-void present_totals(const struct session *session)
+void present_totals(const struct invocation *invocation)
 {
-    const struct results *results = &session->results;
-    if (!results->process_count || (session->options.quiet && !results->entry_count))
+    const struct results *results = &invocation->results;
+    if (!results->process_count || (invocation->options.quiet && !results->entry_count))
         return;
     struct totals totals = results_totals(results, NULL);
     struct text line = {0};

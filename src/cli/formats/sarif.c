@@ -138,7 +138,7 @@ static void add_places(json_t *result, const struct record *record, const char *
     json_object_set_new(result, "stacks", stacks);
 }
 
-static json_t *result_json(const struct entry *entry, const char *root)
+static json_t *result_json(const struct results_entry *entry, const char *root)
 {
     const struct record *record = &entry->record;
     char *words = string_printf("%s%s%s", record->message, record->hint ? "\nHint: " : "",
@@ -165,12 +165,12 @@ static json_t *tool_json(void)
                           STREAMSAN_VERSION, "rules", rules));
 }
 
-void format_sarif(struct text *out, const struct outcome *outcome)
+void format_sarif(struct text *out, const struct conclusion *conclusion)
 {
     json_t *list = must(json_array());
-    for (size_t i = 0; i < outcome->results->entry_count; i++)
+    for (size_t i = 0; i < conclusion->results->entry_count; i++)
         json_array_append_new(
-            list, result_json(&outcome->results->entries[i], outcome->options->source_root));
+            list, result_json(&conclusion->results->entries[i], conclusion->options->source_root));
     json_t *log = must(json_pack("{ss ss s[{so so}]}", "$schema",
                                  "https://json.schemastore.org/sarif-2.1.0.json", "version",
                                  "2.1.0", "runs", "tool", tool_json(), "results", list));

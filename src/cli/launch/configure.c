@@ -1,5 +1,5 @@
 /* From the environment and the command line to checked options. */
-#include "src/cli/launch/session.h"
+#include "src/cli/launch/invocation.h"
 
 #include "src/cli/base.h"
 #include "src/cli/files.h"
@@ -55,7 +55,7 @@ static void answer_questions(const struct options *options, unsigned scope)
         return;
     if (fputs(text_string(&answer), stdout) < 0 || fflush(stdout) != 0)
         die("cannot write to standard output: %s", strerror(errno));
-    process_end((struct ending){0});
+    launcher_end((struct ending){0});
 }
 
 /* A report's options may also follow its folders. */
@@ -81,9 +81,9 @@ static char *const *gather_operands(struct options *options, char *const *words,
     return operands;
 }
 
-static void load_suppressions(struct session *session, unsigned scope)
+static void load_suppressions(struct invocation *invocation, unsigned scope)
 {
-    const char *path = session->options.suppressions;
+    const char *path = invocation->options.suppressions;
     struct stat status;
     bool is_pipe = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
     if (scope != FOR_REPORT && (is_pipe || names_a_descriptor(path)))
@@ -91,26 +91,26 @@ static void load_suppressions(struct session *session, unsigned scope)
             "or a descriptor",
             path);
     struct text error = {0};
-    if (!suppressions_load(&session->suppressions, path, &error))
+    if (!suppressions_load(&invocation->suppressions, path, &error))
         die("%s", text_string(&error));
 }
 
-void session_configure(struct session *session, char *const *words, unsigned scope)
+void invocation_configure(struct invocation *invocation, char *const *words, unsigned scope)
 {
-    *session = (struct session){0};
-    struct options *options = &session->options;
+    *invocation = (struct invocation){0};
+    struct options *options = &invocation->options;
     options_set_defaults(options);
     struct text error = {0};
     bool environment_valid = options_parse(options, getenv("STREAMSAN_OPTIONS"), &error);
-    session->outer_logs = options->run ? options->log_dir : NULL;
-    session->operands = gather_operands(options, words, scope);
+    invocation->outer_logs = options->run ? options->log_dir : NULL;
+    invocation->operands = gather_operands(options, words, scope);
     answer_questions(options, scope);
     if (!environment_valid)
         die("%s", text_string(&error));
 
-    session->nested = options->run != NULL;
+    invocation->nested = options->run != NULL;
     make_paths_absolute(options);
     if (options->suppressions)
-        load_suppressions(session, scope);
+        load_suppressions(invocation, scope);
     outputs_check(options);
 }

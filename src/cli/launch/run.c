@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static bool is_unshown(const struct entry *entry)
+static bool is_unshown(const struct results_entry *entry)
 {
     return !entry->shown;
 }
@@ -38,29 +38,29 @@ static void hint_at_mistake(const char *program)
 
 void command_run(char *const *words)
 {
-    static struct session session;
-    session_configure(&session, words, FOR_RUN);
-    struct command command = {.words = session.operands};
+    static struct invocation invocation;
+    invocation_configure(&invocation, words, FOR_RUN);
+    struct command command = {.words = invocation.operands};
     if (!command.words[0])
         die("no command to run. Usage: streamsan [options] [--] COMMAND...; see --help");
     warn_of_blind_spots(&command);
-    session_open(&session);
+    invocation_open(&invocation);
 
-    struct ending own = session_run(&session, &session.options, &command, SAME_PLUMBING);
+    struct ending own = invocation_run(&invocation, &invocation.options, &command, SAME_PLUMBING);
     if (!own.started) {
         hint_at_mistake(command.words[0]);
-        session_end(&session, own);
+        invocation_end(&invocation, own);
     }
     /* A test runner may have swallowed what the processes printed. */
-    present_findings(&session.results, is_unshown);
-    present_problems(&session);
-    present_whole_run(&session);
-    if (needs_totals(&session.results))
-        present_totals(&session);
+    present_findings(&invocation.results, is_unshown);
+    present_problems(&invocation);
+    present_whole_run(&invocation);
+    if (needs_totals(&invocation.results))
+        present_totals(&invocation);
 
     struct text name = {0};
     describe_command(&name, &command);
-    struct outcome outcome = {
-        .tests = json_pack("[o]", command_result(&session, text_string(&name), own))};
-    conclude(&session, &outcome, final_ending(&session, own, logs_fail(&session)));
+    struct conclusion conclusion = {
+        .tests = json_pack("[o]", command_result(&invocation, text_string(&name), own))};
+    conclude(&invocation, &conclusion, final_ending(&invocation, own, logs_fail(&invocation)));
 }

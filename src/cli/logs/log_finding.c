@@ -2,35 +2,17 @@
 
 #include "src/cli/base.h"
 
-#include <limits.h>
 #include <stdlib.h>
-
-const char *line_string(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
-uint64_t line_count(const json_t *object, const char *key)
-{
-    json_int_t number = json_integer_value(json_object_get(object, key));
-    return number > 0 ? (uint64_t)number : 0;
-}
-
-int line_int(const json_t *object, const char *key)
-{
-    uint64_t number = line_count(object, key);
-    return number <= INT_MAX ? (int)number : 0;
-}
 
 static const char *string_or(const json_t *object, const char *key, const char *otherwise)
 {
-    const char *string = line_string(object, key);
+    const char *string = member_string(object, key);
     return string ? string : otherwise;
 }
 
 static const char *kept(struct results *results, const json_t *object, const char *key)
 {
-    return results_intern(results, line_string(object, key));
+    return results_intern(results, member_string(object, key));
 }
 
 static uint64_t hex_member(const json_t *object, const char *key)
@@ -43,13 +25,13 @@ static struct frame read_frame(struct results *results, const json_t *object)
     struct frame frame = {
         .function = kept(results, object, "function"),
         .file = kept(results, object, "file"),
-        .line = (unsigned)line_int(object, "line"),
+        .line = (unsigned)member_int(object, "line"),
         .module = kept(results, object, "module"),
         .build_id = kept(results, object, "build_id"),
         .offset = hex_member(object, "offset"),
         .function_offset = hex_member(object, "function_offset"),
-        .inlined = json_is_true(json_object_get(object, "inlined")),
-        .python = json_is_true(json_object_get(object, "python")),
+        .inlined = member_is_true(object, "inlined"),
+        .python = member_is_true(object, "python"),
     };
     if (!owner_from_name(string_or(object, "owner", ""), &frame.owner))
         frame.owner = OWNER_USER;
@@ -70,7 +52,7 @@ static struct record_operation read_operation(struct results *results, const jso
         .mangled_kernel = kept(results, object, "mangled_kernel"),
         .stream = kept(results, object, "stream"),
         .detail = kept(results, object, "detail"),
-        .thread = line_int(object, "thread"),
+        .thread = member_int(object, "thread"),
         .frames = frames,
         .frame_count = count,
     };
@@ -106,11 +88,15 @@ static struct record read_record(struct results *results, const json_t *finding)
         .rule = kept(results, finding, "rule"),
         .message = results_intern(results, string_or(finding, "message", "")),
         .hint = kept(results, finding, "hint"),
+        .doubt = kept(results, finding, "doubt"),
         .fingerprint = results_intern(results, fingerprint_of(finding)),
         .id = results_intern(results, id_of(finding)),
         .operations = operations,
         .operation_count = count,
     };
+    /* Release 0.1 logged no evidence; its errors were all observed. */
+    if (!evidence_from_name(string_or(finding, "evidence", ""), &record.evidence))
+        record.evidence = record.severity == SEVERITY_ERROR ? EVIDENCE_OBSERVED : EVIDENCE_INFERRED;
     const char *kind = string_or(finding, "kind", "unknown");
     if (!kind_from_name(kind, &record.kind)) {
         record.kind = KIND_COUNT;
@@ -127,12 +113,12 @@ static int user_line(const json_t *operation)
         enum frame_owner owner;
         const json_t *frame = json_array_get(frames, i);
         if (owner_from_name(string_or(frame, "owner", ""), &owner) && owner == OWNER_USER)
-            return line_int(frame, "line");
+            return member_int(frame, "line");
     }
     return 0;
 }
 
-static void fold_key(const struct results *results, const json_t *finding, struct text *key)
+static void merge_key(const struct results *results, const json_t *finding, struct text *key)
 {
     text_printf(key, "%d ", (int)read_severity(finding));
     if (!results->across_builds) {
@@ -145,16 +131,16 @@ static void fold_key(const struct results *results, const json_t *finding, struc
         text_printf(key, ":%d", user_line(json_array_get(operations, i)));
 }
 
-size_t results_fold_finding(struct results *results, const json_t *finding)
+size_t results_merge_finding(struct results *results, const json_t *finding)
 {
     struct text key = {0};
-    fold_key(results, finding, &key);
+    merge_key(results, finding, &key);
     if (!json_object_get(results->entry_index, text_string(&key))) {
-        tally(&results->entry_index, text_string(&key), results->entry_count);
+        counts_add(&results->entry_index, text_string(&key), results->entry_count);
         struct record record = read_record(results, finding);
         APPEND(results->entries, results->entry_count)->record = record;
     }
-    size_t index = line_count(results->entry_index, text_string(&key));
+    size_t index = member_count(results->entry_index, text_string(&key));
     text_free(&key);
     return index;
 }

@@ -27,12 +27,12 @@ static bool is_new(const struct search *search, const struct stat *status)
         return true;
     char *identity = string_printf("%ju:%ju", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
     bool fresh = !json_object_get(*search->seen, identity);
-    tally(search->seen, identity, 1);
+    counts_add(search->seen, identity, 1);
     free(identity);
     return fresh;
 }
 
-static bool read_file(const struct search *search, const char *path)
+static bool read_log_file(const struct search *search, const char *path)
 {
     FILE *log = fopen(path, "re");
     if (!log)
@@ -51,7 +51,7 @@ static void read_entry(const struct search *search, const char *path)
     bool is_log = ends_with(path, ".jsonl");
     bool readable = stat(path, &status) == 0 || !is_log;
     if (is_log && readable && S_ISREG(status.st_mode))
-        readable = !is_new(search, &status) || read_file(search, path);
+        readable = !is_new(search, &status) || read_log_file(search, path);
     else if (!search->run && lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
         readable = read_folder(search, path);
     /* In a shared folder, other users' logs are none of this run's business. */
@@ -85,7 +85,7 @@ bool results_read_path(struct results *results, const char *path, json_t **seen)
         return false;
     if (S_ISDIR(status.st_mode))
         return read_folder(&search, path);
-    return !is_new(&search, &status) || read_file(&search, path);
+    return !is_new(&search, &status) || read_log_file(&search, path);
 }
 
 void results_read_run(struct results *results, const char *folder, const char *run)

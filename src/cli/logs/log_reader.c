@@ -35,7 +35,7 @@ void results_add_problem(struct results *results, const char *format, ...)
     va_start(arguments, format);
     text_vprintf(&message, format, arguments);
     va_end(arguments);
-    tally(&results->problems, text_string(&message), 1);
+    counts_add(&results->problems, text_string(&message), 1);
     text_free(&message);
 }
 
@@ -64,8 +64,8 @@ static enum line_end read_line(FILE *log, struct text *line)
 /* A comparison's runs have ids that hold "/legacy-ROUND" or "/per-thread-ROUND". */
 static void read_mode(struct process *process, const char *run)
 {
-    for (enum mode mode = 0; run && mode < MODE_COUNT; mode++) {
-        char *mark = string_printf("/%s-", mode_name(mode));
+    for (enum stream_mode mode = 0; run && mode < STREAM_MODE_COUNT; mode++) {
+        char *mark = string_printf("/%s-", stream_mode_name(mode));
         const char *found = strstr(run, mark);
         if (found) {
             process->mode = mode;
@@ -97,79 +97,79 @@ static void take_process(struct reading *reading, const json_t *line)
     struct results *results = reading->results;
     struct process *process = &reading->process;
     reading->has_header = true;
-    process->pid = line_int(line, "pid");
+    process->pid = member_int(line, "pid");
     if (json_is_integer(json_object_get(line, "rank")))
-        process->rank = line_int(line, "rank");
-    if (line_string(line, "host"))
-        process->host = results_intern(results, line_string(line, "host"));
-    process->label = results_intern(results, line_string(line, "label"));
+        process->rank = member_int(line, "rank");
+    if (member_string(line, "host"))
+        process->host = results_intern(results, member_string(line, "host"));
+    process->label = results_intern(results, member_string(line, "label"));
     process->command = read_command(results, json_object_get(line, "command"));
-    read_mode(process, line_string(line, "run"));
-    if (line_int(line, "version") > LOG_FORMAT_VERSION) {
+    read_mode(process, member_string(line, "run"));
+    if (member_int(line, "version") > LOG_FORMAT_VERSION) {
         results->incomplete = true;
         results_add_problem(results,
                             "%s is from a newer streamsan (log version %d; this one reads %d). "
                             "What could be understood is included; upgrade to read all of it",
-                            process->log, line_int(line, "version"), LOG_FORMAT_VERSION);
+                            process->log, member_int(line, "version"), LOG_FORMAT_VERSION);
     }
 }
 
 static struct own_finding *find_own(struct reading *reading, const json_t *line)
 {
-    const char *id = line_string(line, "id");
+    const char *id = member_string(line, "id");
     if (!id || !json_object_get(reading->finding_index, id))
         return NULL;
-    return &reading->findings[line_count(reading->finding_index, id)];
+    return &reading->findings[member_count(reading->finding_index, id)];
 }
 
 static void take_count(struct reading *reading, const json_t *line)
 {
     struct own_finding *own = find_own(reading, line);
-    if (own && line_count(line, "count") > own->count)
-        own->count = line_count(line, "count");
+    if (own && member_count(line, "count") > own->count)
+        own->count = member_count(line, "count");
 }
 
 static void take_finding(struct reading *reading, const json_t *line)
 {
     struct results *results = reading->results;
-    size_t entry = results_fold_finding(results, line);
-    const char *printed_on = line_string(line, "stderr");
+    size_t entry = results_merge_finding(results, line);
+    const char *printed_on = member_string(line, "stderr");
     if (printed_on && results->own_stderr && strcmp(printed_on, results->own_stderr) == 0)
         results->entries[entry].shown = true;
 
     struct own_finding *own = find_own(reading, line);
     if (!own || own->entry != entry) {
-        if (line_string(line, "id")) {
-            json_object_del(reading->finding_index, line_string(line, "id"));
-            tally(&reading->finding_index, line_string(line, "id"), reading->finding_count);
+        if (member_string(line, "id")) {
+            json_object_del(reading->finding_index, member_string(line, "id"));
+            counts_add(&reading->finding_index, member_string(line, "id"), reading->finding_count);
         }
         own = APPEND(reading->findings, reading->finding_count);
         *own = (struct own_finding){.entry = entry, .count = 1};
     }
-    if (line_count(line, "count") > own->count)
-        own->count = line_count(line, "count");
+    if (member_count(line, "count") > own->count)
+        own->count = member_count(line, "count");
 }
 
 static void take_note(struct reading *reading, const json_t *line)
 {
-    if (line_string(line, "message"))
-        tally(&reading->results->notes, line_string(line, "message"), 1);
+    if (member_string(line, "message"))
+        counts_add(&reading->results->notes, member_string(line, "message"), 1);
 }
 
 static void take_suppression(struct reading *reading, const json_t *line)
 {
-    const char *rule = line_string(line, "rule");
+    const char *rule = member_string(line, "rule");
     if (!rule)
         return;
     json_object_del(reading->rule_hits, rule);
-    tally(&reading->rule_hits, rule, line_count(line, "hits"));
+    counts_add(&reading->rule_hits, rule, member_count(line, "hits"));
 }
 
 static void take_progress(struct reading *reading, const json_t *line)
 {
-    reading->process.suppressed = line_count(line, "suppressed");
+    reading->process.suppressed = member_count(line, "suppressed");
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
-        reading->process.counters[counter] = line_count(line, counter_key(counter));
+        reading->process.counters[counter] = member_count(line, counter_key(counter));
 }
 
 static void take_summary(struct reading *reading, const json_t *line)
@@ -199,7 +199,7 @@ static void take_line(struct reading *reading, const struct text *bytes, enum li
     if (!text_string(bytes)[strspn(text_string(bytes), " \t\r")])
         return;
     json_t *line = json_loadb(bytes->bytes, bytes->length, 0, NULL);
-    const char *type = line_string(line, "type");
+    const char *type = member_string(line, "type");
     if (type) {
         for (size_t i = 0; i < COUNT_OF(line_types); i++)
             if (strcmp(type, line_types[i].type) == 0)
@@ -217,13 +217,13 @@ static void add_counts(json_t **sums, json_t *counts)
 {
     const char *key;
     json_t *value;
-    json_object_foreach(counts, key, value) tally(sums, key, line_count(counts, key));
+    json_object_foreach(counts, key, value) counts_add(sums, key, member_count(counts, key));
 }
 
 static void begin_process(struct reading *reading, const char *log)
 {
-    reading->process =
-        (struct process){.log = log, .host = "?", .command = "", .rank = -1, .mode = MODE_NONE};
+    reading->process = (struct process){
+        .log = log, .host = "?", .command = "", .rank = -1, .mode = STREAM_MODE_NONE};
     reading->findings = NULL;
     reading->finding_count = 0;
     reading->finding_index = reading->rule_hits = reading->functions = NULL;
@@ -233,7 +233,7 @@ static void end_process(struct reading *reading)
 {
     struct results *results = reading->results;
     for (size_t i = 0; i < reading->finding_count; i++) {
-        struct entry *entry = &results->entries[reading->findings[i].entry];
+        struct results_entry *entry = &results->entries[reading->findings[i].entry];
         size_t count = entry->sighting_count;
         if (!count || entry->sightings[count - 1].process != results->process_count)
             APPEND(entry->sightings, entry->sighting_count)->process = results->process_count;
@@ -303,7 +303,7 @@ bool log_is_of_run(FILE *log, const char *run)
     rewind(log);
     /* Most logs in a shared folder are other runs', and need no parsing to tell. */
     json_t *line = strstr(text_string(&bytes), run) ? json_loads(bytes.bytes, 0, NULL) : NULL;
-    const char *own = line_string(line, "run");
+    const char *own = member_string(line, "run");
     bool matches = own && starts_with(own, run) && (!own[strlen(run)] || own[strlen(run)] == '/');
     json_decref(line);
     text_free(&bytes);

@@ -10,16 +10,16 @@
 #include <errno.h>
 #include <string.h>
 
-static void read_operands(struct session *session)
+static void read_operands(struct invocation *invocation)
 {
     json_t *seen = NULL;
-    for (char *const *path = session->operands; *path; path++) {
+    for (char *const *path = invocation->operands; *path; path++) {
         size_t before = json_object_size(seen);
-        if (!results_read_path(&session->results, *path, &seen)) {
-            results_add_problem(&session->results, "cannot read %s: %s", *path, strerror(errno));
-            session->results.incomplete = true;
+        if (!results_read_path(&invocation->results, *path, &seen)) {
+            results_add_problem(&invocation->results, "cannot read %s: %s", *path, strerror(errno));
+            invocation->results.incomplete = true;
         } else if (json_object_size(seen) == before) {
-            note(&session->options, "%s holds no%s logs (*.jsonl)", *path,
+            note(&invocation->options, "%s holds no%s logs (*.jsonl)", *path,
                  before ? " further" : "");
         }
     }
@@ -27,42 +27,42 @@ static void read_operands(struct session *session)
 }
 
 /* --checks and --suppressions also work after the run. */
-static bool is_wanted(const struct entry *entry, void *context)
+static bool is_wanted(const struct results_entry *entry, void *context)
 {
-    struct session *session = context;
+    struct invocation *invocation = context;
     enum kind kind = entry->record.kind;
-    if (kind != KIND_COUNT && !options_check(&session->options, kind))
+    if (kind != KIND_COUNT && !options_check(&invocation->options, kind))
         return false;
-    const struct suppression *rule = suppressions_match(&session->suppressions, &entry->record);
+    const struct suppression *rule = suppressions_match(&invocation->suppressions, &entry->record);
     if (!rule)
         return true;
     json_t *as_logged = json_text(rule->text);
-    tally(&session->results.rule_hits, json_string_value(as_logged), entry->record.count);
+    counts_add(&invocation->results.rule_hits, json_string_value(as_logged), entry->record.count);
     json_decref(as_logged);
     for (size_t i = 0; i < entry->sighting_count; i++)
-        session->results.processes[entry->sightings[i].process].suppressed++;
+        invocation->results.processes[entry->sightings[i].process].suppressed++;
     return false;
 }
 
 void command_report(char *const *words)
 {
-    static struct session session;
-    session_configure(&session, words, FOR_REPORT);
-    if (!session.operands[0])
+    static struct invocation invocation;
+    invocation_configure(&invocation, words, FOR_REPORT);
+    if (!invocation.operands[0])
         die("no logs to read. Usage: streamsan report [options] LOG_DIR...");
     /* These logs are not ours to pass on to an enclosing run. */
-    session.outer_logs = session.options.log_dir = NULL;
+    invocation.outer_logs = invocation.options.log_dir = NULL;
 
-    read_operands(&session);
-    results_filter(&session.results, is_wanted, &session);
-    present_findings(&session.results, NULL);
-    present_notes(&session);
-    present_problems(&session);
-    present_whole_run(&session);
-    present_totals(&session);
+    read_operands(&invocation);
+    results_filter(&invocation.results, is_wanted, &invocation);
+    present_findings(&invocation.results, NULL);
+    present_notes(&invocation);
+    present_problems(&invocation);
+    present_whole_run(&invocation);
+    present_totals(&invocation);
 
     struct ending own = {0};
-    struct outcome outcome = {
-        .tests = json_pack("[o]", command_result(&session, "streamsan report", own))};
-    conclude(&session, &outcome, final_ending(&session, own, logs_fail(&session)));
+    struct conclusion conclusion = {
+        .tests = json_pack("[o]", command_result(&invocation, "streamsan report", own))};
+    conclude(&invocation, &conclusion, final_ending(&invocation, own, logs_fail(&invocation)));
 }

@@ -5,23 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *mode_name(enum mode mode)
+const char *stream_mode_name(enum stream_mode mode)
 {
-    return mode == MODE_LEGACY ? "legacy" : "per-thread";
-}
-
-void tally(json_t **object, const char *key, uint64_t amount)
-{
-    if (!*object)
-        *object = must(json_object());
-    json_t *number = json_object_get(*object, key);
-    if (!number) {
-        number = must(json_integer(0));
-        if (json_object_set_new_nocheck(*object, key, number) != 0)
-            must(NULL);
-    }
-    json_integer_set(number,
-                     (json_int_t)add_saturating((uint64_t)json_integer_value(number), amount));
+    return mode == STREAM_MODE_LEGACY ? "legacy" : "per-thread";
 }
 
 const char *results_intern(struct results *results, const char *string)
@@ -29,7 +15,7 @@ const char *results_intern(struct results *results, const char *string)
     if (!string)
         return NULL;
     if (!json_object_get(results->strings, string))
-        tally(&results->strings, string, 0);
+        counts_add(&results->strings, string, 0);
     return json_object_iter_key(json_object_iter_at(results->strings, string));
 }
 
@@ -37,12 +23,12 @@ static bool is_selected(const struct process *process, const struct selection *s
 {
     if (!selection)
         return true;
-    if (selection->mode != MODE_NONE && selection->mode != process->mode)
+    if (selection->mode != STREAM_MODE_NONE && selection->mode != process->mode)
         return false;
     return !selection->label || (process->label && strcmp(selection->label, process->label) == 0);
 }
 
-uint64_t entry_count(const struct results *results, const struct entry *entry,
+uint64_t entry_count(const struct results *results, const struct results_entry *entry,
                      const struct selection *selection)
 {
     uint64_t count = 0;
@@ -56,7 +42,7 @@ struct totals results_totals(const struct results *results, const struct selecti
 {
     struct totals totals = {0};
     for (size_t i = 0; i < results->entry_count; i++) {
-        const struct entry *entry = &results->entries[i];
+        const struct results_entry *entry = &results->entries[i];
         if (entry_count(results, entry, selection))
             ++*(entry->record.severity == SEVERITY_ERROR ? &totals.errors : &totals.warnings);
     }
@@ -72,7 +58,7 @@ struct totals results_totals(const struct results *results, const struct selecti
     return totals;
 }
 
-size_t results_processes(const struct results *results, enum mode mode)
+size_t results_processes(const struct results *results, enum stream_mode mode)
 {
     size_t count = 0;
     for (size_t i = 0; i < results->process_count; i++)
@@ -80,26 +66,26 @@ size_t results_processes(const struct results *results, enum mode mode)
     return count;
 }
 
-json_t *entry_labels(const struct results *results, const struct entry *entry)
+json_t *entry_labels(const struct results *results, const struct results_entry *entry)
 {
     json_t *labels = must(json_object());
     for (size_t i = 0; i < entry->sighting_count; i++) {
         const char *label = results->processes[entry->sightings[i].process].label;
         if (label)
-            tally(&labels, label, entry->sightings[i].count);
+            counts_add(&labels, label, entry->sightings[i].count);
     }
     return labels;
 }
 
-unsigned entry_modes(const struct results *results, const struct entry *entry)
+unsigned entry_modes(const struct results *results, const struct results_entry *entry)
 {
     unsigned modes = 0;
     for (size_t i = 0; i < entry->sighting_count; i++)
         modes |= 1U << results->processes[entry->sightings[i].process].mode;
-    return modes & ~(1U << MODE_NONE);
+    return modes & ~(1U << STREAM_MODE_NONE);
 }
 
-bool entry_fails(const struct entry *entry, enum fail_on fail_on)
+bool entry_fails(const struct results_entry *entry, enum fail_on fail_on)
 {
     return fail_on == FAIL_ON_WARNING ||
            (fail_on == FAIL_ON_ERROR && entry->record.severity == SEVERITY_ERROR);
@@ -113,7 +99,7 @@ bool results_fail(const struct results *results, enum fail_on fail_on)
     return false;
 }
 
-static void entry_free(struct entry *entry)
+static void entry_free(struct results_entry *entry)
 {
     for (size_t i = 0; i < entry->record.operation_count; i++)
         free((void *)entry->record.operations[i].frames);
@@ -122,7 +108,7 @@ static void entry_free(struct entry *entry)
 }
 
 void results_filter(struct results *results,
-                    bool (*keeps)(const struct entry *entry, void *context), void *context)
+                    bool (*keeps)(const struct results_entry *entry, void *context), void *context)
 {
     size_t kept = 0;
     for (size_t i = 0; i < results->entry_count; i++) {

@@ -1,20 +1,24 @@
 /* What the logs of many processes add up to. Start from {0}. It owns all that it points to. */
 #pragma once
 
+#include "src/cli/json_values.h"
 #include "src/finding/record.h"
 #include "src/options/options.h"
 
-#include <jansson.h>
-
 /* The two sides of a comparison. */
-enum mode { MODE_LEGACY, MODE_PER_THREAD, MODE_COUNT, MODE_NONE = MODE_COUNT };
+enum stream_mode {
+    STREAM_MODE_LEGACY,
+    STREAM_MODE_PER_THREAD,
+    STREAM_MODE_COUNT,
+    STREAM_MODE_NONE = STREAM_MODE_COUNT
+};
 
 struct process {
     const char *log; /* its path */
     const char *host, *label, *command;
     int pid;
     int rank; /* -1 if it has none */
-    enum mode mode;
+    enum stream_mode mode;
     int round;     /* of --repeat, from 1 */
     bool finished; /* it wrote its summary */
     uint64_t suppressed;
@@ -26,8 +30,8 @@ struct sighting {
     uint64_t count;
 };
 
-/* One finding, folded over all the processes that made it. */
-struct entry {
+/* One finding, merged over all the processes that made it. */
+struct results_entry {
     struct record record; /* as first seen; its count is the sum */
     struct sighting *sightings;
     size_t sighting_count;
@@ -36,12 +40,12 @@ struct entry {
 
 struct results {
     /* Set before reading. */
-    bool across_builds;     /* fold by source position, since addresses differ */
+    bool across_builds;     /* merge by source position, since addresses differ */
     const char *own_stderr; /* "DEV:INO", or NULL */
 
     struct process *processes;
     size_t process_count;
-    struct entry *entries;
+    struct results_entry *entries;
     size_t entry_count;
     json_t *notes;     /* the set of the processes' notes */
     json_t *problems;  /* the set of messages about damaged logs */
@@ -52,44 +56,36 @@ struct results {
     json_t *strings, *entry_index;
 };
 
-const char *mode_name(enum mode mode);
+const char *stream_mode_name(enum stream_mode mode);
 
 /* The one lasting copy of a string, so equal strings are equal pointers. NULL gives NULL. */
 const char *results_intern(struct results *results, const char *string);
 
-/* Adds to the number under `key`, creating the object or the member at need. */
-void tally(json_t **object, const char *key, uint64_t amount);
-
-static inline uint64_t add_saturating(uint64_t first, uint64_t second)
-{
-    return first > INT64_MAX - second ? INT64_MAX : first + second;
-}
-
 /* Which processes to count. NULL selects all. */
 struct selection {
-    const char *label; /* NULL for any */
-    enum mode mode;    /* MODE_NONE for any */
+    const char *label;     /* NULL for any */
+    enum stream_mode mode; /* STREAM_MODE_NONE for any */
 };
 
 /* How often the selected processes made the finding. */
-uint64_t entry_count(const struct results *results, const struct entry *entry,
+uint64_t entry_count(const struct results *results, const struct results_entry *entry,
                      const struct selection *selection);
 struct totals results_totals(const struct results *results, const struct selection *selection);
 
 /* How many processes ran on one side of a comparison. */
-size_t results_processes(const struct results *results, enum mode mode);
+size_t results_processes(const struct results *results, enum stream_mode mode);
 
 /* The labels of the processes that made the finding, as a new set. */
-json_t *entry_labels(const struct results *results, const struct entry *entry);
+json_t *entry_labels(const struct results *results, const struct results_entry *entry);
 
 /* Bit 1 << mode for each side that made the finding. */
-unsigned entry_modes(const struct results *results, const struct entry *entry);
+unsigned entry_modes(const struct results *results, const struct results_entry *entry);
 
-bool entry_fails(const struct entry *entry, enum fail_on fail_on);
+bool entry_fails(const struct results_entry *entry, enum fail_on fail_on);
 bool results_fail(const struct results *results, enum fail_on fail_on);
 
 /* Drops the findings for which `keeps` says no. Read no more logs afterwards. */
 void results_filter(struct results *results,
-                    bool (*keeps)(const struct entry *entry, void *context), void *context);
+                    bool (*keeps)(const struct results_entry *entry, void *context), void *context);
 
 void results_free(struct results *results);

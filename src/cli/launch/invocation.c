@@ -1,10 +1,11 @@
-#include "src/cli/launch/session.h"
+#include "src/cli/launch/invocation.h"
 
 #include "src/cli/base.h"
 #include "src/cli/files.h"
 #include "src/cli/launch/environment.h"
 #include "src/cli/launch/preload.h"
 #include "src/cli/logs/log_reader.h"
+#include "src/support/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,13 +16,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char *private_folder(struct session *session)
+static const char *private_folder(struct invocation *invocation)
 {
-    if (!session->private_folder)
-        session->private_folder = make_private_folder();
-    if (!session->private_folder)
+    if (!invocation->private_folder)
+        invocation->private_folder = make_private_folder();
+    if (!invocation->private_folder)
         die("cannot make a temporary folder: %s; set TMPDIR or give --log-dir", strerror(errno));
-    return session->private_folder;
+    return invocation->private_folder;
 }
 
 /* "OUTER/OWN" in a nested run, so that the outer launcher counts our logs as its own. */
@@ -36,15 +37,15 @@ static void choose_run_id(struct options *options)
 }
 
 /* LD_PRELOAD has no quoting. The link is to the folder, so the library still finds its siblings. */
-static void link_library_folder(struct session *session)
+static void link_library_folder(struct invocation *invocation)
 {
-    char *link = string_printf("%s/lib", private_folder(session));
-    if (symlink(session->library_folder, link) != 0) {
-        say("cannot link %s to %s: %s", link, session->library_folder, strerror(errno));
-        session_end(session, (struct ending){.status = EXIT_USAGE});
+    char *link = string_printf("%s/lib", private_folder(invocation));
+    if (symlink(invocation->library_folder, link) != 0) {
+        say("cannot link %s to %s: %s", link, invocation->library_folder, strerror(errno));
+        invocation_end(invocation, (struct ending){.status = EXIT_USAGE});
     }
-    free(session->library_folder);
-    session->library_folder = link;
+    free(invocation->library_folder);
+    invocation->library_folder = link;
 }
 
 static const char *identify_stderr(struct results *results)
@@ -58,22 +59,23 @@ static const char *identify_stderr(struct results *results)
     return kept;
 }
 
-void session_open(struct session *session)
+void invocation_open(struct invocation *invocation)
 {
-    struct options *options = &session->options;
-    session->library_folder = find_library_folder();
+    struct options *options = &invocation->options;
+    invocation->library_folder = find_library_folder();
     const char *logs = options->log_dir;
-    if (logs && (!make_folders(logs) || access(logs, R_OK | W_OK | X_OK) != 0))
-        die("cannot write logs in %s: %s", logs, strerror(errno));
-    process_hold_signals();
+    int failure = logs ? make_writable_folder(logs) : 0;
+    if (failure || (logs && access(logs, R_OK) != 0))
+        die("cannot write logs in %s: %s", logs, strerror(failure ? failure : errno));
+    launcher_hold_signals();
     if (!logs) {
-        set_option(options, OPTION_log_dir, private_folder(session));
-        session->temporary_logs = true;
+        set_option(options, OPTION_log_dir, private_folder(invocation));
+        invocation->temporary_logs = true;
     }
-    if (!is_preloadable(session->library_folder))
-        link_library_folder(session);
+    if (!is_preloadable(invocation->library_folder))
+        link_library_folder(invocation);
     choose_run_id(options);
-    session->results.own_stderr = identify_stderr(&session->results);
+    invocation->results.own_stderr = identify_stderr(&invocation->results);
 }
 
 /* They follow `own`, the command's own options or NULL, and so they win. */
@@ -94,26 +96,26 @@ static void pass_options(json_t *environment, const char *own, const struct opti
     text_free(&text);
 }
 
-static struct ending run_and_read(struct session *session, const struct options *options,
+static struct ending run_and_read(struct invocation *invocation, const struct options *options,
                                   const struct command *command, struct plumbing plumbing)
 {
     struct command checked = *command;
-    char **words = preload_keep_through_env(command->words, session->library_folder);
+    char **words = preload_keep_through_env(command->words, invocation->library_folder);
     checked.words = words;
     checked.environment = environment_copy(command->environment);
-    preload_add(checked.environment, session->library_folder);
+    preload_add(checked.environment, invocation->library_folder);
     pass_options(checked.environment, environment_get(command->environment, "STREAMSAN_OPTIONS"),
                  options);
-    struct ending ending = process_run(&checked, plumbing);
+    struct ending ending = child_run(&checked, plumbing);
     json_decref(checked.environment);
     for (char **word = words; *word; word++)
         free(*word);
     free(words);
-    results_read_run(&session->results, options->log_dir, options->run);
+    results_read_run(&invocation->results, options->log_dir, options->run);
     /* A process that could not even start its log has left nothing to tell by. */
     if (!has_room(options->log_dir)) {
-        session->results.incomplete = true;
-        results_add_problem(&session->results,
+        invocation->results.incomplete = true;
+        results_add_problem(&invocation->results,
                             "cannot write in %s: %s. Logs may be missing, so the processes' own "
                             "output is the record of this run",
                             options->log_dir, strerror(errno));
@@ -121,39 +123,43 @@ static struct ending run_and_read(struct session *session, const struct options 
     return ending;
 }
 
-struct ending session_run(struct session *session, const struct options *options,
-                          const struct command *command, struct plumbing plumbing)
+struct ending invocation_run(struct invocation *invocation, const struct options *options,
+                             const struct command *command, struct plumbing plumbing)
 {
-    if (!session->temporary_logs)
-        return run_and_read(session, options, command, plumbing);
+    if (!invocation->temporary_logs)
+        return run_and_read(invocation, options, command, plumbing);
     /* In one folder, each of thousands of runs would open the logs of all those before it. */
     struct options own = *options;
     char *folder = string_printf("%s/%s", options->log_dir, options->run);
-    if (make_folders(folder))
+    if (folder_make(folder) == 0)
         own.log_dir = folder;
-    struct ending ending = run_and_read(session, &own, command, plumbing);
+    struct ending ending = run_and_read(invocation, &own, command, plumbing);
     free(folder);
     return ending;
 }
 
-static void copy_logs_outward(const struct session *session)
+static void copy_logs_outward(const struct invocation *invocation)
 {
-    for (size_t i = 0; i < session->results.process_count; i++) {
-        const char *log = session->results.processes[i].log;
-        char *copy = string_printf("%s/nested-%d.%s", session->outer_logs, getpid(), basename(log));
+    for (size_t i = 0; i < invocation->results.process_count; i++) {
+        const char *log = invocation->results.processes[i].log;
+        char *copy =
+            string_printf("%s/nested-%d.%s", invocation->outer_logs, getpid(), basename(log));
         struct text content = {0};
-        if (!load_file(log, &content) || !save_file(copy, &content, O_EXCL))
-            say("cannot pass %s on to the enclosing streamsan: %s", log, strerror(errno));
+        int failure = file_read(log, SIZE_MAX, &content);
+        if (failure || !save_file(copy, &content, O_EXCL))
+            say("cannot pass %s on to the enclosing streamsan: %s", log,
+                strerror(failure ? failure : errno));
         text_free(&content);
         free(copy);
     }
 }
 
-void session_end(struct session *session, struct ending ending)
+void invocation_end(struct invocation *invocation, struct ending ending)
 {
-    if (session->outer_logs && !is_same_file(session->outer_logs, session->options.log_dir))
-        copy_logs_outward(session);
-    if (session->private_folder)
-        remove_tree(session->private_folder);
-    process_end(ending);
+    if (invocation->outer_logs &&
+        !is_same_file(invocation->outer_logs, invocation->options.log_dir))
+        copy_logs_outward(invocation);
+    if (invocation->private_folder)
+        remove_tree(invocation->private_folder);
+    launcher_end(ending);
 }

@@ -1,4 +1,4 @@
-/* Runs one command, passing signals on to it. */
+/* Runs one command as the launcher's child, passing signals on to it. */
 #pragma once
 
 #include "src/support/text.h"
@@ -30,19 +30,19 @@ struct plumbing {
 #define SAME_PLUMBING ((struct plumbing){-1, -1})
 
 /* Call first. Keeps our files off closed standard descriptors, and us alive without a reader. */
-void process_prepare(void);
+void launcher_prepare(void);
 
-/* From now on, signals wait for process_run, so that nothing is left behind by one. */
-void process_hold_signals(void);
+/* From now on, signals wait for child_run, so that nothing is left behind by one. */
+void launcher_hold_signals(void);
 
 /* Says why if the command cannot be started. */
-struct ending process_run(const struct command *command, struct plumbing plumbing);
+struct ending child_run(const struct command *command, struct plumbing plumbing);
 
 /* The signal that asked us to stop while a command ran, or 0. */
-int process_interruption(void);
+int launcher_interruption(void);
 
 /* Exits with that status, or dies of that signal. */
-_Noreturn void process_end(struct ending ending);
+_Noreturn void launcher_end(struct ending ending);
 
 /* Appends "0", "1" or "signal 11 (Segmentation fault)". */
 void describe_ending(struct text *out, struct ending ending);

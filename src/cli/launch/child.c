@@ -1,4 +1,4 @@
-#include "src/cli/launch/process.h"
+#include "src/cli/launch/child.h"
 
 #include "src/cli/base.h"
 #include "src/support/common.h"
@@ -26,7 +26,7 @@ static struct {
 static sigset_t held, inherited_mask;
 static int interruption;
 
-void process_prepare(void)
+void launcher_prepare(void)
 {
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)
@@ -36,7 +36,7 @@ void process_prepare(void)
     sigprocmask(SIG_SETMASK, NULL, &inherited_mask);
 }
 
-void process_hold_signals(void)
+void launcher_hold_signals(void)
 {
     sigemptyset(&held);
     for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
@@ -113,12 +113,12 @@ static struct ending not_started(const struct command *command, int cause)
     return (struct ending){.status = cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN};
 }
 
-struct ending process_run(const struct command *command, struct plumbing plumbing)
+struct ending child_run(const struct command *command, struct plumbing plumbing)
 {
     int failure[2]; /* carries errno if the exec fails, and is closed by one that succeeds */
     if (pipe2(failure, O_CLOEXEC) != 0)
         return not_started(command, errno);
-    process_hold_signals();
+    launcher_hold_signals();
     pid_t launcher = getpid();
     pid_t child = fork();
     if (child == 0) {
@@ -134,12 +134,12 @@ struct ending process_run(const struct command *command, struct plumbing plumbin
     return started ? ending : not_started(command, cause);
 }
 
-int process_interruption(void)
+int launcher_interruption(void)
 {
     return interruption;
 }
 
-void process_end(struct ending ending)
+void launcher_end(struct ending ending)
 {
     fflush(NULL);
     if (ending.signal) {

@@ -1,11 +1,11 @@
 /* One invocation of the command: its options, where its logs go, and which logs are its own. */
 #pragma once
 
-#include "src/cli/launch/process.h"
+#include "src/cli/launch/child.h"
 #include "src/cli/logs/results.h"
 #include "src/finding/suppressions.h"
 
-struct session {
+struct invocation {
     struct options options; /* STREAMSAN_OPTIONS, then the command line; paths are absolute */
     struct suppressions suppressions;
     char *const *operands;  /* what follows the options */
@@ -19,17 +19,17 @@ struct session {
 
 /* Reads and checks the options of one scope (options/table.h). Handles --help and --version, and
  * dies on bad usage. `words` start after the subcommand. */
-void session_configure(struct session *session, char *const *words, unsigned scope);
+void invocation_configure(struct invocation *invocation, char *const *words, unsigned scope);
 
-/* Gives the session a run id of its own and a log folder, and finds the library. */
-void session_open(struct session *session);
+/* Gives the invocation a run id of its own and a log folder, and finds the library. */
+void invocation_open(struct invocation *invocation);
 
 /* Runs a command under the checker with these options, and adds its logs to the results. */
-struct ending session_run(struct session *session, const struct options *options,
-                          const struct command *command, struct plumbing plumbing);
+struct ending invocation_run(struct invocation *invocation, const struct options *options,
+                             const struct command *command, struct plumbing plumbing);
 
 /* Cleans up, then exits or dies of the signal. */
-_Noreturn void session_end(struct session *session, struct ending ending);
+_Noreturn void invocation_end(struct invocation *invocation, struct ending ending);
 
 /* Sets an option from inside the command. Keeps a copy of `value`. */
 void set_option(struct options *options, enum option_id id, const char *value);
