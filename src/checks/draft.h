@@ -40,8 +40,8 @@ struct draft {
     size_t offset, size;
     enum memory_kind memory;
 
-    bool last_is_witness; /* its last mention only noticed it, and tells no two findings apart */
-    bool within_library;  /* set on delivery: the call and its witness are both NVIDIA's own */
+    bool last_only_noticed; /* its last mention only noticed it, and tells no two findings apart */
+    bool within_library;    /* set on delivery: the call and its notice are both NVIDIA's own */
 
     /* If set, the finding holds only if the driver knows of no memory at this address. */
     uintptr_t unless_mapped;

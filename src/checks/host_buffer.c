@@ -44,9 +44,9 @@ static void report_change(struct model *model, struct outbox *outbox, const stru
     draft_mention_allocation(&draft, memory_owner(watch->allocation, watch->region.address),
                              watch->region.address);
     /* The runtime destroys its context at exit, which says nothing about the change. */
-    draft.last_is_witness =
+    draft.last_only_noticed =
         outbox->op && !(outbox->op->flags & OP_IGNORED) && outbox->op->type != OP_CONTEXT_DESTROY;
-    if (draft.last_is_witness)
+    if (draft.last_only_noticed)
         draft_mention(&draft, "noticed", &(struct actor){.site = outbox->op->site}, true);
     outbox_add(outbox, &draft);
 }
@@ -55,7 +55,7 @@ static enum change change_of(const struct model *model, const struct region *reg
                              uint64_t hash)
 {
     uint64_t now;
-    if (!fingerprint_take(&model->reader, region, in_place, &now))
+    if (!checksum_take(&model->reader, region, in_place, &now))
         return UNMAPPED;
     return now == hash ? UNCHANGED : CHANGED;
 }
@@ -93,8 +93,8 @@ static void take_ungated(struct model *model, struct lane_watches *lane)
 {
     for (struct watch *watch; (watch = lane->first_untaken) && !is_gated(model, watch);) {
         lane->first_untaken = watch_at(watch->link.next);
-        watch->taken = is_trusted(model) && fingerprint_take(&model->reader, &watch->region,
-                                                             watch->in_place, &watch->hash);
+        watch->taken = is_trusted(model) &&
+                       checksum_take(&model->reader, &watch->region, watch->in_place, &watch->hash);
     }
 }
 
@@ -256,7 +256,7 @@ bool host_buffer_watch(struct model *model, struct outbox *outbox, const struct 
         compare_on_reuse(model, outbox, watch, &own);
         compare_on_reuse(model, outbox, watch, NULL);
     }
-    return fingerprint_is_sampled(source, watch->in_place);
+    return checksum_is_sampled(source, watch->in_place);
 }
 
 static void word_release(const struct draft *draft, struct account *account)

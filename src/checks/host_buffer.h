@@ -4,7 +4,7 @@
  * thread learns of that between the two. */
 #pragma once
 
-#include "src/checks/conflict.h"
+#include "src/checks/judge.h"
 
 /* The copy at `point` will read `source` in stream order. Returns whether only samples of it are
  * watched. */

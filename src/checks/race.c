@@ -73,7 +73,7 @@ void race_check(struct outbox *outbox, const struct conflict *conflict)
     const struct party *earlier = &conflict->earlier, *later = &conflict->later;
     if (!is_known_writer(earlier->role, later->role) &&
         !is_known_writer(later->role, earlier->role)) {
-        folded_add(KIND_RACE, &later->actor, &earlier->actor);
+        undecided_add(KIND_RACE, &later->actor, &earlier->actor);
         return;
     }
     struct draft draft = {

@@ -2,47 +2,49 @@
 
 enum { LISTED_PAIRS = 16 };
 
-const char folded_rule[] = "shared-arguments";
+const char undecided_rule[] = "shared-arguments";
 
 static struct {
-    struct folded_pair *pairs;
+    struct undecided_pair *pairs;
     size_t count, capacity;
     struct map places; /* of a pair of kernels in `pairs`, from 1 */
-} folded;
+} undecided_pairs;
 
 static uintptr_t identity(const struct actor *actor)
 {
     return actor->kernel ? (uintptr_t)actor->kernel : (uintptr_t)actor->site.api;
 }
 
-void folded_add(enum kind kind, const struct actor *later, const struct actor *earlier)
+void undecided_add(enum kind kind, const struct actor *later, const struct actor *earlier)
 {
     uintptr_t one = identity(later), other = identity(earlier);
     uint64_t key = one < other ? map_key(one, other) : map_key(other, one);
-    size_t place = (size_t)map_get(&folded.places, key);
+    size_t place = (size_t)map_get(&undecided_pairs.places, key);
     if (!place) {
-        if (limit_is_full(LIMIT_FOLDED, folded.count) ||
-            !model_grow(&folded.pairs, folded.count, &folded.capacity, sizeof *folded.pairs) ||
-            !model_put(&folded.places, key, (void *)(folded.count + 1)))
+        if (limit_is_full(LIMIT_UNDECIDED, undecided_pairs.count) ||
+            !model_grow(&undecided_pairs.pairs, undecided_pairs.count, &undecided_pairs.capacity,
+                        sizeof *undecided_pairs.pairs) ||
+            !model_put(&undecided_pairs.places, key, (void *)(undecided_pairs.count + 1)))
             return;
-        folded.pairs[folded.count] = (struct folded_pair){kind, *later, *earlier, 0};
-        place = ++folded.count;
+        undecided_pairs.pairs[undecided_pairs.count] =
+            (struct undecided_pair){kind, *later, *earlier, 0};
+        place = ++undecided_pairs.count;
     }
-    folded.pairs[place - 1].count++;
+    undecided_pairs.pairs[place - 1].count++;
 }
 
-struct folded_pair *folded_take(size_t *count)
+struct undecided_pair *undecided_take(size_t *count)
 {
-    struct folded_pair *pairs = folded.pairs;
-    *count = folded.count;
-    map_free(&folded.places);
-    folded.pairs = NULL;
-    folded.count = folded.capacity = 0;
+    struct undecided_pair *pairs = undecided_pairs.pairs;
+    *count = undecided_pairs.count;
+    map_free(&undecided_pairs.places);
+    undecided_pairs.pairs = NULL;
+    undecided_pairs.count = undecided_pairs.capacity = 0;
     return pairs;
 }
 
 /* It is a race warning unless all its pairs are about lifetimes. */
-static enum kind kind_of(const struct folded_pair *pairs, size_t count)
+static enum kind kind_of(const struct undecided_pair *pairs, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (pairs[i].kind == KIND_RACE)
@@ -72,10 +74,10 @@ static void word_summary(struct account *account, size_t count)
                   "so; anything else needs an event between the two streams.");
 }
 
-static void mention_pairs(struct account *account, const struct folded_pair *pairs, size_t count,
+static void mention_pairs(struct account *account, const struct undecided_pair *pairs, size_t count,
                           enum kind kind)
 {
-    for (const struct folded_pair *pair = pairs; pair < pairs + count; pair++) {
+    for (const struct undecided_pair *pair = pairs; pair < pairs + count; pair++) {
         size_t listed = account->mention_count / 2;
         if (pair->kind != kind || listed == LISTED_PAIRS)
             continue;
@@ -87,9 +89,9 @@ static void mention_pairs(struct account *account, const struct folded_pair *pai
     }
 }
 
-struct account *folded_word(const struct folded_pair *pairs, size_t count)
+struct account *undecided_word(const struct undecided_pair *pairs, size_t count)
 {
-    struct account *account = account_new(kind_of(pairs, count), SEVERITY_WARNING, folded_rule);
+    struct account *account = account_new(kind_of(pairs, count), SEVERITY_WARNING, undecided_rule);
     if (!account)
         return NULL;
     word_summary(account, count);

@@ -4,19 +4,19 @@
 #include "src/checks/draft.h"
 
 /* All the conflicts between two kernels, or a kernel and a sort of call. */
-struct folded_pair {
+struct undecided_pair {
     enum kind kind;              /* race or use-after-free */
     struct actor later, earlier; /* for a lifetime, the kernel and then the other call */
     uint64_t count;
 };
 
-extern const char folded_rule[];
+extern const char undecided_rule[];
 
 /* Under the engine lock. */
-void folded_add(enum kind kind, const struct actor *later, const struct actor *earlier);
+void undecided_add(enum kind kind, const struct actor *later, const struct actor *earlier);
 
 /* Under the engine lock: hands over the pairs so far, for the caller to free. */
-struct folded_pair *folded_take(size_t *count);
+struct undecided_pair *undecided_take(size_t *count);
 
 /* The warning that lists them. NULL if memory runs out. */
-struct account *folded_word(const struct folded_pair *pairs, size_t count);
+struct account *undecided_word(const struct undecided_pair *pairs, size_t count);

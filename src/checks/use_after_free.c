@@ -106,7 +106,7 @@ void use_after_free_late(struct outbox *outbox, const struct party *party,
         return;
     struct actor freer = milestone_actor(&allocation->freed);
     if (party->role == ROLE_LOOSE_WORD) {
-        folded_add(KIND_USE_AFTER_FREE, &party->actor, &freer);
+        undecided_add(KIND_USE_AFTER_FREE, &party->actor, &freer);
         return;
     }
     struct draft draft = {

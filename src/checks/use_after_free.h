@@ -2,7 +2,7 @@
  * All of these run under the engine lock. */
 #pragma once
 
-#include "src/checks/conflict.h"
+#include "src/checks/judge.h"
 
 /* One side of the conflict allocates or frees the memory. */
 void use_after_free_check(struct outbox *outbox, const struct conflict *conflict);

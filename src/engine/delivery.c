@@ -90,25 +90,26 @@ static bool is_mapped(uintptr_t address)
 }
 
 /* Repeats name the call that noticed the first one, so that they fold into it. */
-static void use_first_witness(struct draft *draft)
+static void use_first_notice(struct draft *draft)
 {
     const struct actor *subject = &draft->mentions[0].actor;
-    struct mention *witness = &draft->mentions[draft->mention_count - 1];
+    struct mention *notice = &draft->mentions[draft->mention_count - 1];
     uint64_t key = map_key(subject->site.stack, subject->node_stack);
     engine_lock();
-    struct site *first = map_get(&engine.model->witnesses, key);
+    struct site *first = map_get(&engine.model->first_notices, key);
     engine_unlock();
     if (first) {
-        witness->actor.site = *first;
-        witness->current = false;
+        notice->actor.site = *first;
+        notice->current = false;
         return;
     }
-    take_missing_stacks(witness, 1);
+    take_missing_stacks(notice, 1);
     if (!(first = malloc(sizeof *first)))
         return;
-    *first = witness->actor.site;
+    *first = notice->actor.site;
     engine_lock();
-    if (map_get(&engine.model->witnesses, key) || !map_put(&engine.model->witnesses, key, first))
+    if (map_get(&engine.model->first_notices, key) ||
+        !map_put(&engine.model->first_notices, key, first))
         free(first);
     engine_unlock();
 }
@@ -123,8 +124,8 @@ static void deliver_draft(struct draft *draft)
     if (!options_check(engine.options, draft->kind) ||
         (draft->unless_mapped && is_mapped(draft->unless_mapped)))
         return;
-    if (draft->last_is_witness) {
-        use_first_witness(draft);
+    if (draft->last_only_noticed) {
+        use_first_notice(draft);
         draft->within_library = is_in_library(&draft->mentions[0]) &&
                                 is_in_library(&draft->mentions[draft->mention_count - 1]);
         if (draft->within_library)
@@ -150,25 +151,25 @@ void deliver_outbox(struct outbox *outbox)
     outbox_clear(outbox);
 }
 
-static bool is_suppressed(const struct folded_pair *pair)
+static bool is_suppressed(const struct undecided_pair *pair)
 {
     const struct mention mentions[] = {{.actor = pair->later}, {.actor = pair->earlier}};
     struct finding_operation operations[2 * COUNT_OF(mentions)];
     size_t count = list_operations(mentions, COUNT_OF(mentions), operations);
-    return report_is_suppressed(&(struct finding){pair->kind, SEVERITY_WARNING, folded_rule, "", "",
-                                                  operations, count, EVIDENCE_UNDECIDED, NULL});
+    return report_is_suppressed(&(struct finding){pair->kind, SEVERITY_WARNING, undecided_rule, "",
+                                                  "", operations, count, EVIDENCE_UNDECIDED, NULL});
 }
 
-void deliver_folded(void)
+void deliver_undecided(void)
 {
     size_t count, kept = 0;
     engine_lock();
-    struct folded_pair *pairs = folded_take(&count);
+    struct undecided_pair *pairs = undecided_take(&count);
     engine_unlock();
     for (size_t i = 0; i < count; i++)
         if (options_check(engine.options, pairs[i].kind) && !is_suppressed(&pairs[i]))
             pairs[kept++] = pairs[i];
     if (kept)
-        deliver_account(folded_word(pairs, kept));
+        deliver_account(undecided_word(pairs, kept));
     free(pairs);
 }

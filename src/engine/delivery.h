@@ -10,4 +10,4 @@ void deliver_outbox(struct outbox *outbox);
 void deliver_account(struct account *account);
 
 /* The one warning for the pairs that the checks have held back. */
-void deliver_folded(void);
+void deliver_undecided(void);

@@ -93,9 +93,9 @@ void discover_region(struct turn *turn, const struct region *region)
 
 void discover_arguments(struct turn *turn, const struct launch *launch)
 {
-    const struct kernel_notes *notes = inference_notes(launch);
-    for (uint32_t i = 0; notes && i < notes->slot_count; i++) {
-        uintptr_t word = slot_word(launch, &notes->slots[i]);
+    const struct kernel_facts *facts = inference_facts(launch);
+    for (uint32_t i = 0; facts && i < facts->slot_count; i++) {
+        uintptr_t word = slot_word(launch, &facts->slots[i]);
         if (inference_should_ask(word, memory_find(&turn->model->memory, word)))
             discover(turn, word, 1);
     }

@@ -11,44 +11,44 @@ enum { ERROR_NOT_READY = 600 };
 
 struct engine engine;
 
-static const struct handler handle_other;
+static const struct handler other_handler;
 
 static const struct handler *const handlers[] = {
-    [OP_OTHER] = &handle_other,
-    [OP_KERNEL] = &handle_kernel,
-    [OP_COPY] = &handle_transfer,
-    [OP_MEMSET] = &handle_transfer,
-    [OP_HOST_FUNCTION] = &handle_host_function,
-    [OP_SIGNAL] = &handle_signal,
-    [OP_WAIT_UNSEEN] = &handle_unseen_wait,
-    [OP_ENQUEUE] = &handle_enqueue,
-    [OP_GRAPH_LAUNCH] = &handle_graph_launch,
-    [OP_STREAM_CREATE] = &handle_stream_create,
-    [OP_STREAM_SYNC] = &handle_stream_sync,
-    [OP_STREAM_QUERY] = &handle_stream_sync,
-    [OP_STREAM_DESTROY] = &handle_destroy,
-    [OP_EVENT_CREATE] = &handle_event_create,
-    [OP_EVENT_RECORD] = &handle_event_record,
-    [OP_EVENT_WAIT] = &handle_event_wait,
-    [OP_EVENT_SYNC] = &handle_event_sync,
-    [OP_EVENT_QUERY] = &handle_event_sync,
-    [OP_EVENT_ELAPSED] = &handle_event_sync,
-    [OP_EVENT_DESTROY] = &handle_destroy,
-    [OP_CONTEXT_SYNC] = &handle_context_sync,
-    [OP_CONTEXT_RECORD] = &handle_context_record,
-    [OP_CONTEXT_WAIT] = &handle_context_wait,
-    [OP_CONTEXT_CREATE] = &handle_context_create,
-    [OP_CONTEXT_DESTROY] = &handle_context_destroy,
-    [OP_ALLOC] = &handle_alloc,
-    [OP_FREE] = &handle_free,
-    [OP_CAPTURE_BEGIN] = &handle_capture_begin,
-    [OP_CAPTURE_END] = &handle_capture_end,
-    [OP_GRAPH_INSTANTIATE] = &handle_graph_set,
-    [OP_GRAPH_UPDATE] = &handle_graph_set,
-    [OP_GRAPH_SET_NODE] = &handle_node_set,
-    [OP_GRAPH_ENABLE_NODE] = &handle_node_enable,
-    [OP_GRAPH_EXEC_DESTROY] = &handle_exec_destroy,
-    [OP_GRAPH_DESTROY] = &handle_graph_destroy,
+    [OP_OTHER] = &other_handler,
+    [OP_KERNEL] = &kernel_handler,
+    [OP_COPY] = &transfer_handler,
+    [OP_MEMSET] = &transfer_handler,
+    [OP_HOST_FUNCTION] = &host_function_handler,
+    [OP_SIGNAL] = &signal_handler,
+    [OP_WAIT_UNSEEN] = &unseen_wait_handler,
+    [OP_ENQUEUE] = &enqueue_handler,
+    [OP_GRAPH_LAUNCH] = &graph_launch_handler,
+    [OP_STREAM_CREATE] = &stream_create_handler,
+    [OP_STREAM_SYNC] = &stream_sync_handler,
+    [OP_STREAM_QUERY] = &stream_sync_handler,
+    [OP_STREAM_DESTROY] = &destroy_handler,
+    [OP_EVENT_CREATE] = &event_create_handler,
+    [OP_EVENT_RECORD] = &event_record_handler,
+    [OP_EVENT_WAIT] = &event_wait_handler,
+    [OP_EVENT_SYNC] = &event_sync_handler,
+    [OP_EVENT_QUERY] = &event_sync_handler,
+    [OP_EVENT_ELAPSED] = &event_sync_handler,
+    [OP_EVENT_DESTROY] = &destroy_handler,
+    [OP_CONTEXT_SYNC] = &context_sync_handler,
+    [OP_CONTEXT_RECORD] = &context_record_handler,
+    [OP_CONTEXT_WAIT] = &context_wait_handler,
+    [OP_CONTEXT_CREATE] = &context_create_handler,
+    [OP_CONTEXT_DESTROY] = &context_destroy_handler,
+    [OP_ALLOC] = &alloc_handler,
+    [OP_FREE] = &free_handler,
+    [OP_CAPTURE_BEGIN] = &capture_begin_handler,
+    [OP_CAPTURE_END] = &capture_end_handler,
+    [OP_GRAPH_INSTANTIATE] = &graph_set_handler,
+    [OP_GRAPH_UPDATE] = &graph_set_handler,
+    [OP_GRAPH_SET_NODE] = &node_set_handler,
+    [OP_GRAPH_ENABLE_NODE] = &node_enable_handler,
+    [OP_GRAPH_EXEC_DESTROY] = &exec_destroy_handler,
+    [OP_GRAPH_DESTROY] = &graph_destroy_handler,
 };
 
 /* The stream that this thread last found alive. While no stream has been destroyed since, a launch
@@ -75,7 +75,7 @@ static void start_model(void)
     engine.destroyed_streams++;
     limits_reached = 0;
     size_t count;
-    free(folded_take(&count));
+    free(undecided_take(&count));
     fault_reset();
 }
 

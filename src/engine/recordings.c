@@ -78,26 +78,26 @@ static void compare_with_others(struct turn *turn, struct episode *episode)
     visit_peers(turn, episode, compare_pair);
 }
 
-void exact_add(struct step *step, struct graph *graph)
+void recordings_add(struct submission *submission, struct graph *graph)
 {
-    struct turn *turn = step->turn;
+    struct turn *turn = submission->turn;
     struct history *history = &turn->model->history;
     uint64_t recording = turn->op->recording;
-    if (!recording && !step->footprint.count)
+    if (!recording && !submission->footprint.count)
         return;
     const struct episode *oldest = episode_at(history->episodes.first);
-    uint64_t oldest_serial = oldest ? oldest->serial : step->party.serial;
-    struct episode *episode = history_add(history, &turn->model->order, step->party.serial,
-                                          step->point, &step->footprint);
+    uint64_t oldest_serial = oldest ? oldest->serial : submission->party.serial;
+    struct episode *episode = history_add(history, &turn->model->order, submission->party.serial,
+                                          submission->point, &submission->footprint);
     if (!episode)
         return;
     episode->submitted = turn_submitted_at(turn);
-    episode->first = step->finished ? 0 : step->first;
-    episode->last = step->finished ? 0 : step->point.own;
+    episode->first = submission->finished ? 0 : submission->first;
+    episode->last = submission->finished ? 0 : submission->point.own;
     episode->ignored = turn_is_ignored(turn);
     episode->recording = recording;
     episode->recorded = recording;
-    const struct site *empty_event = step_empty_event(step, oldest_serial);
+    const struct site *empty_event = submission_empty_event(submission, oldest_serial);
     if (empty_event)
         episode->empty_event = *empty_event;
     if (recording)
@@ -110,7 +110,7 @@ void exact_add(struct step *step, struct graph *graph)
         compare_with_others(turn, episode);
 }
 
-void exact_open_free(struct turn *turn)
+void recordings_open_free(struct turn *turn)
 {
     struct model *model = turn->model;
     struct footprint footprint = {0};
@@ -122,7 +122,7 @@ void exact_open_free(struct turn *turn)
     footprint_free(&footprint, &model->memory);
 }
 
-void exact_close_free(struct turn *turn, uint64_t serial)
+void recordings_close_free(struct turn *turn, uint64_t serial)
 {
     struct history *history = &turn->model->history;
     struct episode *place = history_find_open(history, serial);
@@ -303,7 +303,7 @@ static bool is_over(enum limit limit, size_t count)
     return count && limit_is_full(limit, count - 1);
 }
 
-void exact_advance(struct turn *turn)
+void recordings_advance(struct turn *turn)
 {
     struct model *model = turn->model;
     struct history *history = &model->history;
@@ -321,7 +321,7 @@ void exact_advance(struct turn *turn)
     }
 }
 
-void exact_finish(struct turn *turn)
+void recordings_finish(struct turn *turn)
 {
     settle_all(turn, true);
 }

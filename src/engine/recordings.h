@@ -2,18 +2,18 @@
  * them with all that was unordered with those launches. All of these run within a turn. */
 #pragma once
 
-#include "src/engine/step.h"
+#include "src/engine/submission.h"
 
 /* Keeps the step's footprint for later comparison. */
-void exact_add(struct step *step, struct graph *graph);
+void recordings_add(struct submission *submission, struct graph *graph);
 
 /* Another thread may use a freed address before the free returns, so the free takes its place in
  * the history before it is forwarded. `serial` is that of the turn which opened it. */
-void exact_open_free(struct turn *turn);
-void exact_close_free(struct turn *turn, uint64_t serial);
+void recordings_open_free(struct turn *turn);
+void recordings_close_free(struct turn *turn, uint64_t serial);
 
 /* Compares the launches that have finished, and lets go of what is no longer needed. */
-void exact_advance(struct turn *turn);
+void recordings_advance(struct turn *turn);
 
 /* At exit: a launch that is still running keeps its inference. */
-void exact_finish(struct turn *turn);
+void recordings_finish(struct turn *turn);

@@ -33,7 +33,7 @@ void turn_end_slowly(struct turn *turn)
 {
     struct model *model = turn->model;
     if (model->history.episodes.count)
-        exact_advance(turn);
+        recordings_advance(turn);
     unsigned fresh = limits_reached & ~model->limits_noted;
     model->limits_noted |= fresh;
     limits_reached = 0;
@@ -55,9 +55,9 @@ void turn_report_held_back(struct operation *op)
     struct turn turn;
     turn_begin(&turn, op);
     host_buffer_finish(turn.model, &turn.outbox);
-    exact_finish(&turn);
+    recordings_finish(&turn);
     turn_end(&turn);
-    deliver_folded();
+    deliver_undecided();
 }
 
 static pthread_key_t exit_key;
@@ -145,10 +145,10 @@ void turn_learn(struct turn *turn, struct point point)
         host_buffer_learned(turn->model, &turn->outbox);
 }
 
-void turn_suspect(struct turn *turn, struct point point)
+void turn_maybe_learn(struct turn *turn, struct point point)
 {
     host_buffer_flag(turn->model, &turn->outbox, point);
-    order_suspect(&turn->model->order, point);
+    order_maybe_learn(&turn->model->order, point);
 }
 
 void turn_expect_signal(struct turn *turn, struct stream *stream)
@@ -156,11 +156,11 @@ void turn_expect_signal(struct turn *turn, struct stream *stream)
     turn->carried->may_signal = true;
     turn->carried->serial = turn->outbox.serial;
     struct point before = order_next_point(&turn->model->order, stream);
-    turn_suspect(turn, before);
+    turn_maybe_learn(turn, before);
     point_release(&before);
 }
 
 void turn_signal(struct turn *turn, struct stream *stream)
 {
-    order_suspect(&turn->model->order, stream->point);
+    order_maybe_learn(&turn->model->order, stream->point);
 }

@@ -97,7 +97,7 @@ void turn_take_stack(struct turn *turn);
 
 /* The host has seen the point complete; or it may have. */
 void turn_learn(struct turn *turn, struct point point);
-void turn_suspect(struct turn *turn, struct point point);
+void turn_maybe_learn(struct turn *turn, struct point point);
 
 /* The host may from now on learn, unseen, that all the stream's work is done. Call the first before
  * the signalling operation is forwarded, and the second once it is enqueued. */

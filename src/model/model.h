@@ -37,7 +37,7 @@ struct model {
     unsigned late_host_calls;
     int first_thread; /* to take a turn before a call */
 
-    struct map witnesses;      /* for each copy whose source changed, the site that first noticed */
+    struct map first_notices;  /* for each copy whose source changed, the site that first noticed */
     unsigned limits_noted;     /* bit 1 << limit */
     bool given_up;             /* at a limit that stops the ordering checks */
     struct model *before_fork; /* the parent's, which is left as it was */

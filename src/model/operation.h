@@ -116,7 +116,7 @@ struct kernel {
     bool described;   /* the driver gave the parameters */
     uint32_t parameter_count, argument_bytes;
     const struct kernel_parameter *parameters;
-    void *notes; /* the engine's own, under its lock; NULL at first */
+    void *facts; /* the engine's own, under its lock; NULL at first */
 };
 
 struct launch {

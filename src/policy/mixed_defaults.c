@@ -6,23 +6,23 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-enum { MOST_WITNESSES = 512 };
+enum { MOST_EXAMPLES = 512 };
 
-struct witness {
+struct example {
     const struct module *module;
     struct stream_use use;
 };
 
 /* Entries never change once they are counted, so only adding needs the lock. */
-static struct witness witnesses[MOST_WITNESSES];
+static struct example examples[MOST_EXAMPLES];
 static _Atomic size_t count;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-bool witnesses_include(const struct module *module, handle stream)
+bool mixed_defaults_include(const struct module *module, handle stream)
 {
     size_t known = atomic_load_explicit(&count, memory_order_acquire);
     for (size_t i = 0; i < known; i++)
-        if (witnesses[i].module == module && witnesses[i].use.stream == stream)
+        if (examples[i].module == module && examples[i].use.stream == stream)
             return true;
     return false;
 }
@@ -39,14 +39,14 @@ static bool mirror_came_before(size_t older, size_t newest)
 {
     bool first = false, second = false;
     for (size_t i = 0; i < newest; i++) {
-        const struct witness *witness = &witnesses[i];
-        first |= witness->module == witnesses[newest].module && i != older;
-        second |= witness->module == witnesses[older].module && i != older;
+        const struct example *example = &examples[i];
+        first |= example->module == examples[newest].module && i != older;
+        second |= example->module == examples[older].module && i != older;
     }
     return first && second;
 }
 
-static void warn(const struct witness *older, const struct witness *newest)
+static void warn(const struct example *older, const struct example *newest)
 {
     bool newest_is_legacy = newest->use.stream == STREAM_LEGACY;
     struct wrong_stream_finding mixed;
@@ -56,11 +56,11 @@ static void warn(const struct witness *older, const struct witness *newest)
     report_submit(&mixed.finding);
 }
 
-void witnesses_add(const struct module *module, struct stream_use *use)
+void mixed_defaults_add(const struct module *module, struct stream_use *use)
 {
-    if (count == MOST_WITNESSES) {
+    if (count == MOST_EXAMPLES) {
         report_note("more than %d modules use stream 0; further ones are not compared",
-                    MOST_WITNESSES);
+                    MOST_EXAMPLES);
         return;
     }
     stream_use_locate(use);
@@ -68,15 +68,15 @@ void witnesses_add(const struct module *module, struct stream_use *use)
         return;
     pthread_mutex_lock(&lock);
     size_t newest = count;
-    bool added = newest < MOST_WITNESSES && !witnesses_include(module, use->stream);
+    bool added = newest < MOST_EXAMPLES && !mixed_defaults_include(module, use->stream);
     if (added) {
-        witnesses[newest] = (struct witness){module, *use};
+        examples[newest] = (struct example){module, *use};
         count = newest + 1;
     }
     pthread_mutex_unlock(&lock);
     for (size_t i = 0; added && i < newest; i++)
-        if (witnesses[i].use.stream != use->stream && !mirror_came_before(i, newest))
-            warn(&witnesses[i], &witnesses[newest]);
+        if (examples[i].use.stream != use->stream && !mirror_came_before(i, newest))
+            warn(&examples[i], &examples[newest]);
 }
 
 void witnesses_before_fork(void)

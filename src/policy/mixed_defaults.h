@@ -13,10 +13,10 @@ static inline void stream_use_locate(struct stream_use *use)
 }
 
 /* Whether `module` already has a call on the default stream `stream`. Takes no lock. */
-bool witnesses_include(const struct module *module, handle stream);
+bool mixed_defaults_include(const struct module *module, handle stream);
 
 /* For a call on stream 0. Takes its backtrace. */
-void witnesses_add(const struct module *module, struct stream_use *use);
+void mixed_defaults_add(const struct module *module, struct stream_use *use);
 
 void witnesses_before_fork(void);
 void witnesses_after_fork(bool in_child);

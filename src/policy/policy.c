@@ -163,6 +163,6 @@ policy_objection *policy_judge(struct stream_use *use, const void *caller)
     else if (named_expectation(&expected))
         judge_against(use, expected);
     else if (policy.compares_modules && use->was_zero && !use->lacks_twin)
-        witnesses_add(module_at(caller), use);
+        mixed_defaults_add(module_at(caller), use);
     return NULL;
 }

@@ -70,6 +70,6 @@ static inline bool policy_settled(handle stream, bool was_zero, const void *call
     if (!stream_is_default(stream))
         return true;
     if (was_zero && policy.compares_modules)
-        return witnesses_include(module_at(caller), stream);
+        return mixed_defaults_include(module_at(caller), stream);
     return !policy.barred[stream];
 }

@@ -26,7 +26,7 @@ static void capture_began(struct turn *turn)
                                     .began = turn_actor(turn, turn_stream(turn))});
 }
 
-const struct handler handle_capture_begin = {.succeeded = capture_began, .needs_stack = true};
+const struct handler capture_begin_handler = {.succeeded = capture_began, .needs_stack = true};
 
 /* Another thread's per-thread stream has no handle here. */
 static bool can_name(const struct operation *op, const struct capture *capture)
@@ -53,7 +53,7 @@ static void capture_ended(struct turn *turn)
     }
 }
 
-const struct handler handle_capture_end = {.succeeded = capture_ended};
+const struct handler capture_end_handler = {.succeeded = capture_ended};
 
 void capturing_abandon(struct turn *turn, handle stream)
 {
@@ -70,14 +70,14 @@ static void graph_destroyed(struct turn *turn)
     captures_forget_graph(&turn->model->captures, turn->op->graph);
 }
 
-const struct handler handle_graph_destroy = {.before = graph_destroyed};
+const struct handler graph_destroy_handler = {.before = graph_destroyed};
 
 /* A graph reads a pageable source at each launch, when it has often gone out of scope. */
 static void hash_source(struct turn *turn, struct captured_node *node, const struct region *source)
 {
     struct model *model = turn->model;
     if (source->width && !memory_find(&model->memory, source->address) &&
-        fingerprint_take(&model->reader, source, false, &node->hash))
+        checksum_take(&model->reader, source, false, &node->hash))
         node->source = source->address;
 }
 

@@ -32,7 +32,7 @@ static void graph_set(struct turn *turn)
     graphs_set(&model->graphs, &model->memory, &model->captures, turn->op);
 }
 
-const struct handler handle_graph_set = {.succeeded = graph_set};
+const struct handler graph_set_handler = {.succeeded = graph_set};
 
 /* A graph that has changed in a way that the model cannot follow is better unknown. */
 static void forget_graph(struct turn *turn)
@@ -40,7 +40,7 @@ static void forget_graph(struct turn *turn)
     graphs_remove(&turn->model->graphs, &turn->model->memory, turn->op->graph);
 }
 
-const struct handler handle_exec_destroy = {.before = forget_graph};
+const struct handler exec_destroy_handler = {.before = forget_graph};
 
 static void node_set(struct turn *turn)
 {
@@ -54,7 +54,7 @@ static void node_set(struct turn *turn)
         forget_graph(turn);
 }
 
-const struct handler handle_node_set = {.succeeded = node_set};
+const struct handler node_set_handler = {.succeeded = node_set};
 
 static void node_enabled(struct turn *turn)
 {
@@ -68,7 +68,7 @@ static void node_enabled(struct turn *turn)
     graph->branches_checked = false;
 }
 
-const struct handler handle_node_enable = {.succeeded = node_enabled};
+const struct handler node_enable_handler = {.succeeded = node_enabled};
 
 static void describe_node(struct actor *actor, const struct node *node)
 {
@@ -79,19 +79,19 @@ static void describe_node(struct actor *actor, const struct node *node)
 
 /* If another allocation has the address, the program may have meant that; and a word in a struct
  * may be stale. Under --exact, the recording judges a kernel's use of memory that is still free. */
-static void check_bindings(struct turn *turn, struct party *party, struct node *node)
+static void check_addresses(struct turn *turn, struct party *party, struct node *node)
 {
     node->freed_checked = false;
-    for (size_t i = 0; i < node->binding_count; i++) {
-        const struct binding *binding = &node->bindings[i];
-        if (LIKELY(!binding->allocation->is_freed))
+    for (size_t i = 0; i < node->address_count; i++) {
+        const struct node_address *kept = &node->addresses[i];
+        if (LIKELY(!kept->allocation->is_freed))
             continue;
-        bool replaced = !binding->allocation->indexed;
-        if (replaced ? role_is_word(binding->role)
-                     : engine.options->exact && role_is_inferred(binding->role))
+        bool replaced = !kept->allocation->indexed;
+        if (replaced ? role_is_word(kept->role)
+                     : engine.options->exact && role_is_inferred(kept->role))
             continue;
-        party->role = binding->role;
-        use_after_free_late(&turn->outbox, party, binding->allocation, binding->address,
+        party->role = kept->role;
+        use_after_free_late(&turn->outbox, party, kept->allocation, kept->address,
                             replaced ? LATE_USE_REPLACED : LATE_USE);
         node->freed_checked = true;
     }
@@ -102,7 +102,7 @@ static bool prepare_node(struct turn *turn, struct party *party, struct node *no
 {
     if (!turn_is_ignored(turn)) {
         describe_node(&party->actor, node);
-        check_bindings(turn, party, node);
+        check_addresses(turn, party, node);
         if ((node->unowned_source || node->unowned_destination) &&
             options_check(engine.options, KIND_HOST_BUFFER))
             host_buffer_check_node(turn->model, &turn->outbox, party, node);
@@ -174,61 +174,62 @@ static void mark_unknowns(struct turn *turn, struct stream *stream, const struct
         order_mark_unseen_wait(&turn->model->order, stream);
 }
 
-static void run_event_node(struct step *step, const struct node *node)
+static void run_event_node(struct submission *submission, const struct node *node)
 {
-    struct turn *turn = step->turn;
+    struct turn *turn = submission->turn;
     if (node->work.type == OP_EVENT_WAIT) {
         const struct handle_entry *entry = turn_event(turn, node->work.event);
-        event_wait(turn, step->stream, entry ? &entry->event : &(struct event){0});
-        step->party.behind_wait |= entry && entry->event.shared;
+        event_wait(turn, submission->stream, entry ? &entry->event : &(struct event){0});
+        submission->party.behind_wait |= entry && entry->event.shared;
     } else {
-        event_record(turn, node->work.event, step->stream->point, false);
-        order_enqueue(&turn->model->order, step->stream);
+        event_record(turn, node->work.event, submission->stream->point, false);
+        order_enqueue(&turn->model->order, submission->stream);
     }
-    step->point = step->stream->point;
+    submission->point = submission->stream->point;
 }
 
-static void run_node(struct step *step, const struct node *node)
+static void run_node(struct submission *submission, const struct node *node)
 {
     const struct graph_node *work = &node->work;
     if (work->type == OP_EVENT_RECORD || work->type == OP_EVENT_WAIT)
-        run_event_node(step, node);
+        run_event_node(submission, node);
     else if (!engine.checks_memory)
         return;
     else if (work->type == OP_KERNEL)
-        launch_touch(step, &work->launch);
+        launch_touch(submission, &work->launch);
     else if (work->type == OP_COPY || work->type == OP_MEMSET)
-        transfer_touch(step, &work->transfer, ROLE_WRITE);
+        transfer_touch(submission, &work->transfer, ROLE_WRITE);
     else if (work->type == OP_ALLOC)
-        lifetime_begin_in_graph(step, work->address, work->size);
+        lifetime_begin_in_graph(submission, work->address, work->size);
     else if (work->type == OP_FREE)
-        lifetime_end_in_graph(step, work->address);
+        lifetime_end_in_graph(submission, work->address);
     else if (work->type == OP_OTHER)
-        step_touch_unknown(step);
+        submission_touch_unknown(submission);
 }
 
 /* Only the first record is sorted ahead of the branches that it does not cover. */
-static void doubt_later_record(struct step *step, const struct graph *graph)
+static void doubt_later_record(struct submission *submission, const struct graph *graph)
 {
-    if (topology_forks(&graph->topology) && step->point.own != step->first &&
-        step->stream->lane->last_host_write >= step->first)
-        step->turn->model->order.unsure_host_writes = true;
+    if (topology_forks(&graph->topology) && submission->point.own != submission->first &&
+        submission->stream->lane->last_host_write >= submission->first)
+        submission->turn->model->order.unsure_host_writes = true;
 }
 
-static void run_nodes(struct step *step, struct graph *graph)
+static void run_nodes(struct submission *submission, struct graph *graph)
 {
     for (size_t i = 0; i < graph->node_count; i++) {
         uint32_t index = graph->topology.sorted[i];
         const struct node *node = &graph->nodes[index];
         if (node->disabled)
             continue;
-        describe_node(&step->party.actor, node);
-        step->party.recorded = step->turn->op->recording && node->work.type == OP_KERNEL;
-        step->freed_checked = node->freed_checked;
-        step_select(step, index);
+        describe_node(&submission->party.actor, node);
+        submission->party.recorded =
+            submission->turn->op->recording && node->work.type == OP_KERNEL;
+        submission->freed_checked = node->freed_checked;
+        submission_select(submission, index);
         if (node->work.type == OP_EVENT_RECORD)
-            doubt_later_record(step, graph);
-        run_node(step, node);
+            doubt_later_record(submission, graph);
+        run_node(submission, node);
     }
 }
 
@@ -246,27 +247,27 @@ static void launched(struct turn *turn)
     /* The member behind the nodes is the launch itself. */
     size_t node_count = graph ? graph->node_count : 0;
     bool compare = graph && !graph->branches_checked && topology_forks(&graph->topology);
-    struct step step;
-    step_begin(&step, turn, stream, stream->point, node_count + 1, compare);
-    step.party.recorded = turn->op->recording;
-    step_select(&step, (uint32_t)node_count);
+    struct submission submission;
+    submission_begin(&submission, turn, stream, stream->point, node_count + 1, compare);
+    submission.party.recorded = turn->op->recording;
+    submission_select(&submission, (uint32_t)node_count);
     if (graph) {
-        run_nodes(&step, graph);
+        run_nodes(&submission, graph);
         point_release(&graph->last_launch);
         graph->last_launch = point_retain(stream->point);
         graph->branches_checked = true;
     } else {
-        step_touch_unknown(&step);
+        submission_touch_unknown(&submission);
     }
     if (compare)
-        step_compare_members(&step, &graph->topology);
-    if (step.first != stream->point.own)
+        submission_compare_members(&submission, &graph->topology);
+    if (submission.first != stream->point.own)
         mark_unknowns(turn, stream, graph);
     if (turn->carried->may_signal)
         turn_signal(turn, stream);
-    step_log(&step);
-    step_end(&step, graph);
+    submission_log(&submission);
+    submission_end(&submission, graph);
 }
 
-const struct handler handle_graph_launch = {before_launch, launched, .needs_stack = true,
-                                            .can_be_captured = true};
+const struct handler graph_launch_handler = {before_launch, launched, .needs_stack = true,
+                                             .can_be_captured = true};

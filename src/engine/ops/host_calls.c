@@ -42,7 +42,7 @@ static void host_function_queued(struct turn *turn)
         capture_check_escape(turn->model, &turn->outbox, &actor);
 }
 
-/* Its tick stays in the stream, where it delays nothing but fingerprints. */
+/* Its tick stays in the stream, where it delays nothing but checksums. */
 static void host_function_refused(struct turn *turn)
 {
     struct host_call *call = turn->op->host_call;
@@ -53,9 +53,9 @@ static void host_function_refused(struct turn *turn)
     turn->op->host_call = &unplaced;
 }
 
-const struct handler handle_host_function = {before_host_function, host_function_queued,
-                                             host_function_refused, .needs_stack = true,
-                                             .can_be_captured = true};
+const struct handler host_function_handler = {before_host_function, host_function_queued,
+                                              host_function_refused, .needs_stack = true,
+                                              .can_be_captured = true};
 
 void host_call_prepare(struct operation *op)
 {

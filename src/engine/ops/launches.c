@@ -5,13 +5,13 @@
 
 bool launch_prepare(struct turn *turn, const struct launch *launch)
 {
-    const struct kernel_notes *notes = inference_notes(launch);
+    const struct kernel_facts *facts = inference_facts(launch);
     bool signals = false;
-    for (uint32_t i = 0; notes && i < notes->slot_count; i++) {
-        uintptr_t word = slot_word(launch, &notes->slots[i]);
+    for (uint32_t i = 0; facts && i < facts->slot_count; i++) {
+        uintptr_t word = slot_word(launch, &facts->slots[i]);
         struct allocation *holder = memory_find(&turn->model->memory, word);
         if (!holder || holder->kind != MEMORY_PINNED || holder->is_freed ||
-            !role_may_write(notes->slots[i].role))
+            !role_may_write(facts->slots[i].role))
             continue;
         signals = true;
         host_buffer_kernel_writes(turn->model, &turn->outbox, memory_owner(holder, word), word,
@@ -20,17 +20,17 @@ bool launch_prepare(struct turn *turn, const struct launch *launch)
     return signals;
 }
 
-bool launch_touch(struct step *step, const struct launch *launch)
+bool launch_touch(struct submission *submission, const struct launch *launch)
 {
-    struct model *model = step->turn->model;
-    struct kernel_notes *notes = inference_notes(launch);
+    struct model *model = submission->turn->model;
+    struct kernel_facts *facts = inference_facts(launch);
     size_t count = 0;
-    if (!notes) {
-        step_touch_unknown(step);
+    if (!facts) {
+        submission_touch_unknown(submission);
         return false;
     }
-    inference_run(&model->memory, notes, launch, true, model->arguments, &count);
-    return step_touch_arguments(step, model->arguments, count);
+    inference_run(&model->memory, facts, launch, true, model->arguments, &count);
+    return submission_touch_arguments(submission, model->arguments, count);
 }
 
 static void before_kernel(struct turn *turn)
@@ -46,13 +46,13 @@ static bool infer(struct turn *turn, size_t *count)
 {
     struct model *model = turn->model;
     const struct launch *launch = &turn->op->launch;
-    struct kernel_notes *notes = inference_notes(launch);
-    if (UNLIKELY(!notes))
+    struct kernel_facts *facts = inference_facts(launch);
+    if (UNLIKELY(!facts))
         return false;
-    if (notes->slot_count &&
-        UNLIKELY(!inference_run(&model->memory, notes, launch, false, model->arguments, count))) {
+    if (facts->slot_count &&
+        UNLIKELY(!inference_run(&model->memory, facts, launch, false, model->arguments, count))) {
         discover_arguments(turn, launch);
-        inference_run(&model->memory, notes, launch, true, model->arguments, count);
+        inference_run(&model->memory, facts, launch, true, model->arguments, count);
     }
     return true;
 }
@@ -65,21 +65,22 @@ static void kernel_launched(struct turn *turn)
     struct stream *stream = turn_stream(turn);
     if (UNLIKELY(!stream))
         return;
-    struct step step;
+    struct submission submission;
     order_enqueue(&model->order, stream);
     order_run_code(&model->order, stream);
-    step_begin(&step, turn, stream, stream->point, 1, false);
+    submission_begin(&submission, turn, stream, stream->point, 1, false);
     if (UNLIKELY(!known)) {
-        step_touch_unknown(&step);
-    } else if (count && UNLIKELY(step_touch_arguments(&step, model->arguments, count))) {
+        submission_touch_unknown(&submission);
+    } else if (count &&
+               UNLIKELY(submission_touch_arguments(&submission, model->arguments, count))) {
         turn_signal(turn, stream);
         if (!engine.kernels_signal)
             engine.kernels_signal = true;
     }
-    step_log(&step);
-    step_end(&step, NULL);
+    submission_log(&submission);
+    submission_end(&submission, NULL);
     if (UNLIKELY(turn->op->event))
         event_record(turn, turn->op->event, stream->point, true);
 }
 
-const struct handler handle_kernel = {before_kernel, kernel_launched, .can_be_captured = true};
+const struct handler kernel_handler = {before_kernel, kernel_launched, .can_be_captured = true};

@@ -45,17 +45,17 @@ static void allocated(struct turn *turn)
         allocation->begins = stream->point.own;
 }
 
-const struct handler handle_alloc = {
+const struct handler alloc_handler = {
     .succeeded = allocated, .needs_stack = true, .can_be_captured = true};
 
-void lifetime_begin_in_graph(struct step *step, uintptr_t address, size_t size)
+void lifetime_begin_in_graph(struct submission *submission, uintptr_t address, size_t size)
 {
     struct allocation *allocation =
-        add(step->turn, step->stream, address, size, MEMORY_DEVICE, ALLOCATOR_POOL);
+        add(submission->turn, submission->stream, address, size, MEMORY_DEVICE, ALLOCATOR_POOL);
     if (!allocation)
         return;
     allocation->by_graph = true;
-    step_allocate(step, allocation);
+    submission_allocate(submission, allocation);
 }
 
 /* What an ignored call frees is in no later finding. */
@@ -66,15 +66,15 @@ static void finish_free(struct turn *turn, struct allocation *allocation)
         memory_forget(&turn->model->memory, allocation);
 }
 
-void lifetime_end_in_graph(struct step *step, uintptr_t address)
+void lifetime_end_in_graph(struct submission *submission, uintptr_t address)
 {
-    struct turn *turn = step->turn;
+    struct turn *turn = submission->turn;
     struct memory *memory = &turn->model->memory;
     struct allocation *allocation = memory_find(memory, address);
     if (!allocation || allocation->is_freed)
         return;
-    step_free(step, allocation);
-    memory_begin_free(memory, allocation, milestone_of(turn, step->stream));
+    submission_free(submission, allocation);
+    memory_begin_free(memory, allocation, milestone_of(turn, submission->stream));
     finish_free(turn, allocation);
 }
 
@@ -148,7 +148,7 @@ static void before_free(struct turn *turn)
     else
         begin_free_of_address(turn);
     if (engine.options->exact && turn->carried->freeing && !turn->carried->refreed)
-        exact_open_free(turn);
+        recordings_open_free(turn);
 }
 
 /* The serial of the turn that began the free, or 0. */
@@ -186,22 +186,23 @@ static void freed(struct turn *turn)
     if (stream)
         order_enqueue(&model->order, stream);
     bool can_check = !carried->completion && (stream || !op->stream);
-    struct step step;
-    step_begin(&step, turn, stream, stream ? stream->point : (struct point){0}, 1, false);
+    struct submission submission;
+    submission_begin(&submission, turn, stream, stream ? stream->point : (struct point){0}, 1,
+                     false);
     for (struct allocation *allocation = carried->freeing, *next; allocation; allocation = next) {
         next = allocation->freed_with;
         if (can_check)
-            step_free(&step, allocation);
+            submission_free(&submission, allocation);
         finish_free(turn, allocation);
         memory_release(&model->memory, allocation);
     }
-    step_end(&step, NULL);
+    submission_end(&submission, NULL);
     if (begun)
-        exact_close_free(turn, begun);
+        recordings_close_free(turn, begun);
     /* Nothing says that these do not wait for other work as well. */
     if (op->allocator == ALLOCATOR_REGISTERED ||
         (carried->completion && model->order.contexts.count > 1))
-        order_suspect_all(&model->order);
+        order_maybe_learn_all(&model->order);
 }
 
 static void not_freed(struct turn *turn)
@@ -209,7 +210,7 @@ static void not_freed(struct turn *turn)
     if (turn->carried->refreed)
         end_second_free(turn);
     if (turn->carried->freeing)
-        exact_close_free(turn, begun_at(turn->carried));
+        recordings_close_free(turn, begun_at(turn->carried));
     for (struct allocation *allocation = turn->carried->freeing, *next; allocation;
          allocation = next) {
         next = allocation->freed_with;
@@ -218,8 +219,8 @@ static void not_freed(struct turn *turn)
     }
 }
 
-const struct handler handle_free = {before_free, freed, not_freed, .needs_stack = true,
-                                    .can_be_captured = true};
+const struct handler free_handler = {before_free, freed, not_freed, .needs_stack = true,
+                                     .can_be_captured = true};
 
 void lifetime_end_context(struct turn *turn, uint64_t serial)
 {

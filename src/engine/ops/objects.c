@@ -21,7 +21,7 @@ static void stream_created(struct turn *turn)
     entry->label = entry->stream->label;
 }
 
-const struct handler handle_stream_create = {.succeeded = stream_created, .needs_stack = true};
+const struct handler stream_create_handler = {.succeeded = stream_created, .needs_stack = true};
 
 static void event_created(struct turn *turn)
 {
@@ -33,7 +33,7 @@ static void event_created(struct turn *turn)
         entry->event.shared = op->flags & OP_SHARED;
 }
 
-const struct handler handle_event_create = {.succeeded = event_created};
+const struct handler event_create_handler = {.succeeded = event_created};
 
 static struct handle_entry *destroyed_entry(const struct turn *turn)
 {
@@ -79,8 +79,8 @@ static void not_destroyed(struct turn *turn)
         entry->dead = false;
 }
 
-const struct handler handle_destroy = {before_destroy, destroyed, not_destroyed,
-                                       .needs_stack = true};
+const struct handler destroy_handler = {before_destroy, destroyed, not_destroyed,
+                                        .needs_stack = true};
 
 static void context_created(struct turn *turn)
 {
@@ -91,7 +91,7 @@ static void context_created(struct turn *turn)
         context->parent = parent && parent != context->id ? order_context(order, parent) : NULL;
 }
 
-const struct handler handle_context_create = {.succeeded = context_created};
+const struct handler context_create_handler = {.succeeded = context_created};
 
 static void before_context_destroy(struct turn *turn)
 {
@@ -116,5 +116,5 @@ static void context_destroyed(struct turn *turn)
     order_end_context(&model->order, context);
 }
 
-const struct handler handle_context_destroy = {before_context_destroy, context_destroyed,
-                                               .needs_stack = true};
+const struct handler context_destroy_handler = {before_context_destroy, context_destroyed,
+                                                .needs_stack = true};

@@ -112,17 +112,17 @@ static void before_transfers(struct turn *turn)
         turn_expect_signal(turn, stream);
 }
 
-void transfer_touch(struct step *step, const struct transfer *transfer, enum role write)
+void transfer_touch(struct submission *submission, const struct transfer *transfer, enum role write)
 {
     /* Outside a batch, a pageable source is staged before the call returns. A graph's is not, but
      * is compared only with what was captured. */
     bool staged = transfer->source_order == SOURCE_CLASSIC &&
-                  kind_of(step->turn, &transfer->source) == MEMORY_PAGEABLE;
+                  kind_of(submission->turn, &transfer->source) == MEMORY_PAGEABLE;
     if (transfer->source.width && !staged && transfer->source_order != SOURCE_DURING_CALL) {
-        step_touch_region(step, &transfer->source, ROLE_READ);
-        step_watch(step, &transfer->source);
+        submission_touch_region(submission, &transfer->source, ROLE_READ);
+        submission_watch(submission, &transfer->source);
     }
-    step_touch_region(step, &transfer->destination, write);
+    submission_touch_region(submission, &transfer->destination, write);
 }
 
 /* A blocking peer copy is serialized with all work of the three contexts, before and after it. */
@@ -148,20 +148,20 @@ static void touch_all(struct turn *turn, struct stream *stream, struct point poi
     const struct operation *op = turn->op;
     enum completion completion = turn->carried->completion;
     bool batch = op->transfer_count > 1;
-    struct step step;
-    step_begin(&step, turn, stream, point, batch ? op->transfer_count : 1, batch);
-    step.finished = completion == COMPLETES_ITSELF;
-    step.freed_checked = true;
+    struct submission submission;
+    submission_begin(&submission, turn, stream, point, batch ? op->transfer_count : 1, batch);
+    submission.finished = completion == COMPLETES_ITSELF;
+    submission.freed_checked = true;
     for (uint32_t i = 0; engine.checks_memory && i < op->transfer_count; i++) {
         struct transfer transfer = normalized(&op->transfers[i]);
-        step_select(&step, i);
-        transfer_touch(&step, &transfer,
+        submission_select(&submission, i);
+        transfer_touch(&submission, &transfer,
                        completion == COMPLETES_EARLIER_WORK ? ROLE_STAGED_WRITE : ROLE_WRITE);
     }
     if (batch)
-        step_compare_members(&step, NULL);
-    step_log(&step);
-    step_end(&step, NULL);
+        submission_compare_members(&submission, NULL);
+    submission_log(&submission);
+    submission_end(&submission, NULL);
 }
 
 static void transferred(struct turn *turn)
@@ -189,5 +189,5 @@ static void transferred(struct turn *turn)
         join_peers(turn, stream, true);
 }
 
-const struct handler handle_transfer = {before_transfers, transferred, .needs_stack = true,
-                                        .can_be_captured = true};
+const struct handler transfer_handler = {before_transfers, transferred, .needs_stack = true,
+                                         .can_be_captured = true};

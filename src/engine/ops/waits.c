@@ -17,7 +17,7 @@ static void enqueued(struct turn *turn)
     enqueue_other(turn);
 }
 
-const struct handler handle_enqueue = {.succeeded = enqueued, .can_be_captured = true};
+const struct handler enqueue_handler = {.succeeded = enqueued, .can_be_captured = true};
 
 static struct region signalled_word(const struct operation *op)
 {
@@ -38,14 +38,14 @@ static void signalled(struct turn *turn)
     if (!stream)
         return;
     struct region word = signalled_word(turn->op);
-    struct step step;
-    step_begin(&step, turn, stream, stream->point, 1, false);
-    step_touch_region(&step, &word, ROLE_QUIET_WRITE);
-    step_end(&step, NULL);
+    struct submission submission;
+    submission_begin(&submission, turn, stream, stream->point, 1, false);
+    submission_touch_region(&submission, &word, ROLE_QUIET_WRITE);
+    submission_end(&submission, NULL);
     turn_signal(turn, stream);
 }
 
-const struct handler handle_signal = {before_signal, signalled, .can_be_captured = true};
+const struct handler signal_handler = {before_signal, signalled, .can_be_captured = true};
 
 static void waited_unseen(struct turn *turn)
 {
@@ -54,7 +54,7 @@ static void waited_unseen(struct turn *turn)
         order_mark_unseen_wait(&turn->model->order, stream);
 }
 
-const struct handler handle_unseen_wait = {.succeeded = waited_unseen, .can_be_captured = true};
+const struct handler unseen_wait_handler = {.succeeded = waited_unseen, .can_be_captured = true};
 
 static void synchronized(struct turn *turn)
 {
@@ -71,7 +71,8 @@ static void before_stream_sync(struct turn *turn)
         turn->carried->covered = point_retain(stream->point);
 }
 
-const struct handler handle_stream_sync = {.before = before_stream_sync, .succeeded = synchronized};
+const struct handler stream_sync_handler = {.before = before_stream_sync,
+                                            .succeeded = synchronized};
 
 /* Of two threads' records that overlap, the driver's last covers what came before either began. */
 static void record_as_of(struct handle_entry *entry, uint64_t serial, struct point point,
@@ -101,7 +102,7 @@ static void before_record(struct turn *turn)
     turn->carried->covered = point_retain(stream->point);
     turn->carried->serial = turn->outbox.serial;
     if (entry->event.shared)
-        turn_suspect(turn, stream->point);
+        turn_maybe_learn(turn, stream->point);
 }
 
 static void recorded(struct turn *turn)
@@ -111,7 +112,7 @@ static void recorded(struct turn *turn)
         record_as_of(turn_event(turn, turn->op->event), carried->serial, carried->covered, false);
 }
 
-const struct handler handle_event_record = {before_record, recorded, .can_be_captured = true};
+const struct handler event_record_handler = {before_record, recorded, .can_be_captured = true};
 
 /* If so, takes the call's backtrace, since a race may come of it. */
 static bool uses_empty_event(struct turn *turn)
@@ -172,7 +173,7 @@ static void waited(struct turn *turn)
     }
 }
 
-const struct handler handle_event_wait = {before_wait, waited, .can_be_captured = true};
+const struct handler event_wait_handler = {before_wait, waited, .can_be_captured = true};
 
 static void before_event_sync(struct turn *turn)
 {
@@ -184,17 +185,17 @@ static void event_synchronized(struct turn *turn)
 {
     synchronized(turn);
     if (turn->carried->maybe_covered.own)
-        turn_suspect(turn, turn->carried->maybe_covered);
+        turn_maybe_learn(turn, turn->carried->maybe_covered);
     if (turn->carried->may_signal)
-        order_suspect_all(&turn->model->order);
+        order_maybe_learn_all(&turn->model->order);
     if (uses_empty_event(turn)) {
         turn->model->empty_query_serial = turn->outbox.serial;
         turn->model->empty_query_site = turn->op->site;
     }
 }
 
-const struct handler handle_event_sync = {.before = before_event_sync,
-                                          .succeeded = event_synchronized};
+const struct handler event_sync_handler = {.before = before_event_sync,
+                                           .succeeded = event_synchronized};
 
 struct point context_point(struct turn *turn, handle id)
 {
@@ -208,8 +209,8 @@ static void before_context_sync(struct turn *turn)
     turn->carried->covered = context_point(turn, turn->op->context);
 }
 
-const struct handler handle_context_sync = {.before = before_context_sync,
-                                            .succeeded = synchronized};
+const struct handler context_sync_handler = {.before = before_context_sync,
+                                             .succeeded = synchronized};
 
 static void context_recorded(struct turn *turn)
 {
@@ -218,7 +219,7 @@ static void context_recorded(struct turn *turn)
     point_release(&all);
 }
 
-const struct handler handle_context_record = {.succeeded = context_recorded};
+const struct handler context_record_handler = {.succeeded = context_recorded};
 
 static void context_waited(struct turn *turn)
 {
@@ -228,4 +229,4 @@ static void context_waited(struct turn *turn)
         order_context_wait(&turn->model->order, context, entry->event.point);
 }
 
-const struct handler handle_context_wait = {.succeeded = context_waited};
+const struct handler context_wait_handler = {.succeeded = context_waited};

@@ -8,38 +8,39 @@
 
 static void clear_node(struct memory *memory, struct node *node)
 {
-    for (size_t i = 0; i < node->binding_count; i++)
-        memory_release(memory, node->bindings[i].allocation);
-    node->binding_count = 0;
+    for (size_t i = 0; i < node->address_count; i++)
+        memory_release(memory, node->addresses[i].allocation);
+    node->address_count = 0;
     free((void *)node->work.launch.arguments);
 }
 
 /* A graph's own allocations are made anew at each launch, and a mapping may be replaced at will. */
-static void bind(struct memory *memory, struct node *node, uintptr_t address, enum role role)
+static void keep_address(struct memory *memory, struct node *node, uintptr_t address,
+                         enum role role)
 {
     struct allocation *allocation = memory_find(memory, address);
     if (!allocation || allocation->by_graph || allocation->discovered ||
         allocation->allocator == ALLOCATOR_MAPPED ||
         allocation->allocator == ALLOCATOR_REGISTERED ||
-        !model_grow(&node->bindings, node->binding_count, &node->binding_capacity,
-                    sizeof *node->bindings))
+        !model_grow(&node->addresses, node->address_count, &node->address_capacity,
+                    sizeof *node->addresses))
         return;
-    node->bindings[node->binding_count++] =
-        (struct binding){memory_retain(allocation), address, role};
+    node->addresses[node->address_count++] =
+        (struct node_address){memory_retain(allocation), address, role};
 }
 
 static void set_launch(struct memory *memory, struct node *node, const struct launch *launch)
 {
-    const struct kernel_notes *notes = inference_notes(launch);
-    size_t bytes = notes && launch->arguments ? launch->kernel->argument_bytes : 0;
+    const struct kernel_facts *facts = inference_facts(launch);
+    size_t bytes = facts && launch->arguments ? launch->kernel->argument_bytes : 0;
     void *arguments = bytes ? model_calloc(1, bytes) : NULL;
     node->work.launch = *launch;
     node->work.launch.arguments = arguments;
     if (!arguments)
         return;
     memcpy(arguments, launch->arguments, bytes);
-    for (uint32_t i = 0; i < notes->slot_count; i++)
-        bind(memory, node, slot_word(launch, &notes->slots[i]), notes->slots[i].role);
+    for (uint32_t i = 0; i < facts->slot_count; i++)
+        keep_address(memory, node, slot_word(launch, &facts->slots[i]), facts->slots[i].role);
 }
 
 static void set_transfer(struct memory *memory, struct node *node, const struct transfer *transfer)
@@ -47,8 +48,8 @@ static void set_transfer(struct memory *memory, struct node *node, const struct 
     struct transfer *own = &node->work.transfer;
     own->destination = region_normalize(&transfer->destination);
     own->source = region_normalize(&transfer->source);
-    bind(memory, node, own->destination.address, ROLE_WRITE);
-    bind(memory, node, own->source.address, ROLE_READ);
+    keep_address(memory, node, own->destination.address, ROLE_WRITE);
+    keep_address(memory, node, own->source.address, ROLE_READ);
 }
 
 static bool is_unowned(struct memory *memory, uintptr_t address)
@@ -182,7 +183,7 @@ void graph_release(struct graph *graph, struct memory *memory)
         return;
     for (size_t i = 0; i < graph->node_count; i++) {
         clear_node(memory, &graph->nodes[i]);
-        free(graph->nodes[i].bindings);
+        free(graph->nodes[i].addresses);
     }
     free(graph->nodes);
     map_free(&graph->by_id);

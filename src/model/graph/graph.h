@@ -6,7 +6,7 @@
 #include "src/model/memory/accesses.h"
 
 /* The allocation that one of a node's addresses lay in when the node was set. */
-struct binding {
+struct node_address {
     struct allocation *allocation; /* referenced */
     uintptr_t address;
     enum role role;
@@ -17,8 +17,8 @@ struct node {
     bool disabled;
     const char *api; /* the captured call, or else the sort of node */
     stack_id stack;  /* 0 unless it was captured */
-    struct binding *bindings;
-    size_t binding_count, binding_capacity;
+    struct node_address *addresses;
+    size_t address_count, address_capacity;
     bool freed_checked; /* the launch in progress has reported its use of freed memory */
     bool unowned_source, unowned_destination; /* host memory that the program can unmap unseen */
     bool source_hashed; /* `source_hash` is from the capture, and there has been no launch since */

@@ -8,7 +8,7 @@
 
 enum { WORD = sizeof(uintptr_t), LARGE_STRUCT = 512 };
 
-static void add_slots(struct kernel_notes *notes, const struct kernel *kernel, uint32_t index,
+static void add_slots(struct kernel_facts *facts, const struct kernel *kernel, uint32_t index,
                       enum parameter_type type)
 {
     static const enum role roles[] = {[PARAMETER_OTHER] = ROLE_WORD,
@@ -21,40 +21,40 @@ static void add_slots(struct kernel_notes *notes, const struct kernel *kernel, u
     size_t end = (size_t)parameter->offset + parameter->size;
     for (size_t at = ((size_t)parameter->offset + WORD - 1) / WORD * WORD;
          at + WORD <= end && at + WORD <= kernel->argument_bytes &&
-         notes->slot_count < kernel->argument_bytes / WORD && notes->slot_count < MAX_SLOTS;
+         facts->slot_count < kernel->argument_bytes / WORD && facts->slot_count < MAX_SLOTS;
          at += WORD)
-        notes->slots[notes->slot_count++] = (struct slot){(uint32_t)at, role};
+        facts->slots[facts->slot_count++] = (struct slot){(uint32_t)at, role};
 }
 
-static struct kernel_notes *new_notes(const struct kernel *kernel)
+static struct kernel_facts *new_facts(const struct kernel *kernel)
 {
     enum parameter_type *types = model_calloc(kernel->parameter_count, sizeof *types);
     if (!types)
         return NULL;
     signature_read(kernel->name, types, kernel->parameter_count);
-    struct kernel_notes *notes =
-        model_calloc(1, sizeof *notes + kernel->argument_bytes / WORD * sizeof(struct slot));
-    for (uint32_t i = 0; notes && i < kernel->parameter_count; i++)
-        add_slots(notes, kernel, i, types[i]);
+    struct kernel_facts *facts =
+        model_calloc(1, sizeof *facts + kernel->argument_bytes / WORD * sizeof(struct slot));
+    for (uint32_t i = 0; facts && i < kernel->parameter_count; i++)
+        add_slots(facts, kernel, i, types[i]);
     free(types);
-    return notes;
+    return facts;
 }
 
-struct kernel_notes *inference_notes(const struct launch *launch)
+struct kernel_facts *inference_facts(const struct launch *launch)
 {
     struct kernel *kernel = launch->kernel;
     if (!kernel || !kernel->described || (!launch->arguments && kernel->parameter_count))
         return NULL;
-    if (!kernel->notes)
-        kernel->notes = new_notes(kernel);
-    return kernel->notes;
+    if (!kernel->facts)
+        kernel->facts = new_facts(kernel);
+    return kernel->facts;
 }
 
-bool inference_run(struct memory *memory, struct kernel_notes *notes, const struct launch *launch,
+bool inference_run(struct memory *memory, struct kernel_facts *facts, const struct launch *launch,
                    bool asked, struct argument found[MAX_SLOTS], size_t *count)
 {
     struct argument *next = found;
-    for (struct slot *slot = notes->slots, *end = slot + notes->slot_count; slot < end; slot++) {
+    for (struct slot *slot = facts->slots, *end = slot + facts->slot_count; slot < end; slot++) {
         uintptr_t word = slot_word(launch, slot);
         if (!word)
             continue;
@@ -63,7 +63,7 @@ bool inference_run(struct memory *memory, struct kernel_notes *notes, const stru
             return false;
         if (UNLIKELY(!allocation)) {
             /* Structs carry stale words, so this slot is ignored for good. */
-            notes->slot_count--;
+            facts->slot_count--;
             *slot-- = *--end;
             continue;
         }

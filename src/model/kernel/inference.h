@@ -11,13 +11,13 @@ struct slot {
 };
 
 /* What has been learned about a kernel. It lives as long as the kernel does. */
-struct kernel_notes {
+struct kernel_facts {
     uint32_t slot_count;
     struct slot slots[];
 };
 
 /* NULL if the launch's arguments are unknown. */
-struct kernel_notes *inference_notes(const struct launch *launch);
+struct kernel_facts *inference_facts(const struct launch *launch);
 
 static inline uintptr_t slot_word(const struct launch *launch, const struct slot *slot)
 {
@@ -44,5 +44,5 @@ static inline bool inference_should_ask(uintptr_t word, const struct allocation 
 
 /* Finds the arguments that point into live or lately freed memory, and learns from them. Returns
  * false if the driver should be asked about some word first, and `asked` says it has not been. */
-bool inference_run(struct memory *memory, struct kernel_notes *notes, const struct launch *launch,
+bool inference_run(struct memory *memory, struct kernel_facts *facts, const struct launch *launch,
                    bool asked, struct argument found[MAX_SLOTS], size_t *count);

@@ -19,7 +19,7 @@ static bool is_compact(const struct region *region)
     return region_end(region) - region->address <= WHOLE_BYTES;
 }
 
-bool fingerprint_is_sampled(const struct region *region, bool in_place)
+bool checksum_is_sampled(const struct region *region, bool in_place)
 {
     return region_bytes(region) > WHOLE_BYTES ||
            (!in_place && !is_compact(region) && region->rows * region->slices > 1024);
@@ -74,10 +74,10 @@ static bool hash_samples(const struct host_reader *reader, const struct region *
     return true;
 }
 
-bool fingerprint_take(const struct host_reader *reader, const struct region *region, bool in_place,
-                      uint64_t *hash)
+bool checksum_take(const struct host_reader *reader, const struct region *region, bool in_place,
+                   uint64_t *hash)
 {
     *hash = 0;
-    return fingerprint_is_sampled(region, in_place) ? hash_samples(reader, region, in_place, hash)
-                                                    : hash_rows(reader, region, in_place, hash);
+    return checksum_is_sampled(region, in_place) ? hash_samples(reader, region, in_place, hash)
+                                                 : hash_rows(reader, region, in_place, hash);
 }

@@ -10,8 +10,8 @@ struct host_reader {
 };
 
 /* `in_place`: CUDA owns the memory, so it is mapped. Any other is read with system calls. */
-bool fingerprint_is_sampled(const struct region *region, bool in_place);
+bool checksum_is_sampled(const struct region *region, bool in_place);
 
 /* Returns false if some of the memory is not mapped. The caller holds the engine lock. */
-bool fingerprint_take(const struct host_reader *reader, const struct region *region, bool in_place,
-                      uint64_t *hash);
+bool checksum_take(const struct host_reader *reader, const struct region *region, bool in_place,
+                   uint64_t *hash);

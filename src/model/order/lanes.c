@@ -29,7 +29,7 @@ static stamp last_pending(const struct order *order, struct stamp_range range, s
     return value >= range.first && is_pending(order, last) ? last : 0;
 }
 
-void order_suspect_all(struct order *order)
+void order_maybe_learn_all(struct order *order)
 {
     FOR_EACH_BUSY_LANE(lane, order)
     order->known.maybe_done[stamp_lane(lane->last)] = lane->last;
@@ -41,7 +41,7 @@ static void learn_stamp(struct order *order, stamp value)
         return;
     struct lane *lane = &order->lanes[stamp_lane(value)];
     if (last_pending(order, lane->unseen_waits, value))
-        order_suspect_all(order); /* any work may have released that wait */
+        order_maybe_learn_all(order); /* any work may have released that wait */
     order->known.done[stamp_lane(value)] = value;
     if (value != lane->last)
         return;
@@ -61,10 +61,10 @@ void order_learn(struct order *order, struct point point)
     point_release(&point);
 }
 
-void order_suspect(struct order *order, struct point point)
+void order_maybe_learn(struct order *order, struct point point)
 {
     if (order_behind_unseen_wait(order, point))
-        order_suspect_all(order);
+        order_maybe_learn_all(order);
     for (size_t i = 0; i < point_size(point); i++) {
         stamp value = point_stamp(point, i);
         stamp *maybe_done = &order->known.maybe_done[stamp_lane(value)];

@@ -122,8 +122,8 @@ struct point order_context_point(struct order *order, const struct context *cont
 
 /* The host has seen the point complete; or it may, unseen; or it may see anything complete. */
 void order_learn(struct order *order, struct point point);
-void order_suspect(struct order *order, struct point point);
-void order_suspect_all(struct order *order);
+void order_maybe_learn(struct order *order, struct point point);
+void order_maybe_learn_all(struct order *order);
 
 /* Whether the point lies behind an unfinished wait whose other end is unknown. */
 bool order_behind_unseen_wait(const struct order *order, struct point point);

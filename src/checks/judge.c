@@ -1,4 +1,4 @@
-#include "src/checks/conflict.h"
+#include "src/checks/judge.h"
 
 #include "src/checks/host_buffer.h"
 #include "src/checks/race.h"
@@ -48,9 +48,9 @@ void conflict_judge(struct outbox *outbox, struct conflict *conflict)
     if (!is_lifetime(earlier) && !is_lifetime(later))
         race_check(outbox, conflict);
     else if (earlier == ROLE_LOOSE_WORD)
-        folded_add(KIND_USE_AFTER_FREE, &conflict->earlier.actor, &conflict->later.actor);
+        undecided_add(KIND_USE_AFTER_FREE, &conflict->earlier.actor, &conflict->later.actor);
     else if (later == ROLE_LOOSE_WORD)
-        folded_add(KIND_USE_AFTER_FREE, &conflict->later.actor, &conflict->earlier.actor);
+        undecided_add(KIND_USE_AFTER_FREE, &conflict->later.actor, &conflict->earlier.actor);
     else if (later == ROLE_FREE && earlier != ROLE_ALLOCATE && conflict->allocation &&
              allocation_is_on_host(conflict->allocation))
         host_buffer_released(outbox, conflict);

@@ -4,7 +4,7 @@
 
 #include "src/engine/turn.h"
 
-struct step {
+struct submission {
     struct turn *turn;
     struct stream *stream; /* NULL for a free that is on no stream */
     struct point point;    /* borrowed */
@@ -19,37 +19,39 @@ struct step {
 
 /* `members` are the copies of a batch or the nodes of a graph; else 1. With `compare_members`, or
  * under --exact, their accesses are collected. */
-void step_begin(struct step *step, struct turn *turn, struct stream *stream, struct point point,
-                size_t members, bool compare_members);
+void submission_begin(struct submission *submission, struct turn *turn, struct stream *stream,
+                      struct point point, size_t members, bool compare_members);
 
-/* The accesses that follow are by that member, as `step->party` now describes it. */
-void step_select(struct step *step, uint32_t member);
+/* The accesses that follow are by that member, as `submission->party` now describes it. */
+void submission_select(struct submission *submission, uint32_t member);
 
 /* A region that a copy or memset names, in whatever allocations it spans. */
-void step_touch_region(struct step *step, const struct region *region, enum role role);
+void submission_touch_region(struct submission *submission, const struct region *region,
+                             enum role role);
 
 /* What a kernel's arguments suggest. Returns whether the host may poll memory that it writes. */
-bool step_touch_arguments(struct step *step, const struct argument *arguments, size_t count);
+bool submission_touch_arguments(struct submission *submission, const struct argument *arguments,
+                                size_t count);
 
 /* A launch whose arguments are unknown. */
-void step_touch_unknown(struct step *step);
+void submission_touch_unknown(struct submission *submission);
 
 /* The source of a copy, if it is host memory that is read in stream order. */
-void step_watch(struct step *step, const struct region *source);
+void submission_watch(struct submission *submission, const struct region *source);
 
 /* A use of a never-recorded event that the program may have relied on to put the step behind
  * operation number `earlier`; or NULL. */
-const struct site *step_empty_event(const struct step *step, uint64_t earlier);
+const struct site *submission_empty_event(const struct submission *submission, uint64_t earlier);
 
-void step_allocate(struct step *step, struct allocation *allocation);
-void step_free(struct step *step, struct allocation *allocation);
+void submission_allocate(struct submission *submission, struct allocation *allocation);
+void submission_free(struct submission *submission, struct allocation *allocation);
 
 /* `topology` is NULL for a batch, whose members are all unordered. */
-void step_compare_members(struct step *step, const struct topology *topology);
+void submission_compare_members(struct submission *submission, const struct topology *topology);
 
 /* `graph` is NULL but for a graph launch. */
-void step_end(struct step *step, struct graph *graph);
+void submission_end(struct submission *submission, struct graph *graph);
 
 /* Enters the operation in the log of unfinished work, and checks that it has not escaped from a
  * capture. */
-void step_log(struct step *step);
+void submission_log(struct submission *submission);
