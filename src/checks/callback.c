@@ -1,5 +1,7 @@
 #include "src/checks/callback.h"
 
+#include "src/checks/account.h"
+
 static void word_callback(const struct draft *draft, struct account *account)
 {
     (void)draft;
@@ -11,10 +13,7 @@ static void word_callback(const struct draft *draft, struct account *account)
 
 void callback_check(struct outbox *outbox, const struct actor *caller, const struct actor *enqueued)
 {
-    struct draft draft = {.kind = KIND_CALLBACK,
-                          .severity = SEVERITY_ERROR,
-                          .rule = "call-in-callback",
-                          .word = word_callback};
+    struct draft draft = {.kind = KIND_CALLBACK, .rule = "call-in-callback", .word = word_callback};
     draft_mention(&draft, "call", caller, true);
     draft_mention(&draft, "host function queued", enqueued, false);
     outbox_add(outbox, &draft);

@@ -42,7 +42,6 @@ void capture_invalidated(struct outbox *outbox, const struct capture *capture,
 {
     bool by_suspect = result == ERROR_INVALIDATED && capture->suspect.site.api;
     struct draft draft = {.kind = KIND_CAPTURE,
-                          .severity = SEVERITY_ERROR,
                           .rule = "invalidated",
                           .word = word_invalidation,
                           .variant = by_suspect ? capture->suspect_result : result};
@@ -71,7 +70,7 @@ void capture_check_escape(const struct model *model, struct outbox *outbox,
         if (capture->began.site.thread != actor->site.thread || capture->invalidated)
             continue;
         struct draft draft = {.kind = KIND_CAPTURE,
-                              .severity = SEVERITY_WARNING,
+                              .certainty.doubts = DOUBT_MEANT_TO_ESCAPE,
                               .rule = "escaped",
                               .word = word_escape};
         draft_mention(&draft, "uncaptured work", actor, true);

@@ -295,7 +295,7 @@ static const char *precursor_role(enum kind kind)
 
 struct account *device_fault_check(struct model *model, const struct fault *fault)
 {
-    struct account *account = account_new(KIND_DEVICE_FAULT, SEVERITY_ERROR, "sticky-error");
+    struct account *account = account_new(KIND_DEVICE_FAULT, (struct certainty){0}, "sticky-error");
     if (!account)
         return NULL;
     struct lineup lineup = {0};

@@ -1,7 +1,7 @@
 /* device-fault: the first error that leaves CUDA unusable, and the work that can have caused it. */
 #pragma once
 
-#include "src/checks/draft.h"
+#include "src/checks/account.h"
 
 /* "an illegal address", ...; NULL if the CUresult is not one of the sticky ones. */
 const char *device_fault_words(int result);

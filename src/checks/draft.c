@@ -1,15 +1,46 @@
 #include "src/checks/draft.h"
 
-#include "src/checks/wording.h"
 #include "src/support/common.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+struct finding finding_outline(enum kind kind, struct certainty certainty, const char *rule,
+                               struct mention *mentions, size_t count,
+                               struct finding_operation *operations)
+{
+    size_t listed = count;
+    for (size_t i = 0; i < count; i++) {
+        const struct actor *actor = &mentions[i].actor;
+        const char *kernel = actor->kernel ? actor->kernel->name : NULL;
+        operations[i] = (struct finding_operation){.role = mentions[i].role,
+                                                   .site = actor->site,
+                                                   .kernel = kernel,
+                                                   .current = mentions[i].current};
+        if (!actor->node_stack)
+            continue;
+        mentions[i].capture = listed;
+        operations[listed++] = (struct finding_operation){
+            .role = "captured",
+            .site = {actor->node_api, actor->node_stack, actor->site.thread},
+            .kernel = kernel};
+    }
+    bool is_error = certainty_verdict(certainty) == VERDICT_ERROR;
+    return (struct finding){.kind = kind,
+                            .severity = is_error ? SEVERITY_ERROR : SEVERITY_WARNING,
+                            .rule = rule,
+                            .message = "",
+                            .hint = "",
+                            .operations = operations,
+                            .operation_count = listed,
+                            .evidence = certainty.evidence,
+                            .doubt = certainty_doubt(certainty)};
+}
+
 static bool same_finding(const struct draft *a, const struct draft *b)
 {
-    if (a->kind != b->kind || a->severity != b->severity || a->rule != b->rule ||
-        a->mention_count != b->mention_count)
+    if (a->kind != b->kind || certainty_verdict(a->certainty) != certainty_verdict(b->certainty) ||
+        a->rule != b->rule || a->mention_count != b->mention_count)
         return false;
     for (size_t i = 0; i < a->mention_count; i++) {
         const struct actor *one = &a->mentions[i].actor, *other = &b->mentions[i].actor;
@@ -53,14 +84,14 @@ void outbox_clear(struct outbox *outbox)
 void draft_mention(struct draft *draft, const char *role, const struct actor *actor, bool current)
 {
     if (actor->site.api && draft->mention_count < DRAFT_MENTIONS)
-        draft->mentions[draft->mention_count++] = (struct mention){role, *actor, current};
+        draft->mentions[draft->mention_count++] = (struct mention){role, *actor, current, 0};
 }
 
 void draft_mention_party(struct draft *draft, const struct outbox *outbox, const char *role,
                          const struct party *party)
 {
-    if (draft->mention_count < COUNT_OF(draft->roles))
-        draft->roles[draft->mention_count] = party->role;
+    if (draft->mention_count < COUNT_OF(draft->uses))
+        draft->uses[draft->mention_count] = party->use;
     draft_mention(draft, role, &party->actor, outbox->op && party->serial == outbox->serial);
 }
 
@@ -76,48 +107,4 @@ void draft_mention_allocation(struct draft *draft, const struct allocation *allo
     size_t index = draft->mention_count;
     draft_mention(draft, "allocated", &maker, false);
     draft->allocation_mention = draft->mention_count > index ? index : 0;
-}
-
-struct account *account_new(enum kind kind, enum severity severity, const char *rule)
-{
-    struct account *account = calloc(1, sizeof *account);
-    if (account) {
-        account->kind = kind;
-        account->severity = severity;
-        account->rule = rule;
-    }
-    return account;
-}
-
-struct account *account_from_draft(const struct draft *draft)
-{
-    struct account *account = account_new(draft->kind, draft->severity, draft->rule);
-    if (!account)
-        return NULL;
-    memcpy(account->mentions, draft->mentions, sizeof draft->mentions);
-    account->mention_count = draft->mention_count;
-    if (draft->allocation_mention)
-        text_printf(&account->details[draft->allocation_mention],
-                    "the address is at offset %zu of these %zu bytes of %s", draft->offset,
-                    draft->size, memory_words(draft->memory));
-    draft->word(draft, account);
-    return account;
-}
-
-void account_free(struct account *account)
-{
-    for (size_t i = 0; i < account->mention_count; i++)
-        text_free(&account->details[i]);
-    text_free(&account->message);
-    text_free(&account->hint);
-    free(account);
-}
-
-struct text *account_mention(struct account *account, const char *role, const struct actor *actor,
-                             bool current)
-{
-    if (account->mention_count == ACCOUNT_MENTIONS)
-        return NULL;
-    account->mentions[account->mention_count] = (struct mention){role, *actor, current};
-    return &account->details[account->mention_count++];
 }

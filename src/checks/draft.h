@@ -1,47 +1,47 @@
-/* How the checks yield findings. A draft is cheap data that is made under the engine lock. It is
- * put into words, as an account, only outside the lock and only the first time that it is seen. */
+/* How the checks yield findings. They only read the model, under the engine lock, and leave drafts
+ * in an outbox. A draft is cheap data. It is put into words (account.h) outside the lock, and only
+ * the first time that it is seen. */
 #pragma once
 
-#include "src/finding/finding.h"
+#include "src/checks/certainty.h"
 #include "src/model/model.h"
-#include "src/support/text.h"
 
+/* An operation that a finding shows, with its backtrace. */
 struct mention {
-    const char *role;
+    const char *role; /* heads the backtrace: "write", "allocated" */
     struct actor actor;
-    bool current; /* if its stack is 0, it is taken on delivery */
+    bool current;   /* this thread is inside that call; a stack of 0 is taken on delivery */
+    size_t capture; /* set by finding_outline: the operation that shows a node's captured call */
 };
 
-enum { DRAFT_MENTIONS = 4, ACCOUNT_MENTIONS = 40 };
+/* The finding without its words, which is all that it takes to recognise a repeat. A captured graph
+ * node takes two of the `operations`: the graph's launch and, behind all mentions, the capture. */
+struct finding finding_outline(enum kind kind, struct certainty certainty, const char *rule,
+                               struct mention *mentions, size_t count,
+                               struct finding_operation *operations);
 
-struct account {
-    enum kind kind;
-    enum severity severity;
-    const char *rule;
-    struct mention mentions[ACCOUNT_MENTIONS];
-    struct text details[ACCOUNT_MENTIONS];
-    size_t mention_count;
-    struct text message, hint;
-};
+enum { DRAFT_MENTIONS = 4 };
+
+struct account;
 
 struct draft {
     enum kind kind;
-    enum severity severity;
+    struct certainty certainty;
     const char *rule;
     void (*word)(const struct draft *draft, struct account *account);
     struct mention mentions[DRAFT_MENTIONS];
     size_t mention_count;
 
     /* For `word`. */
-    enum role roles[2]; /* of the first two mentions */
-    enum doubt doubt;
+    struct use uses[2]; /* of the first two mentions */
+    bool staged;        /* the second is a blocking upload from pageable memory */
     int variant;
     size_t allocation_mention; /* 0 if there is none */
     size_t offset, size;
     enum memory_kind memory;
 
-    bool last_only_noticed; /* its last mention only noticed it, and tells no two findings apart */
-    bool within_library;    /* set on delivery: the call and its notice are both NVIDIA's own */
+    /* Its last mention is merely the call that noticed, and tells no two findings apart. */
+    bool last_only_noticed;
 
     /* If set, the finding holds only if the driver knows of no memory at this address. */
     uintptr_t unless_mapped;
@@ -78,12 +78,3 @@ static inline struct actor milestone_actor(const struct milestone *milestone)
 {
     return (struct actor){.site = milestone->site, .stream = milestone->stream};
 }
-
-/* NULL if memory runs out. */
-struct account *account_new(enum kind kind, enum severity severity, const char *rule);
-struct account *account_from_draft(const struct draft *draft);
-void account_free(struct account *account);
-
-/* Returns the mention's detail, to be added to; NULL if the account is full. */
-struct text *account_mention(struct account *account, const char *role, const struct actor *actor,
-                             bool current);

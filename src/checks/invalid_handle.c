@@ -1,5 +1,7 @@
 #include "src/checks/invalid_handle.h"
 
+#include "src/checks/account.h"
+
 enum variant { OF_EVENT = 1 << 0, WITH_CONTEXT = 1 << 1 };
 
 static void word_dead_handle(const struct draft *draft, struct account *account)
@@ -24,7 +26,6 @@ bool invalid_handle_check(const struct model *model, struct outbox *outbox,
         return false;
     struct draft draft = {
         .kind = KIND_INVALID_HANDLE,
-        .severity = SEVERITY_ERROR,
         .rule = type == HANDLE_EVENT ? "dead-event" : "dead-stream",
         .word = word_dead_handle,
         .variant = (type == HANDLE_EVENT ? OF_EVENT : 0) | (entry->with_context ? WITH_CONTEXT : 0),

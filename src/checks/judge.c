@@ -3,59 +3,69 @@
 #include "src/checks/host_buffer.h"
 #include "src/checks/race.h"
 #include "src/checks/undecided.h"
-#include "src/checks/use_after_free.h"
 
-static bool is_lifetime(enum role role)
+/* Returns whether the conflict gets a finding of its own. An undecided one is counted. */
+static bool deserves_finding(const struct conflict *conflict, struct certainty *certainty)
 {
-    return role == ROLE_ALLOCATE || role == ROLE_FREE;
-}
-
-static bool is_atomic(enum role role)
-{
-    return role == ROLE_ATOMIC || role == ROLE_ATOMIC_READ;
-}
-
-static bool is_kernel(const struct party *party)
-{
-    return role_is_inferred(party->role) || party->actor.kernel;
-}
-
-/* NVIDIA's libraries order their own kernels by means that cannot be seen from outside. */
-static bool is_library_business(const struct conflict *conflict)
-{
+    enum verdict verdict = conflict_verdict(conflict, certainty);
     const struct party *earlier = &conflict->earlier, *later = &conflict->later;
-    bool own_memory = conflict->allocation && conflict->allocation->vendor;
-    bool own_stream = earlier->actor.stream.vendor || later->actor.stream.vendor;
-    if (own_memory && conflict_is_inferred(conflict))
-        return true;
-    if (!earlier->vendor || !later->vendor)
-        return false;
-    /* A library's own variables are found, not allocated; cuFFT uploads its tables to them. */
-    bool is_variable = conflict->allocation && conflict->allocation->discovered;
-    return earlier->role == ROLE_STAGED_WRITE ||
-           ((is_kernel(earlier) || is_kernel(later)) && (own_stream || own_memory || is_variable));
+    if (verdict != VERDICT_UNDECIDED)
+        return verdict != VERDICT_NOTHING;
+    if (use_is_lifetime(later->use))
+        undecided_add(KIND_USE_AFTER_FREE, &earlier->actor, &later->actor);
+    else
+        undecided_add(use_is_lifetime(earlier->use) ? KIND_USE_AFTER_FREE : KIND_RACE,
+                      &later->actor, &earlier->actor);
+    return false;
 }
 
-void conflict_judge(struct outbox *outbox, struct conflict *conflict)
+void judge_conflict(struct outbox *outbox, const struct conflict *conflict)
 {
-    enum role earlier = conflict->earlier.role, later = conflict->later.role;
-    if (earlier == ROLE_QUIET_WRITE || later == ROLE_QUIET_WRITE ||
-        (!role_may_write(earlier) && !role_may_write(later)) ||
-        (is_atomic(earlier) && is_atomic(later)) || is_library_business(conflict))
+    struct use earlier = conflict->earlier.use, later = conflict->later.use;
+    struct certainty certainty;
+    if (!deserves_finding(conflict, &certainty))
         return;
-    if (conflict->earlier.behind_wait || conflict->later.behind_wait)
-        conflict->doubt = DOUBT_UNSEEN_WAIT;
-    if (!is_lifetime(earlier) && !is_lifetime(later))
-        race_check(outbox, conflict);
-    else if (earlier == ROLE_LOOSE_WORD)
-        undecided_add(KIND_USE_AFTER_FREE, &conflict->earlier.actor, &conflict->later.actor);
-    else if (later == ROLE_LOOSE_WORD)
-        undecided_add(KIND_USE_AFTER_FREE, &conflict->later.actor, &conflict->earlier.actor);
-    else if (later == ROLE_FREE && earlier != ROLE_ALLOCATE && conflict->allocation &&
+    if (!use_is_lifetime(earlier) && !use_is_lifetime(later))
+        race_draft(outbox, conflict, certainty);
+    else if (later.mode == ACCESS_FREE && earlier.mode != ACCESS_ALLOCATE && conflict->allocation &&
              allocation_is_on_host(conflict->allocation))
-        host_buffer_released(outbox, conflict);
+        host_buffer_draft_release(outbox, conflict, certainty);
     else
-        use_after_free_check(outbox, conflict);
+        use_after_free_draft(outbox, conflict, certainty);
+}
+
+static struct conflict conflict_with(const struct milestone *milestone, enum access_mode mode,
+                                     const struct party *party, const struct allocation *allocation,
+                                     uintptr_t address)
+{
+    return (struct conflict){.earlier = {.actor = milestone_actor(milestone),
+                                         .serial = milestone->serial,
+                                         .use = use_observed(mode)},
+                             .later = *party,
+                             .address = address,
+                             .allocation = allocation};
+}
+
+void judge_early_use(struct outbox *outbox, const struct party *party,
+                     const struct allocation *allocation, uintptr_t address, doubt_set doubts)
+{
+    struct conflict conflict =
+        conflict_with(&allocation->made, ACCESS_ALLOCATE, party, allocation, address);
+    conflict.doubts = doubts;
+    judge_conflict(outbox, &conflict);
+}
+
+void judge_late_use(struct outbox *outbox, const struct party *party,
+                    const struct allocation *allocation, uintptr_t address, enum late_use how)
+{
+    struct conflict conflict =
+        conflict_with(&allocation->freed, ACCESS_FREE, party, allocation, address);
+    struct certainty certainty;
+    /* No wait can move work in front of a call that was made before it. */
+    conflict.later.doubts &= ~(doubt_set)DOUBT_UNSEEN_WAIT;
+    conflict.doubts = how == LATE_USE_REPLACED ? DOUBT_NEW_OWNER : 0;
+    if (deserves_finding(&conflict, &certainty))
+        use_after_free_draft_late(outbox, &conflict, certainty, how);
 }
 
 struct conflict conflict_between(const struct footprint *earlier, const struct extent *of_earlier,
@@ -68,38 +78,9 @@ struct conflict conflict_between(const struct footprint *earlier, const struct e
         .address = address,
         .allocation = of_later->allocation ? of_later->allocation : of_earlier->allocation,
     };
-    conflict.earlier.role = of_earlier->role;
-    conflict.later.role = of_later->role;
+    conflict.earlier.use = of_earlier->use;
+    conflict.later.use = of_later->use;
     return conflict;
-}
-
-struct flag_search {
-    const struct footprint *a, *b;
-    bool found;
-};
-
-static bool sets_flag(const struct footprint *footprint, const struct extent *extent)
-{
-    return extent->role == ROLE_ATOMIC ||
-           (!is_lifetime(extent->role) && !footprint->parties[extent->member].recorded &&
-            !role_is_inferred(extent->role));
-}
-
-static void find_flag(void *context, const struct extent *a, const struct extent *b,
-                      uintptr_t address)
-{
-    (void)address;
-    struct flag_search *search = context;
-    search->found |= (a->role == ROLE_ATOMIC_READ && sets_flag(search->b, b)) ||
-                     (b->role == ROLE_ATOMIC_READ && sets_flag(search->a, a));
-}
-
-bool conflict_shares_flag(struct footprint *a, struct footprint *b)
-{
-    struct flag_search search = {a, b, false};
-    if (a->has_atomic_reads || b->has_atomic_reads)
-        footprint_pairs(a, b, find_flag, &search);
-    return search.found;
 }
 
 struct members {
@@ -109,8 +90,8 @@ struct members {
     bool recorded, share_flag;
 };
 
-static void judge_members(void *context, const struct extent *later, const struct extent *earlier,
-                          uintptr_t address)
+static void judge_member_pair(void *context, const struct extent *later,
+                              const struct extent *earlier, uintptr_t address)
 {
     const struct members *members = context;
     const struct footprint *footprint = members->footprint;
@@ -124,14 +105,14 @@ static void judge_members(void *context, const struct extent *later, const struc
          !topology_unordered(members->topology, earlier->member, later->member)))
         return;
     struct conflict conflict = conflict_between(footprint, earlier, footprint, later, address);
-    conflict.doubt = members->share_flag ? DOUBT_DEVICE_FLAG : DOUBT_NONE;
-    conflict_judge(members->outbox, &conflict);
+    conflict.doubts = members->share_flag ? DOUBT_DEVICE_FLAG : 0;
+    judge_conflict(members->outbox, &conflict);
 }
 
-void conflict_judge_members(struct outbox *outbox, struct footprint *footprint,
-                            const struct topology *topology, bool recorded)
+void judge_members(struct outbox *outbox, struct footprint *footprint,
+                   const struct topology *topology, bool recorded)
 {
     struct members members = {outbox, footprint, topology, recorded,
-                              conflict_shares_flag(footprint, footprint)};
-    footprint_pairs(footprint, footprint, judge_members, &members);
+                              footprints_share_flag(footprint, footprint)};
+    footprint_pairs(footprint, footprint, judge_member_pair, &members);
 }

@@ -1,47 +1,25 @@
-/* Two operations on the same memory that nothing orders: the evidence for a race, or for a use
- * outside a lifetime. */
+/* Gets a verdict on each conflict, and hands it to the check for its kind of finding. All of these
+ * run under the engine lock. */
 #pragma once
 
-#include "src/checks/draft.h"
+#include "src/checks/use_after_free.h"
 
-struct conflict {
-    struct party earlier, later;
-    uintptr_t address;
-    const struct allocation *allocation; /* or NULL */
-    enum doubt doubt;
-    const struct site *empty_event; /* a use of a never-recorded event that may be the cause */
-};
+void judge_conflict(struct outbox *outbox, const struct conflict *conflict);
 
-/* Of the same batch or graph launch. */
-static inline bool conflict_is_within_call(const struct conflict *conflict)
-{
-    return conflict->earlier.serial == conflict->later.serial;
-}
+/* `party` does not follow the point in a stream where the allocation's life starts. */
+void judge_early_use(struct outbox *outbox, const struct party *party,
+                     const struct allocation *allocation, uintptr_t address, doubt_set doubts);
 
-static inline bool conflict_is_inferred(const struct conflict *conflict)
-{
-    return role_is_inferred(conflict->earlier.role) || role_is_inferred(conflict->later.role);
-}
+/* `party` was submitted after the call that freed the allocation. */
+void judge_late_use(struct outbox *outbox, const struct party *party,
+                    const struct allocation *allocation, uintptr_t address, enum late_use how);
 
-/* Only what is certain is an error. */
-static inline enum severity conflict_severity(const struct conflict *conflict)
-{
-    return conflict->doubt || conflict_is_inferred(conflict) ? SEVERITY_WARNING : SEVERITY_ERROR;
-}
-
-/* Hands the conflict to the check that it is a matter for, unless it is harmless. */
-void conflict_judge(struct outbox *outbox, struct conflict *conflict);
-
-/* The conflict between two extents, with no doubt. */
+/* The conflict between an extent of each of two footprints, with no doubt about their order. */
 struct conflict conflict_between(const struct footprint *earlier, const struct extent *of_earlier,
                                  const struct footprint *later, const struct extent *of_later,
                                  uintptr_t address);
 
-/* Judges the members of a batch, or the nodes of a graph that its `topology` leaves unordered: the
- * pairs in which --exact records neither side, or else those in which it records one. */
-void conflict_judge_members(struct outbox *outbox, struct footprint *footprint,
-                            const struct topology *topology, bool recorded);
-
-/* Whether one side may poll a flag that the other sets: it atomically reads what the other writes
- * atomically, or by a copy or the like. */
-bool conflict_shares_flag(struct footprint *a, struct footprint *b);
+/* Judges the members of a batch, or the nodes of a graph that its `topology` leaves unordered.
+ * `recorded` chooses the pairs: those with a recorded launch on either side, or all the others. */
+void judge_members(struct outbox *outbox, struct footprint *footprint,
+                   const struct topology *topology, bool recorded);

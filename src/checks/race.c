@@ -1,6 +1,5 @@
 #include "src/checks/race.h"
 
-#include "src/checks/undecided.h"
 #include "src/checks/wording.h"
 
 enum variant { ACROSS_STREAMS, AFTER_EMPTY_EVENT, WITHIN_GRAPH, WITHIN_BATCH };
@@ -16,7 +15,7 @@ static void word_cause(struct text *hint, const struct draft *draft)
                     "The event given to {%zu} was never recorded, so it counts as complete and "
                     "orders nothing. ",
                     draft->mention_count - 1);
-    if (draft->roles[1] == ROLE_STAGED_WRITE)
+    if (draft->staged)
         text_puts(hint, "A blocking copy from pageable memory returns once the data is staged, "
                         "which is before it has reached the device. ");
     if (per_thread && later.blocking && earlier.blocking)
@@ -31,12 +30,12 @@ static void word_race(const struct draft *draft, struct account *account)
 {
     struct text *message = &account->message, *hint = &account->hint;
     word_actor(message, account, 0);
-    text_printf(message, " %s %s that ", role_verb(draft->roles[0]), memory_words(draft->memory));
+    text_printf(message, " %s %s that ", use_verb(draft->uses[0]), memory_words(draft->memory));
     if (draft->variant == WITHIN_BATCH)
         text_puts(message, "another copy of the same batch");
     else
         word_actor(message, account, 1);
-    text_printf(message, " %s, and nothing orders them", role_verb(draft->roles[1]));
+    text_printf(message, " %s, and nothing orders them", use_verb(draft->uses[1]));
     word_caveats(message, draft);
 
     if (draft->variant == WITHIN_BATCH) {
@@ -52,39 +51,27 @@ static void word_race(const struct draft *draft, struct account *account)
     }
 }
 
-static bool is_known_writer(enum role role, enum role against)
+static const char *heading(struct use use, bool earlier)
 {
-    if (role == ROLE_POINTER)
-        return !role_is_inferred(against);
-    return role_may_write(role) && !role_is_word(role);
-}
-
-static const char *heading(enum role role, bool earlier)
-{
-    if (role_is_word(role))
+    if (use.mode == ACCESS_UNKNOWN)
         return earlier ? "earlier use" : "use";
-    if (role_may_write(role))
+    if (use_may_write(use))
         return earlier ? "earlier write" : "write";
     return earlier ? "earlier read" : "read";
 }
 
-void race_check(struct outbox *outbox, const struct conflict *conflict)
+void race_draft(struct outbox *outbox, const struct conflict *conflict, struct certainty certainty)
 {
     const struct party *earlier = &conflict->earlier, *later = &conflict->later;
-    if (!is_known_writer(earlier->role, later->role) &&
-        !is_known_writer(later->role, earlier->role)) {
-        undecided_add(KIND_RACE, &later->actor, &earlier->actor);
-        return;
-    }
     struct draft draft = {
         .kind = KIND_RACE,
-        .severity = conflict_severity(conflict),
+        .certainty = certainty,
         .rule = "unordered",
         .word = word_race,
-        .doubt = conflict->doubt,
+        .staged = earlier->staged,
     };
-    draft_mention_party(&draft, outbox, heading(later->role, false), later);
-    draft_mention_party(&draft, outbox, heading(earlier->role, true), earlier);
+    draft_mention_party(&draft, outbox, heading(later->use, false), later);
+    draft_mention_party(&draft, outbox, heading(earlier->use, true), earlier);
     draft_mention_allocation(&draft, conflict->allocation, conflict->address);
     if (conflict_is_within_call(conflict)) {
         draft.variant = later->actor.node_api ? WITHIN_GRAPH : WITHIN_BATCH;

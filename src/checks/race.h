@@ -1,7 +1,6 @@
 /* race: two operations touch the same memory, one writes, and nothing orders them. */
 #pragma once
 
-#include "src/checks/judge.h"
+#include "src/checks/draft.h"
 
-/* Under the engine lock. A pair in which neither side is a known writer is held back. */
-void race_check(struct outbox *outbox, const struct conflict *conflict);
+void race_draft(struct outbox *outbox, const struct conflict *conflict, struct certainty certainty);

@@ -91,7 +91,8 @@ static void mention_pairs(struct account *account, const struct undecided_pair *
 
 struct account *undecided_word(const struct undecided_pair *pairs, size_t count)
 {
-    struct account *account = account_new(kind_of(pairs, count), SEVERITY_WARNING, undecided_rule);
+    struct account *account =
+        account_new(kind_of(pairs, count), undecided_certainty, undecided_rule);
     if (!account)
         return NULL;
     word_summary(account, count);

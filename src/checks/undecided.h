@@ -1,7 +1,7 @@
 /* Conflicts with weak evidence are held back, and listed in one warning at the end. */
 #pragma once
 
-#include "src/checks/draft.h"
+#include "src/checks/account.h"
 
 /* All the conflicts between two kernels, or a kernel and a sort of call. */
 struct undecided_pair {
@@ -11,6 +11,7 @@ struct undecided_pair {
 };
 
 extern const char undecided_rule[];
+static const struct certainty undecided_certainty = {.evidence = EVIDENCE_UNDECIDED};
 
 /* Under the engine lock. */
 void undecided_add(enum kind kind, const struct actor *later, const struct actor *earlier);

@@ -1,6 +1,5 @@
 #include "src/checks/use_after_free.h"
 
-#include "src/checks/undecided.h"
 #include "src/checks/wording.h"
 
 static const char graph_hint[] = "Add an edge between the two nodes; in a capture, record an event "
@@ -29,7 +28,7 @@ static void word_early_use(const struct draft *draft, struct account *account)
 {
     word_actor(&account->message, account, 0);
     text_printf(&account->message, " %s %s that may not exist yet: nothing orders it after ",
-                role_verb(draft->roles[0]), memory_words(draft->memory));
+                use_verb(draft->uses[0]), memory_words(draft->memory));
     word_actor(&account->message, account, 1);
     word_caveats(&account->message, draft);
     if (draft->variant) {
@@ -41,20 +40,21 @@ static void word_early_use(const struct draft *draft, struct account *account)
     text_puts(&account->hint, ".");
 }
 
-void use_after_free_check(struct outbox *outbox, const struct conflict *conflict)
+void use_after_free_draft(struct outbox *outbox, const struct conflict *conflict,
+                          struct certainty certainty)
 {
     const struct party *earlier = &conflict->earlier, *later = &conflict->later;
-    bool early = earlier->role == ROLE_ALLOCATE || later->role == ROLE_ALLOCATE;
+    bool early = earlier->use.mode == ACCESS_ALLOCATE || later->use.mode == ACCESS_ALLOCATE;
     struct draft draft = {
         .kind = KIND_USE_AFTER_FREE,
-        .severity = conflict_severity(conflict),
+        .certainty = certainty,
         .rule = early ? "before-allocation" : "freed-in-use",
         .word = early ? word_early_use : word_unfinished_use,
-        .doubt = conflict->doubt,
+
         .variant = conflict_is_within_call(conflict),
     };
     /* The nodes of one graph come in either order. */
-    bool swap = early ? later->role == ROLE_ALLOCATE : earlier->role == ROLE_FREE;
+    bool swap = early ? later->use.mode == ACCESS_ALLOCATE : earlier->use.mode == ACCESS_FREE;
     draft_mention_party(&draft, outbox, early ? "use" : "free", swap ? earlier : later);
     draft_mention_party(&draft, outbox, early ? "allocated" : "unfinished use",
                         swap ? later : earlier);
@@ -65,60 +65,38 @@ void use_after_free_check(struct outbox *outbox, const struct conflict *conflict
     outbox_add(outbox, &draft);
 }
 
-void use_after_free_early(struct outbox *outbox, const struct party *party,
-                          const struct allocation *allocation, uintptr_t address, enum doubt doubt)
-{
-    struct conflict conflict = {
-        .earlier = {.actor = milestone_actor(&allocation->made),
-                    .serial = allocation->made.serial,
-                    .role = ROLE_ALLOCATE},
-        .later = *party,
-        .address = address,
-        .allocation = allocation,
-        .doubt = doubt,
-    };
-    conflict_judge(outbox, &conflict);
-}
-
 static void word_late_use(const struct draft *draft, struct account *account)
 {
     word_actor(&account->message, account, 0);
-    text_printf(&account->message, " %s %s that {1} has already freed", role_verb(draft->roles[0]),
+    text_printf(&account->message, " %s %s that {1} has already freed", use_verb(draft->uses[0]),
                 memory_words(draft->memory));
-    word_caveats(&account->message, draft);
     if (draft->variant == LATE_USE_REPLACED)
         text_puts(&account->message, ". Another allocation has that address now");
+    word_caveats(&account->message, draft);
     if (draft->mentions[0].actor.node_api)
         text_puts(&account->hint, "A graph keeps the addresses that it was made with. Keep the "
                                   "memory for as long as the graph is launched, or update or "
                                   "capture the graph again.");
-    else if (draft->roles[0] == ROLE_FREE)
+    else if (draft->uses[0].mode == ACCESS_FREE)
         text_puts(&account->hint, "Free each allocation once.");
     else
         text_puts(&account->hint, "Free the memory only after its last use has been submitted.");
 }
 
-void use_after_free_late(struct outbox *outbox, const struct party *party,
-                         const struct allocation *allocation, uintptr_t address, enum late_use how)
+void use_after_free_draft_late(struct outbox *outbox, const struct conflict *conflict,
+                               struct certainty certainty, enum late_use how)
 {
-    bool inferred = role_is_inferred(party->role);
-    if (party->role == ROLE_QUIET_WRITE || (inferred && allocation->vendor))
-        return;
-    struct actor freer = milestone_actor(&allocation->freed);
-    if (party->role == ROLE_LOOSE_WORD) {
-        undecided_add(KIND_USE_AFTER_FREE, &party->actor, &freer);
-        return;
-    }
     struct draft draft = {
-        .kind = allocation_is_on_host(allocation) ? KIND_HOST_BUFFER : KIND_USE_AFTER_FREE,
-        .severity = inferred || how == LATE_USE_REPLACED ? SEVERITY_WARNING : SEVERITY_ERROR,
-        .rule = party->role == ROLE_FREE ? "freed-twice" : "already-freed",
+        .kind =
+            allocation_is_on_host(conflict->allocation) ? KIND_HOST_BUFFER : KIND_USE_AFTER_FREE,
+        .certainty = certainty,
+        .rule = conflict->later.use.mode == ACCESS_FREE ? "freed-twice" : "already-freed",
         .word = word_late_use,
         .variant = (int)how,
-        .unless_mapped = how == LATE_USE_IF_UNMAPPED ? address : 0,
+        .unless_mapped = how == LATE_USE_IF_UNMAPPED ? conflict->address : 0,
     };
-    draft_mention_party(&draft, outbox, "use", party);
-    draft_mention(&draft, "freed", &freer, false);
-    draft_mention_allocation(&draft, allocation, address);
+    draft_mention_party(&draft, outbox, "use", &conflict->later);
+    draft_mention(&draft, "freed", &conflict->earlier.actor, false);
+    draft_mention_allocation(&draft, conflict->allocation, conflict->address);
     outbox_add(outbox, &draft);
 }

@@ -1,11 +1,11 @@
-/* use-after-free: device memory is used outside its allocation's stream-ordered lifetime.
- * All of these run under the engine lock. */
+/* use-after-free: device memory is used outside its allocation's stream-ordered lifetime. */
 #pragma once
 
-#include "src/checks/judge.h"
+#include "src/checks/draft.h"
 
-/* One side of the conflict allocates or frees the memory. */
-void use_after_free_check(struct outbox *outbox, const struct conflict *conflict);
+/* One side of the conflict allocates or frees the memory, unordered with the other. */
+void use_after_free_draft(struct outbox *outbox, const struct conflict *conflict,
+                          struct certainty certainty);
 
 enum late_use {
     LATE_USE,
@@ -13,11 +13,7 @@ enum late_use {
     LATE_USE_REPLACED,    /* by a graph, and another allocation has the address now */
 };
 
-/* `party` was submitted after the call that freed `allocation`. For host memory this gives a
- * host-buffer finding. */
-void use_after_free_late(struct outbox *outbox, const struct party *party,
-                         const struct allocation *allocation, uintptr_t address, enum late_use how);
-
-/* `party` does not follow the point in its stream where the allocation's life starts. */
-void use_after_free_early(struct outbox *outbox, const struct party *party,
-                          const struct allocation *allocation, uintptr_t address, enum doubt doubt);
+/* The earlier side freed the memory before the later side was even submitted. For host memory this
+ * gives a host-buffer finding. */
+void use_after_free_draft_late(struct outbox *outbox, const struct conflict *conflict,
+                               struct certainty certainty, enum late_use how);

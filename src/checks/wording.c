@@ -38,11 +38,7 @@ struct phrase actor_words(const struct account *account, size_t index)
         return phrase("{%zu} in a graph", index);
     if (!actor->node_stack)
         return phrase("a %s in {%zu}", actor->node_api, index);
-    /* Each captured node's own call is listed behind all the mentions. */
-    size_t captured = account->mention_count;
-    for (size_t i = 0; i < index; i++)
-        captured += account->mentions[i].actor.node_stack != 0;
-    return phrase("the captured {%zu} in {%zu}", captured, index);
+    return phrase("the captured {%zu} in {%zu}", account->mentions[index].capture, index);
 }
 
 void word_actor(struct text *text, const struct account *account, size_t index)
@@ -69,43 +65,30 @@ const char *memory_words(enum memory_kind kind)
     }
 }
 
-const char *role_verb(enum role role)
+const char *use_verb(struct use use)
 {
-    switch (role) {
-    case ROLE_READ:
-    case ROLE_ATOMIC_READ:
-        return "reads";
-    case ROLE_ATOMIC:
-        return "atomically updates";
-    case ROLE_FREE:
+    switch (use.mode) {
+    case ACCESS_READ:
+    case ACCESS_ATOMIC_READ:
+        return use_is_observed(use) ? "reads" : "may read";
+    case ACCESS_ATOMIC:
+        return use_is_observed(use) ? "atomically updates" : "may atomically update";
+    case ACCESS_FREE:
         return "frees";
-    case ROLE_CONST_POINTER:
-        return "may read";
-    case ROLE_WORD:
-    case ROLE_LOOSE_WORD:
+    case ACCESS_UNKNOWN:
         return "may use";
-    case ROLE_POINTER:
-    case ROLE_OUTPUT:
-        return "may write";
     default:
-        return "writes";
+        return use_is_observed(use) ? "writes" : "may write";
     }
 }
 
 void word_caveats(struct text *text, const struct draft *draft)
 {
-    static const char *const harmless_if[] = {
-        [DOUBT_FLAG] = "the host has polled a flag that the stream wrote since",
-        [DOUBT_UNSEEN_WAIT] = "a wait for a value, a semaphore or another process gives the order",
-        [DOUBT_HOST_WORK] = "the streams' host functions wait for each other",
-        [DOUBT_DEVICE_FLAG] = "a kernel waits for the other side through a flag that it polls",
-        [DOUBT_DOWNLOAD] = "an earlier download made the change",
-        [DOUBT_LIMIT] = "work that was forgotten at a limit gives the order",
-    };
-    if (role_is_inferred(draft->roles[0]) || role_is_inferred(draft->roles[1]))
+    const char *doubt = certainty_doubt(draft->certainty);
+    if (draft->certainty.evidence != EVIDENCE_OBSERVED)
         text_puts(text, " (inferred from kernel arguments; --exact checks the real accesses)");
-    if (draft->doubt)
-        text_printf(text, ". It is harmless if %s.", harmless_if[draft->doubt]);
+    if (doubt)
+        text_printf(text, ". It is harmless if %s.", doubt);
 }
 
 void word_missing_edge(struct text *text, const struct account *account, size_t first, size_t then)

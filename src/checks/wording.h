@@ -1,11 +1,7 @@
 /* Phrases that several kinds of finding share. */
 #pragma once
 
-#include "src/checks/draft.h"
-
-struct phrase {
-    char words[96];
-};
+#include "src/checks/account.h"
 
 /* "legacy", "per-thread" or "stream 3", as in a finding's operations. */
 struct phrase stream_key(struct stream_label stream);
@@ -20,7 +16,7 @@ void word_actor(struct text *text, const struct account *account, size_t index);
 const char *memory_words(enum memory_kind kind);
 
 /* "reads", "may write", ... */
-const char *role_verb(enum role role);
+const char *use_verb(struct use use);
 
 /* Says why the draft is only a warning, if it is. */
 void word_caveats(struct text *text, const struct draft *draft);

@@ -11,10 +11,6 @@ struct memory_info {
     bool synchronous; /* SYNC_MEMOPS: every blocking copy or memset waits */
 };
 
-/* Volatile, acquire, release and relaxed accesses count as atomic. A write conflicts with every
- * mode, and ACCESS_ATOMIC with ACCESS_READ; no other pair does. */
-enum access_mode { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC, ACCESS_ATOMIC_READ };
-
 /* Bytes that a kernel really touched: bit i of `mask` is address + i, and the same again for each
  * of `repeats` 64-byte blocks in a row. `address` is a multiple of 64. */
 struct touched {

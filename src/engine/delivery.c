@@ -1,33 +1,12 @@
 #include "src/engine/delivery.h"
 
 #include "src/checks/undecided.h"
-#include "src/checks/wording.h"
+
 #include "src/engine/turn.h"
 #include "src/report/report.h"
 #include "src/stack/capture/stack.h"
 
 #include <stdlib.h>
-
-/* A graph's node takes two operations: the launch, and behind all the mentions its capture. */
-static size_t list_operations(const struct mention *mentions, size_t count,
-                              struct finding_operation *operations)
-{
-    size_t listed = count;
-    for (size_t i = 0; i < count; i++) {
-        const struct actor *actor = &mentions[i].actor;
-        const char *kernel = actor->kernel ? actor->kernel->name : NULL;
-        operations[i] = (struct finding_operation){.role = mentions[i].role,
-                                                   .site = actor->site,
-                                                   .kernel = kernel,
-                                                   .current = mentions[i].current};
-        if (actor->node_stack)
-            operations[listed++] = (struct finding_operation){
-                .role = "captured",
-                .site = {actor->node_api, actor->node_stack, actor->site.thread},
-                .kernel = kernel};
-    }
-    return listed;
-}
 
 static void take_missing_stacks(struct mention *mentions, size_t count)
 {
@@ -49,37 +28,19 @@ static void remember_precursor(const struct account *account)
     engine_unlock();
 }
 
-static enum verdict submit(const struct account *account, struct finding_operation *operations,
-                           struct phrase *streams)
-{
-    size_t count = list_operations(account->mentions, account->mention_count, operations);
-    for (size_t i = 0; i < account->mention_count; i++) {
-        struct stream_label stream = account->mentions[i].actor.stream;
-        streams[i] = stream_key(stream);
-        operations[i].stream = stream.number ? streams[i].words : NULL;
-        operations[i].detail = account->details[i].bytes;
-    }
-    return report_submit(&(struct finding){
-        account->kind, account->severity, account->rule, text_string(&account->message),
-        text_string(&account->hint), operations, count, EVIDENCE_OBSERVED, NULL});
-}
-
 void deliver_account(struct account *account)
 {
-    /* On the heap, since the program's threads may have small stacks. */
-    struct finding_operation *operations = calloc(2 * ACCOUNT_MENTIONS, sizeof *operations);
-    struct phrase *streams = calloc(ACCOUNT_MENTIONS, sizeof *streams);
-    if (!account || !operations || !streams) {
+    if (!account) {
         report_note("out of memory: a finding could not be reported");
-    } else if (options_check(engine.options, account->kind)) {
+        return;
+    }
+    if (options_check(engine.options, account->kind)) {
         take_missing_stacks(account->mentions, account->mention_count);
-        if (submit(account, operations, streams) == VERDICT_REPORTED)
+        struct finding finding = account_finding(account);
+        if (report_submit(&finding) == VERDICT_REPORTED)
             remember_precursor(account);
     }
-    free(operations);
-    free(streams);
-    if (account)
-        account_free(account);
+    account_free(account);
 }
 
 static bool is_mapped(uintptr_t address)
@@ -126,20 +87,14 @@ static void deliver_draft(struct draft *draft)
         return;
     if (draft->last_only_noticed) {
         use_first_notice(draft);
-        draft->within_library = is_in_library(&draft->mentions[0]) &&
-                                is_in_library(&draft->mentions[draft->mention_count - 1]);
-        if (draft->within_library)
-            draft->severity = SEVERITY_WARNING;
+        if (is_in_library(&draft->mentions[0]) &&
+            is_in_library(&draft->mentions[draft->mention_count - 1]))
+            draft->certainty.doubts |= DOUBT_LIBRARY_WRITE;
     }
     take_missing_stacks(draft->mentions, draft->mention_count);
     struct finding_operation operations[2 * DRAFT_MENTIONS];
-    struct finding finding = {
-        .kind = draft->kind,
-        .severity = draft->severity,
-        .rule = draft->rule,
-        .operations = operations,
-        .operation_count = list_operations(draft->mentions, draft->mention_count, operations),
-    };
+    struct finding finding = finding_outline(draft->kind, draft->certainty, draft->rule,
+                                             draft->mentions, draft->mention_count, operations);
     if (report_repeat(&finding) == VERDICT_UNSEEN)
         deliver_account(account_from_draft(draft));
 }
@@ -153,11 +108,11 @@ void deliver_outbox(struct outbox *outbox)
 
 static bool is_suppressed(const struct undecided_pair *pair)
 {
-    const struct mention mentions[] = {{.actor = pair->later}, {.actor = pair->earlier}};
+    struct mention mentions[] = {{.actor = pair->later}, {.actor = pair->earlier}};
     struct finding_operation operations[2 * COUNT_OF(mentions)];
-    size_t count = list_operations(mentions, COUNT_OF(mentions), operations);
-    return report_is_suppressed(&(struct finding){pair->kind, SEVERITY_WARNING, undecided_rule, "",
-                                                  "", operations, count, EVIDENCE_UNDECIDED, NULL});
+    struct finding finding = finding_outline(pair->kind, undecided_certainty, undecided_rule,
+                                             mentions, COUNT_OF(mentions), operations);
+    return report_is_suppressed(&finding);
 }
 
 void deliver_undecided(void)

@@ -1,7 +1,7 @@
 /* Hands findings to the report. The caller does not hold the engine lock. */
 #pragma once
 
-#include "src/checks/draft.h"
+#include "src/checks/account.h"
 
 /* Empties the outbox. */
 void deliver_outbox(struct outbox *outbox);

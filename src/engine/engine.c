@@ -13,8 +13,9 @@ struct engine engine;
 
 static const struct handler other_handler;
 
-static const struct handler *const handlers[] = {
+static const struct handler *const handlers[OP_TYPE_COUNT] = {
     [OP_OTHER] = &other_handler,
+    [OP_UNKNOWN] = &unknown_handler,
     [OP_KERNEL] = &kernel_handler,
     [OP_COPY] = &transfer_handler,
     [OP_MEMSET] = &transfer_handler,
@@ -71,7 +72,7 @@ static void start_model(void)
     memory_start(&model->memory, &model->accesses);
     engine.model = model;
     engine.precursor_count = 0;
-    engine.kernels_signal = engine.options->exact; /* there, even the first could cause an error */
+    engine.kernels_signal = engine_records(); /* there, even the first could cause an error */
     engine.destroyed_streams++;
     limits_reached = 0;
     size_t count;

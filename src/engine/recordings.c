@@ -1,6 +1,6 @@
 #include "src/engine/recordings.h"
 
-#include "src/checks/use_after_free.h"
+#include "src/checks/judge.h"
 
 #include <stdlib.h>
 
@@ -10,7 +10,7 @@ enum { BLOCK_BYTES = 64 };
 struct pairing {
     struct turn *turn;
     const struct episode *earlier, *later;
-    enum doubt doubt;
+    doubt_set doubts;
 };
 
 static void judge_pair(void *context, const struct extent *of_earlier,
@@ -20,32 +20,32 @@ static void judge_pair(void *context, const struct extent *of_earlier,
     struct conflict conflict = conflict_between(&pairing->earlier->footprint, of_earlier,
                                                 &pairing->later->footprint, of_later, address);
     /* Other pairs were judged at submission, and check_lifetime sees to the ends of a life. */
-    if ((!conflict.earlier.recorded && !conflict.later.recorded) || of_earlier->role == ROLE_FREE ||
-        of_earlier->role == ROLE_ALLOCATE || of_later->role == ROLE_ALLOCATE ||
+    if ((!conflict.earlier.recorded && !conflict.later.recorded) ||
+        of_earlier->use.mode == ACCESS_FREE || of_earlier->use.mode == ACCESS_ALLOCATE ||
+        of_later->use.mode == ACCESS_ALLOCATE ||
         history_freed_between(pairing->earlier, pairing->later, address))
         return;
-    conflict.doubt = pairing->doubt;
+    conflict.doubts = pairing->doubts;
     conflict.empty_event = pairing->later->empty_event.api ? &pairing->later->empty_event : NULL;
-    conflict_judge(&pairing->turn->outbox, &conflict);
+    judge_conflict(&pairing->turn->outbox, &conflict);
 }
 
 static void compare_pair(struct turn *turn, struct episode *earlier, struct episode *later)
 {
-    struct pairing pairing = {turn, earlier, later, DOUBT_NONE};
+    struct pairing pairing = {
+        turn, earlier, later,
+        horizon_doubts(episode_horizon(later, earlier->first), earlier->first)};
     if (earlier->polls || later->polls)
-        pairing.doubt = DOUBT_DEVICE_FLAG;
-    else if (earlier->first <= episode_horizon(later, earlier->first)->doubted ||
-             earlier->serial > later->submitted)
-        pairing.doubt = DOUBT_FLAG;
-    else if (turn->model->order.lossy)
-        pairing.doubt = DOUBT_LIMIT;
+        pairing.doubts |= DOUBT_DEVICE_FLAG;
+    if (earlier->serial > later->submitted)
+        pairing.doubts |= DOUBT_FLAG;
     footprint_pairs(&earlier->footprint, &later->footprint, judge_pair, &pairing);
 }
 
 static void find_polling(struct turn *turn, struct episode *earlier, struct episode *later)
 {
     (void)turn;
-    if (conflict_shares_flag(&earlier->footprint, &later->footprint)) {
+    if (footprints_share_flag(&earlier->footprint, &later->footprint)) {
         earlier->polls |= earlier->footprint.has_atomic_reads;
         later->polls |= later->footprint.has_atomic_reads;
     }
@@ -116,7 +116,7 @@ void recordings_open_free(struct turn *turn)
     struct footprint footprint = {0};
     for (struct allocation *each = turn->carried->freeing; each; each = each->freed_with) {
         struct region region = allocation_region(each);
-        footprint_add(&footprint, 0, ROLE_FREE, &region, ALL_BYTES, each);
+        footprint_add(&footprint, 0, use_observed(ACCESS_FREE), &region, ALL_BYTES, each);
     }
     history_open(&model->history, turn->outbox.serial, &footprint);
     footprint_free(&footprint, &model->memory);
@@ -146,13 +146,13 @@ static void check_lifetime(struct turn *turn, const struct episode *episode,
     if (!address || owner->made.serial >= episode->submitted)
         return;
     struct party party = episode->footprint.parties[extent->member];
-    party.role = extent->role;
+    party.use = extent->use;
     const struct horizon *horizon = episode_horizon(episode, owner->begins);
     if (owner->is_freed && owner->freed.serial < episode->submitted)
-        use_after_free_late(&turn->outbox, &party, owner, address, how);
+        judge_late_use(&turn->outbox, &party, owner, address, how);
     else if (horizon)
-        use_after_free_early(&turn->outbox, &party, owner, address,
-                             owner->begins <= horizon->doubted ? DOUBT_FLAG : DOUBT_NONE);
+        judge_early_use(&turn->outbox, &party, owner, address,
+                        horizon_doubts(horizon, owner->begins));
 }
 
 /* Memory that the driver took back may hold something by now that no call has shown us. */
@@ -178,7 +178,7 @@ static void check_forgotten(struct turn *turn, const struct episode *episode,
     const struct footprint *footprint = &episode->footprint;
     for (size_t i = 0; i < inferred->count; i++) {
         const struct allocation *allocation = inferred->extents[i].allocation;
-        if (!role_is_inferred(inferred->extents[i].role) || allocation->indexed)
+        if (use_is_observed(inferred->extents[i].use) || allocation->indexed)
             continue;
         for (size_t k = 0; k < footprint->count; k++)
             if (footprint->parties[footprint->extents[k].member].recorded)
@@ -207,10 +207,6 @@ static bool ran_alone(const struct model *model, const struct episode *episode)
 static void add_touched(struct model *model, struct episode *episode, const struct touched *touched,
                         size_t count)
 {
-    static const enum role roles[] = {[ACCESS_READ] = ROLE_READ,
-                                      [ACCESS_WRITE] = ROLE_WRITE,
-                                      [ACCESS_ATOMIC] = ROLE_ATOMIC,
-                                      [ACCESS_ATOMIC_READ] = ROLE_ATOMIC_READ};
     bool alone = ran_alone(model, episode);
     struct allocation *holder = NULL;
     for (const struct touched *each = touched; each < touched + count; each++) {
@@ -227,7 +223,7 @@ static void add_touched(struct model *model, struct episode *episode, const stru
             continue; /* no check could fail, and a scatter has very many of these */
         episode->polls |=
             each->mode == ACCESS_ATOMIC_READ && holder && holder->kind != MEMORY_DEVICE;
-        footprint_add(&episode->footprint, member_of(episode, each->node), roles[each->mode],
+        footprint_add(&episode->footprint, member_of(episode, each->node), use_observed(each->mode),
                       &blocks, each->mask, holder);
     }
 }
@@ -242,8 +238,8 @@ static struct footprint replace_inference(struct turn *turn, struct episode *epi
     for (const struct extent *extent = old.extents; extent < old.extents + old.count; extent++) {
         struct region linear =
             region_linear(extent->range.start, extent->range.end - extent->range.start);
-        if (!role_is_inferred(extent->role))
-            footprint_add(&episode->footprint, extent->member, extent->role,
+        if (use_is_observed(extent->use))
+            footprint_add(&episode->footprint, extent->member, extent->use,
                           extent->strided ? extent->strided : &linear, ALL_BYTES,
                           extent->allocation);
     }
@@ -261,7 +257,7 @@ static void check_episode(struct turn *turn, struct episode *episode,
             check_lifetimes(turn, episode, &footprint->extents[i]);
     check_forgotten(turn, episode, inferred);
     if (episode->graph && topology_forks(&episode->graph->topology))
-        conflict_judge_members(&turn->outbox, footprint, &episode->graph->topology, true);
+        judge_members(&turn->outbox, footprint, &episode->graph->topology, true);
     compare_with_others(turn, episode);
 }
 

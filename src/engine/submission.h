@@ -27,7 +27,7 @@ void submission_select(struct submission *submission, uint32_t member);
 
 /* A region that a copy or memset names, in whatever allocations it spans. */
 void submission_touch_region(struct submission *submission, const struct region *region,
-                             enum role role);
+                             struct use use);
 
 /* What a kernel's arguments suggest. Returns whether the host may poll memory that it writes. */
 bool submission_touch_arguments(struct submission *submission, const struct argument *arguments,

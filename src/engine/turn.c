@@ -1,8 +1,9 @@
 #include "src/engine/turn.h"
 
-#include "src/checks/host_buffer.h"
 #include "src/engine/delivery.h"
 #include "src/engine/recordings.h"
+#include "src/engine/watching.h"
+#include "src/model/order/unconfirmed.h"
 #include "src/report/report.h"
 #include "src/stack/capture/stack.h"
 
@@ -54,7 +55,7 @@ void turn_report_held_back(struct operation *op)
 {
     struct turn turn;
     turn_begin(&turn, op);
-    host_buffer_finish(turn.model, &turn.outbox);
+    watching_finish(turn.model, &turn.outbox);
     recordings_finish(&turn);
     turn_end(&turn);
     deliver_undecided();
@@ -139,15 +140,16 @@ void turn_take_stack(struct turn *turn)
 
 void turn_learn(struct turn *turn, struct point point)
 {
+    unconfirmed_confirm_lane(&turn->model->order, point.own);
     order_learn(&turn->model->order, point);
     turn->model->history.has_news = true;
     if (watches_count(&turn->model->watches))
-        host_buffer_learned(turn->model, &turn->outbox);
+        watching_after_learning(turn->model, &turn->outbox);
 }
 
 void turn_maybe_learn(struct turn *turn, struct point point)
 {
-    host_buffer_flag(turn->model, &turn->outbox, point);
+    watching_before_flag(turn->model, &turn->outbox, point);
     order_maybe_learn(&turn->model->order, point);
 }
 

@@ -22,6 +22,12 @@ struct engine {
 
 extern struct engine engine;
 
+/* Whether launches may be recorded. Each operation's footprint is then kept in the history. */
+static inline bool engine_records(void)
+{
+    return engine.options->exact;
+}
+
 /* What a copy or memset has completed when it returns. */
 enum completion {
     COMPLETES_NOTHING,
@@ -35,7 +41,8 @@ struct __attribute__((may_alias)) carried {
     struct point maybe_covered; /* and this may be */
     union {
         struct allocation *freeing; /* referenced, and linked by `freed_with` */
-        uint64_t serial; /* of the handle that is being destroyed, or of the first turn */
+        uint64_t serial;        /* of the handle that is being destroyed, or of the first turn */
+        uint64_t doubts_raised; /* order.doubts_raised when a wait for a context began */
     };
     enum completion completion;
     bool captured;   /* it goes into a graph, and does not run now */

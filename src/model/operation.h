@@ -14,7 +14,8 @@ typedef uintptr_t handle;
 enum { STREAM_LEGACY = 1, STREAM_PER_THREAD = 2 };
 
 enum op_type {
-    OP_OTHER, /* orders nothing, but may name a stream or event, and may fail */
+    OP_OTHER,   /* orders nothing, but may name a stream or event, and may fail */
+    OP_UNKNOWN, /* the call table lacks it: it may order any work, and write any memory */
 
     /* Work put on `stream`. */
     OP_KERNEL,        /* see backend.describe_launch */
@@ -59,6 +60,8 @@ enum op_type {
     OP_GRAPH_ENABLE_NODE, /* `node` is switched on, or off with OP_DISABLED */
     OP_GRAPH_EXEC_DESTROY,
     OP_GRAPH_DESTROY, /* `graph` is no executable: forget what was captured into it */
+
+    OP_TYPE_COUNT
 };
 
 enum op_flag {
@@ -80,6 +83,21 @@ enum memory_kind {
     MEMORY_DEVICE,
     MEMORY_MANAGED,
     MEMORY_ARRAY, /* opaque: it has no address */
+};
+
+/* What an operation does to memory. A write conflicts with every mode, and ACCESS_ATOMIC with
+ * ACCESS_READ. A kernel's volatile, acquire, release and relaxed accesses count as atomic. */
+enum access_mode {
+    ACCESS_READ,
+    ACCESS_WRITE,
+    ACCESS_ATOMIC,
+    ACCESS_ATOMIC_READ,
+
+    /* A recording holds none of the following. */
+    ACCESS_WRITABLE, /* a kernel's parameter is a pointer to non-const */
+    ACCESS_UNKNOWN,  /* a kernel was given the address in a struct, or in a word of unknown type */
+    ACCESS_ALLOCATE,
+    ACCESS_FREE,
 };
 
 /* Which family of calls made or ends an allocation. */

@@ -1,9 +1,10 @@
 /* Executable graphs. A launch puts the nodes on its stream in an order that respects their edges.
  * That orders parallel branches, so those are checked against each other separately. */
-#include "src/checks/host_buffer.h"
-#include "src/checks/use_after_free.h"
+#include "src/checks/judge.h"
 #include "src/engine/discovery.h"
 #include "src/engine/ops/handlers.h"
+#include "src/engine/watching.h"
+#include "src/model/order/unconfirmed.h"
 
 static struct graph *graph_of(const struct turn *turn)
 {
@@ -87,12 +88,12 @@ static void check_addresses(struct turn *turn, struct party *party, struct node 
         if (LIKELY(!kept->allocation->is_freed))
             continue;
         bool replaced = !kept->allocation->indexed;
-        if (replaced ? role_is_word(kept->role)
-                     : engine.options->exact && role_is_inferred(kept->role))
+        if (replaced ? kept->use.mode == ACCESS_UNKNOWN
+                     : engine_records() && !use_is_observed(kept->use))
             continue;
-        party->role = kept->role;
-        use_after_free_late(&turn->outbox, party, kept->allocation, kept->address,
-                            replaced ? LATE_USE_REPLACED : LATE_USE);
+        party->use = kept->use;
+        judge_late_use(&turn->outbox, party, kept->allocation, kept->address,
+                       replaced ? LATE_USE_REPLACED : LATE_USE);
         node->freed_checked = true;
     }
 }
@@ -105,7 +106,7 @@ static bool prepare_node(struct turn *turn, struct party *party, struct node *no
         check_addresses(turn, party, node);
         if ((node->unowned_source || node->unowned_destination) &&
             options_check(engine.options, KIND_HOST_BUFFER))
-            host_buffer_check_node(turn->model, &turn->outbox, party, node);
+            watching_check_node(turn->model, &turn->outbox, party, node);
     }
     const struct handle_entry *event;
     switch (node->work.type) {
@@ -150,27 +151,21 @@ static bool has_record_node(const struct graph *graph, handle event)
     return false;
 }
 
-static bool waits_for_own_event(const struct graph *graph)
-{
-    for (size_t i = 0; graph && i < graph->node_count; i++) {
-        const struct graph_node *work = &graph->nodes[i].work;
-        if (work->type == OP_EVENT_WAIT && has_record_node(graph, work->event))
-            return true;
-    }
-    return false;
-}
-
 /* Host nodes may write any host memory. Hidden work may do that too, and wait for anything; so may
  * one node for another through an event. These hold for the whole launch. */
 static void mark_unknowns(struct turn *turn, struct stream *stream, const struct graph *graph)
 {
-    unsigned types = graph ? 0 : 1U << OP_OTHER;
-    for (size_t i = 0; graph && i < graph->node_count; i++)
-        types |= 1U << graph->nodes[i].work.type;
-    if (types & (1U << OP_HOST_FUNCTION | 1U << OP_OTHER))
+    bool hidden = !graph, has_host_node = false, has_unseen_wait = false;
+    for (size_t i = 0; graph && i < graph->node_count; i++) {
+        const struct graph_node *work = &graph->nodes[i].work;
+        hidden |= work->type == OP_OTHER;
+        has_host_node |= work->type == OP_HOST_FUNCTION;
+        has_unseen_wait |= work->type == OP_WAIT_UNSEEN ||
+                           (work->type == OP_EVENT_WAIT && has_record_node(graph, work->event));
+    }
+    if (hidden || has_host_node)
         order_mark_host_work(&turn->model->order, stream);
-    if ((types & (1U << OP_WAIT_UNSEEN | 1U << OP_OTHER)) ||
-        ((types & 1U << OP_EVENT_WAIT) && waits_for_own_event(graph)))
+    if (hidden || has_unseen_wait)
         order_mark_unseen_wait(&turn->model->order, stream);
 }
 
@@ -180,7 +175,8 @@ static void run_event_node(struct submission *submission, const struct node *nod
     if (node->work.type == OP_EVENT_WAIT) {
         const struct handle_entry *entry = turn_event(turn, node->work.event);
         event_wait(turn, submission->stream, entry ? &entry->event : &(struct event){0});
-        submission->party.behind_wait |= entry && entry->event.shared;
+        if (entry && entry->event.shared)
+            submission->party.doubts |= DOUBT_UNSEEN_WAIT;
     } else {
         event_record(turn, node->work.event, submission->stream->point, false);
         order_enqueue(&turn->model->order, submission->stream);
@@ -198,7 +194,7 @@ static void run_node(struct submission *submission, const struct node *node)
     else if (work->type == OP_KERNEL)
         launch_touch(submission, &work->launch);
     else if (work->type == OP_COPY || work->type == OP_MEMSET)
-        transfer_touch(submission, &work->transfer, ROLE_WRITE);
+        transfer_touch(submission, &work->transfer);
     else if (work->type == OP_ALLOC)
         lifetime_begin_in_graph(submission, work->address, work->size);
     else if (work->type == OP_FREE)
@@ -212,7 +208,8 @@ static void doubt_later_record(struct submission *submission, const struct graph
 {
     if (topology_forks(&graph->topology) && submission->point.own != submission->first &&
         submission->stream->lane->last_host_write >= submission->first)
-        submission->turn->model->order.unsure_host_writes = true;
+        unconfirmed_doubt_writes(&submission->turn->model->order, submission->stream->lane,
+                                 submission->point.own + 1);
 }
 
 static void run_nodes(struct submission *submission, struct graph *graph)

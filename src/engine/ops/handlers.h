@@ -18,11 +18,10 @@ extern const struct handler transfer_handler;
 
 /* The same two for a normalized transfer. */
 bool transfer_prepare(struct turn *turn, const struct transfer *transfer);
-void transfer_touch(struct submission *submission, const struct transfer *transfer,
-                    enum role write);
+void transfer_touch(struct submission *submission, const struct transfer *transfer);
 
 /* waits.c */
-extern const struct handler enqueue_handler, signal_handler, unseen_wait_handler,
+extern const struct handler unknown_handler, enqueue_handler, signal_handler, unseen_wait_handler,
     stream_sync_handler, event_record_handler, event_wait_handler, event_sync_handler,
     context_sync_handler, context_record_handler, context_wait_handler;
 

@@ -1,9 +1,9 @@
 /* Host functions and stream callbacks. */
 #include "src/checks/callback.h"
 #include "src/checks/capture.h"
-#include "src/checks/host_buffer.h"
 #include "src/engine/delivery.h"
 #include "src/engine/ops/handlers.h"
+#include "src/engine/watching.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -74,7 +74,7 @@ void engine_host_call_begin(struct host_call *call)
     call->late = stamp_is_done(&model->order.known, call->point.own);
     if (call->late) {
         struct region everything = region_linear(1, UINTPTR_MAX - 1);
-        host_buffer_act(model, &turn.outbox, &everything, WATCH_DROP);
+        watching_act(model, &turn.outbox, &everything, WATCH_DROP);
         model->late_host_calls++;
     }
     turn_learn(&turn, point_before(call->point));

@@ -1,7 +1,7 @@
 /* Kernel launches. */
-#include "src/checks/host_buffer.h"
 #include "src/engine/discovery.h"
 #include "src/engine/ops/handlers.h"
+#include "src/engine/watching.h"
 
 bool launch_prepare(struct turn *turn, const struct launch *launch)
 {
@@ -11,11 +11,11 @@ bool launch_prepare(struct turn *turn, const struct launch *launch)
         uintptr_t word = slot_word(launch, &facts->slots[i]);
         struct allocation *holder = memory_find(&turn->model->memory, word);
         if (!holder || holder->kind != MEMORY_PINNED || holder->is_freed ||
-            !role_may_write(facts->slots[i].role))
+            !use_may_write(facts->slots[i].use))
             continue;
         signals = true;
-        host_buffer_kernel_writes(turn->model, &turn->outbox, memory_owner(holder, word), word,
-                                  WATCH_COMPARE);
+        watching_kernel_writes(turn->model, &turn->outbox, memory_owner(holder, word), word,
+                               WATCH_COMPARE);
     }
     return signals;
 }

@@ -1,9 +1,9 @@
 /* Allocations and frees. A free is applied before the call is forwarded, since another thread may
  * be given the same address at once. */
-#include "src/checks/host_buffer.h"
-#include "src/checks/use_after_free.h"
+#include "src/checks/judge.h"
 #include "src/engine/ops/handlers.h"
 #include "src/engine/recordings.h"
+#include "src/engine/watching.h"
 #include "src/stack/capture/stack.h"
 
 enum { ERROR_INVALID_VALUE = 1 };
@@ -86,8 +86,8 @@ static void begin_free(struct turn *turn, struct allocation *allocation)
     if (allocation_is_on_host(allocation)) {
         /* A block stays mapped, and its next owner may overwrite it too soon. */
         struct region bytes = allocation_region(allocation);
-        host_buffer_act(model, &turn->outbox, &bytes,
-                        WATCH_COMPARE | (allocation->parent ? 0U : WATCH_DROP));
+        watching_act(model, &turn->outbox, &bytes,
+                     WATCH_COMPARE | (allocation->parent ? 0U : WATCH_DROP));
     }
     memory_begin_free(&model->memory, allocation, milestone_of(turn, turn_stream(turn)));
 }
@@ -147,7 +147,7 @@ static void before_free(struct turn *turn)
         begin_unmap(turn);
     else
         begin_free_of_address(turn);
-    if (engine.options->exact && turn->carried->freeing && !turn->carried->refreed)
+    if (engine_records() && turn->carried->freeing && !turn->carried->refreed)
         recordings_open_free(turn);
 }
 
@@ -164,10 +164,10 @@ static void end_second_free(struct turn *turn)
     struct allocation *allocation = turn->carried->freeing;
     struct party party = {.actor = turn_actor(turn, turn_stream(turn)),
                           .serial = turn->outbox.serial,
-                          .role = ROLE_FREE};
+                          .use = use_observed(ACCESS_FREE)};
     bool is_twice = op->result == ERROR_INVALID_VALUE || op->allocator == ALLOCATOR_USER;
     if (is_twice && allocation->is_freed && !turn_is_ignored(turn))
-        use_after_free_late(&turn->outbox, &party, allocation, op->address, LATE_USE);
+        judge_late_use(&turn->outbox, &party, allocation, op->address, LATE_USE);
     memory_release(&turn->model->memory, allocation);
     turn->carried->freeing = NULL;
 }

@@ -1,7 +1,7 @@
 /* The creation and destruction of streams, events and contexts. A destruction is applied before the
  * call is forwarded, since another thread may be given the same handle at once. */
-#include "src/checks/host_buffer.h"
 #include "src/engine/ops/handlers.h"
+#include "src/engine/watching.h"
 #include "src/stack/capture/stack.h"
 
 static void stream_created(struct turn *turn)
@@ -95,7 +95,7 @@ const struct handler context_create_handler = {.succeeded = context_created};
 
 static void before_context_destroy(struct turn *turn)
 {
-    host_buffer_end_context(turn->model, &turn->outbox, turn->op->context);
+    watching_end_context(turn->model, &turn->outbox, turn->op->context);
     turn->carried->serial = turn->outbox.serial;
 }
 

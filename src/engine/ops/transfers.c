@@ -1,8 +1,8 @@
 /* Copies and memsets. */
-#include "src/checks/host_buffer.h"
-#include "src/checks/use_after_free.h"
+#include "src/checks/judge.h"
 #include "src/engine/discovery.h"
 #include "src/engine/ops/handlers.h"
+#include "src/engine/watching.h"
 
 enum { FLAG_BYTES = 8 };
 
@@ -64,19 +64,19 @@ bool transfer_prepare(struct turn *turn, const struct transfer *transfer)
     enum memory_kind to = kind_of(turn, destination);
     if (to == MEMORY_DEVICE)
         return false;
-    host_buffer_act(turn->model, &turn->outbox, destination, WATCH_COMPARE | WATCH_DROP);
+    watching_act(turn->model, &turn->outbox, destination, WATCH_COMPARE | WATCH_DROP);
     return region_bytes(destination) <= FLAG_BYTES;
 }
 
 /* Before the call, since the driver may crash on freed host memory. */
-static void check_freed(struct turn *turn, const struct region *side, enum role role)
+static void check_freed(struct turn *turn, const struct region *side, struct use use)
 {
     const struct allocation *holder = memory_find(&turn->model->memory, side->address);
     if (!holder || LIKELY(!holder->is_freed) || !holder->unmapped || turn_is_ignored(turn))
         return;
     struct party party = {
-        .actor = turn_actor(turn, turn_stream(turn)), .serial = turn->outbox.serial, .role = role};
-    use_after_free_late(&turn->outbox, &party, holder, side->address, LATE_USE);
+        .actor = turn_actor(turn, turn_stream(turn)), .serial = turn->outbox.serial, .use = use};
+    judge_late_use(&turn->outbox, &party, holder, side->address, LATE_USE);
 }
 
 static void before_transfer(struct turn *turn, const struct transfer *transfer)
@@ -91,8 +91,8 @@ static void before_transfer(struct turn *turn, const struct transfer *transfer)
         carried->completion = completion_of(to, from, blocking);
     if (blocking && carried->completion != COMPLETES_ITSELF && is_synchronous(transfer))
         carried->completion = COMPLETES_ITSELF;
-    check_freed(turn, &transfer->destination, ROLE_WRITE);
-    check_freed(turn, &transfer->source, ROLE_READ);
+    check_freed(turn, &transfer->destination, use_observed(ACCESS_WRITE));
+    check_freed(turn, &transfer->source, use_observed(ACCESS_READ));
     bool small_download = transfer_prepare(turn, transfer);
     if (carried->completion != COMPLETES_ITSELF)
         carried->may_signal |= small_download || may_wait(turn->op, transfer, to, from);
@@ -112,17 +112,17 @@ static void before_transfers(struct turn *turn)
         turn_expect_signal(turn, stream);
 }
 
-void transfer_touch(struct submission *submission, const struct transfer *transfer, enum role write)
+void transfer_touch(struct submission *submission, const struct transfer *transfer)
 {
     /* Outside a batch, a pageable source is staged before the call returns. A graph's is not, but
      * is compared only with what was captured. */
     bool staged = transfer->source_order == SOURCE_CLASSIC &&
                   kind_of(submission->turn, &transfer->source) == MEMORY_PAGEABLE;
     if (transfer->source.width && !staged && transfer->source_order != SOURCE_DURING_CALL) {
-        submission_touch_region(submission, &transfer->source, ROLE_READ);
+        submission_touch_region(submission, &transfer->source, use_observed(ACCESS_READ));
         submission_watch(submission, &transfer->source);
     }
-    submission_touch_region(submission, &transfer->destination, write);
+    submission_touch_region(submission, &transfer->destination, use_observed(ACCESS_WRITE));
 }
 
 /* A blocking peer copy is serialized with all work of the three contexts, before and after it. */
@@ -152,11 +152,11 @@ static void touch_all(struct turn *turn, struct stream *stream, struct point poi
     submission_begin(&submission, turn, stream, point, batch ? op->transfer_count : 1, batch);
     submission.finished = completion == COMPLETES_ITSELF;
     submission.freed_checked = true;
+    submission.party.staged = completion == COMPLETES_EARLIER_WORK;
     for (uint32_t i = 0; engine.checks_memory && i < op->transfer_count; i++) {
         struct transfer transfer = normalized(&op->transfers[i]);
         submission_select(&submission, i);
-        transfer_touch(&submission, &transfer,
-                       completion == COMPLETES_EARLIER_WORK ? ROLE_STAGED_WRITE : ROLE_WRITE);
+        transfer_touch(&submission, &transfer);
     }
     if (batch)
         submission_compare_members(&submission, NULL);

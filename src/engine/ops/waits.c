@@ -1,6 +1,8 @@
 /* Events, waits and synchronization. What a host wait covers is noted before the call, since other
  * threads may enqueue more while it blocks, and is applied once it has succeeded. */
 #include "src/engine/ops/handlers.h"
+#include "src/engine/watching.h"
+#include "src/model/order/unconfirmed.h"
 
 /* Returns the stream, or NULL. */
 static struct stream *enqueue_other(struct turn *turn)
@@ -18,6 +20,19 @@ static void enqueued(struct turn *turn)
 }
 
 const struct handler enqueue_handler = {.succeeded = enqueued, .can_be_captured = true};
+
+/* Changes to upload sources up to now are still certain to be the CPU's. */
+static void before_unknown(struct turn *turn)
+{
+    struct model *model = turn->model;
+    struct region everything = region_linear(1, UINTPTR_MAX - 1);
+    watching_act(model, &turn->outbox, &everything, WATCH_COMPARE | WATCH_DROP);
+    struct context *context = order_context(&model->order, turn->op->context);
+    if (context)
+        unconfirmed_doubt_context(&model->order, context, DOUBT_UNKNOWN_CALL);
+}
+
+const struct handler unknown_handler = {.before = before_unknown};
 
 static struct region signalled_word(const struct operation *op)
 {
@@ -40,7 +55,9 @@ static void signalled(struct turn *turn)
     struct region word = signalled_word(turn->op);
     struct submission submission;
     submission_begin(&submission, turn, stream, stream->point, 1, false);
-    submission_touch_region(&submission, &word, ROLE_QUIET_WRITE);
+    submission.party.quiet = true; /* polling the word is what it is for */
+    submission_select(&submission, 0);
+    submission_touch_region(&submission, &word, use_observed(ACCESS_WRITE));
     submission_end(&submission, NULL);
     turn_signal(turn, stream);
 }
@@ -207,10 +224,20 @@ struct point context_point(struct turn *turn, handle id)
 static void before_context_sync(struct turn *turn)
 {
     turn->carried->covered = context_point(turn, turn->op->context);
+    turn->carried->doubts_raised = turn->model->order.doubts_raised;
+}
+
+static void context_synchronized(struct turn *turn)
+{
+    struct order *order = &turn->model->order;
+    synchronized(turn);
+    const struct context *context = map_get(&order->contexts, turn->op->context);
+    if (context)
+        unconfirmed_confirm_context(order, context, turn->carried->doubts_raised);
 }
 
 const struct handler context_sync_handler = {.before = before_context_sync,
-                                             .succeeded = synchronized};
+                                             .succeeded = context_synchronized};
 
 static void context_recorded(struct turn *turn)
 {

@@ -16,7 +16,7 @@ static void clear_node(struct memory *memory, struct node *node)
 
 /* A graph's own allocations are made anew at each launch, and a mapping may be replaced at will. */
 static void keep_address(struct memory *memory, struct node *node, uintptr_t address,
-                         enum role role)
+                         struct use use)
 {
     struct allocation *allocation = memory_find(memory, address);
     if (!allocation || allocation->by_graph || allocation->discovered ||
@@ -26,7 +26,7 @@ static void keep_address(struct memory *memory, struct node *node, uintptr_t add
                     sizeof *node->addresses))
         return;
     node->addresses[node->address_count++] =
-        (struct node_address){memory_retain(allocation), address, role};
+        (struct node_address){memory_retain(allocation), address, use};
 }
 
 static void set_launch(struct memory *memory, struct node *node, const struct launch *launch)
@@ -40,7 +40,7 @@ static void set_launch(struct memory *memory, struct node *node, const struct la
         return;
     memcpy(arguments, launch->arguments, bytes);
     for (uint32_t i = 0; i < facts->slot_count; i++)
-        keep_address(memory, node, slot_word(launch, &facts->slots[i]), facts->slots[i].role);
+        keep_address(memory, node, slot_word(launch, &facts->slots[i]), facts->slots[i].use);
 }
 
 static void set_transfer(struct memory *memory, struct node *node, const struct transfer *transfer)
@@ -48,8 +48,8 @@ static void set_transfer(struct memory *memory, struct node *node, const struct 
     struct transfer *own = &node->work.transfer;
     own->destination = region_normalize(&transfer->destination);
     own->source = region_normalize(&transfer->source);
-    keep_address(memory, node, own->destination.address, ROLE_WRITE);
-    keep_address(memory, node, own->source.address, ROLE_READ);
+    keep_address(memory, node, own->destination.address, use_observed(ACCESS_WRITE));
+    keep_address(memory, node, own->source.address, use_observed(ACCESS_READ));
 }
 
 static bool is_unowned(struct memory *memory, uintptr_t address)

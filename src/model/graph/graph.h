@@ -9,7 +9,7 @@
 struct node_address {
     struct allocation *allocation; /* referenced */
     uintptr_t address;
-    enum role role;
+    struct use use;
 };
 
 struct node {

@@ -11,19 +11,22 @@ enum { WORD = sizeof(uintptr_t), LARGE_STRUCT = 512 };
 static void add_slots(struct kernel_facts *facts, const struct kernel *kernel, uint32_t index,
                       enum parameter_type type)
 {
-    static const enum role roles[] = {[PARAMETER_OTHER] = ROLE_WORD,
-                                      [PARAMETER_POINTER] = ROLE_POINTER,
-                                      [PARAMETER_CONST_POINTER] = ROLE_CONST_POINTER};
+    static const struct use uses[] = {
+        [PARAMETER_OTHER] = {ACCESS_UNKNOWN, EVIDENCE_INFERRED},
+        [PARAMETER_POINTER] = {ACCESS_WRITABLE, EVIDENCE_INFERRED},
+        [PARAMETER_CONST_POINTER] = {ACCESS_READ, EVIDENCE_INFERRED},
+    };
     const struct kernel_parameter *parameter = &kernel->parameters[index];
-    enum role role = parameter->size == WORD ? roles[type] : ROLE_WORD;
+    struct use use = uses[parameter->size == WORD ? type : PARAMETER_OTHER];
+    /* A large struct usually holds arrays, whose unused elements keep old pointers. */
     if (parameter->size >= LARGE_STRUCT)
-        role = ROLE_LOOSE_WORD;
+        use.evidence = EVIDENCE_UNDECIDED;
     size_t end = (size_t)parameter->offset + parameter->size;
     for (size_t at = ((size_t)parameter->offset + WORD - 1) / WORD * WORD;
          at + WORD <= end && at + WORD <= kernel->argument_bytes &&
          facts->slot_count < kernel->argument_bytes / WORD && facts->slot_count < MAX_SLOTS;
          at += WORD)
-        facts->slots[facts->slot_count++] = (struct slot){(uint32_t)at, role};
+        facts->slots[facts->slot_count++] = (struct slot){(uint32_t)at, use};
 }
 
 static struct kernel_facts *new_facts(const struct kernel *kernel)
@@ -68,10 +71,12 @@ bool inference_run(struct memory *memory, struct kernel_facts *facts, const stru
             continue;
         }
         const struct allocation *owner = memory_owner(allocation, word);
-        if (!owner->touched && !owner->is_freed &&
-            (slot->role == ROLE_WORD || slot->role == ROLE_POINTER))
-            slot->role = ROLE_OUTPUT; /* fresh memory holds nothing to read */
-        *next++ = (struct argument){word, allocation, slot->role};
+        /* Fresh memory holds nothing to read, so a slot that is the first to reach it is an output.
+         */
+        if (!owner->touched && !owner->is_freed && use_may_write(slot->use) &&
+            slot->use.evidence == EVIDENCE_INFERRED)
+            slot->use.mode = ACCESS_WRITE;
+        *next++ = (struct argument){word, allocation, slot->use};
     }
     *count = (size_t)(next - found);
     return true;

@@ -7,7 +7,7 @@
 /* An aligned word of a kernel's arguments that has so far held only pointers or zero. */
 struct slot {
     uint32_t offset;
-    enum role role;
+    struct use use;
 };
 
 /* What has been learned about a kernel. It lives as long as the kernel does. */
@@ -30,7 +30,7 @@ static inline uintptr_t slot_word(const struct launch *launch, const struct slot
 struct argument {
     uintptr_t address;
     struct allocation *allocation;
-    enum role role;
+    struct use use;
 };
 
 enum { MAX_SLOTS = 4096 }; /* CUDA allows 32,764 bytes of arguments */

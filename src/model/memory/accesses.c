@@ -50,7 +50,7 @@ static void forget(struct accesses *accesses, const struct knowledge *known, str
 {
     if (!stamp_is_done(known, access->stamp)) {
         limit_reach(limit);
-        access->allocation->unwatchable |= role_may_write(access->party.role);
+        access->allocation->unwatchable |= use_may_write(access->party.use);
     }
     drop(accesses, access);
 }

@@ -1,54 +1,25 @@
-/* The memory that unfinished work touches. A stream's later access replaces its earlier one of the
- * same bytes and role, since whatever is unordered with the earlier is so with the later too.
+/* The memory that unfinished work touches. An access is a use (its mode and evidence), an extent,
+ * and the stamp of the work. A stream's later access replaces its earlier one of the same bytes and
+ * use, since whatever is unordered with the earlier is so with the later too.
  * The caller holds the engine lock. */
 #pragma once
 
+#include "src/model/doubt.h"
 #include "src/model/memory/memory.h"
 #include "src/model/memory/region.h"
+#include "src/model/memory/use.h"
 #include "src/support/common.h"
 
-enum role {
-    /* The bytes are known. */
-    ROLE_READ,
-    ROLE_WRITE,
-    ROLE_STAGED_WRITE, /* by a blocking pageable upload, which returns before it lands */
-    ROLE_QUIET_WRITE,  /* in no finding, but host memory may change under it */
-    ROLE_ATOMIC,
-    ROLE_ATOMIC_READ,
-    ROLE_ALLOCATE,
-    ROLE_FREE,
-
-    /* Inferred from a kernel's argument, which stands for the one byte that it points to. */
-    ROLE_CONST_POINTER,
-    ROLE_WORD,       /* inside a struct, or of unknown type */
-    ROLE_LOOSE_WORD, /* inside a large struct, whose unused array elements hold old pointers */
-    ROLE_POINTER,    /* a parameter that is a pointer to non-const */
-    ROLE_OUTPUT,     /* its slot was once the first to touch fresh memory */
-};
-
-static inline bool role_is_inferred(enum role role)
-{
-    return role >= ROLE_CONST_POINTER;
-}
-
-static inline bool role_is_word(enum role role)
-{
-    return role == ROLE_WORD || role == ROLE_LOOSE_WORD;
-}
-
-static inline bool role_may_write(enum role role)
-{
-    return role != ROLE_READ && role != ROLE_ATOMIC_READ && role != ROLE_CONST_POINTER;
-}
-
-/* One side of a conflict. */
+/* One side of a conflict: who touched the memory, and how. */
 struct party {
     struct actor actor;
-    uint64_t serial;
-    enum role role;
-    bool vendor;      /* made inside one of NVIDIA's libraries */
-    bool behind_wait; /* behind a wait whose other end is unknown */
-    bool recorded;    /* --exact will tell what it really touched */
+    uint64_t serial;  /* of the engine's turn that submitted it */
+    doubt_set doubts; /* that hold for each conflict of this work, whatever the other side */
+    struct use use;
+    bool vendor : 1;   /* the call was made inside one of NVIDIA's libraries */
+    bool recorded : 1; /* a recording will tell what it really touched, so it is judged then */
+    bool staged : 1;   /* a blocking upload from pageable memory, which returns before it lands */
+    bool quiet : 1;    /* it is in no finding, and is kept only because it changes host memory */
 };
 
 struct access {
@@ -116,10 +87,13 @@ struct access *accesses_find_or_insert(struct accesses *accesses, const struct k
 static inline ALWAYS_INLINE void accesses_add(struct accesses *accesses,
                                               const struct knowledge *known,
                                               struct allocation *allocation, struct region region,
-                                              const struct party *party, enum role role,
+                                              const struct party *party, struct use use,
                                               struct point point)
 {
-    uint64_t key = map_key(region.width, stamp_lane(point.own) << 8 | role << 1 | party->recorded);
+    uint32_t sort = stamp_lane(point.own) << 12 | (uint32_t)use.mode << 8 |
+                    (uint32_t)use.evidence << 4 | (uint32_t)party->staged << 2 |
+                    (uint32_t)party->quiet << 1 | party->recorded;
+    uint64_t key = map_key(region.width, sort);
     if (!region_is_linear(&region))
         key = map_key(map_key(map_key(key, region.rows), region.row_pitch),
                       map_key(region.slices, region.slice_pitch));
@@ -135,8 +109,8 @@ static inline ALWAYS_INLINE void accesses_add(struct accesses *accesses,
     }
     access->stamp = point.own;
     access->party = *party;
-    access->party.role = role;
+    access->party.use = use;
     frontier_add(known, &allocation->all_uses, point);
-    if (role_may_write(role))
+    if (use_may_write(use))
         frontier_add(known, &allocation->all_writes, point);
 }

@@ -13,7 +13,7 @@ bool footprint_start(struct footprint *footprint, size_t party_count)
     return footprint->parties;
 }
 
-void footprint_add(struct footprint *footprint, uint32_t member, enum role role,
+void footprint_add(struct footprint *footprint, uint32_t member, struct use use,
                    const struct region *region, uint64_t mask, struct allocation *allocation)
 {
     if (!model_grow(&footprint->extents, footprint->count, &footprint->capacity,
@@ -25,12 +25,12 @@ void footprint_add(struct footprint *footprint, uint32_t member, enum role role,
         .mask = mask,
         .allocation = allocation ? memory_retain(allocation) : NULL,
         .member = member,
-        .role = role,
+        .use = use,
     };
     if (!region_is_linear(region) && (extent->strided = model_calloc(1, sizeof *region)))
         *extent->strided = *region;
-    footprint->has_atomic_reads |= role == ROLE_ATOMIC_READ;
-    footprint->has_frees |= role == ROLE_FREE;
+    footprint->has_atomic_reads |= use.mode == ACCESS_ATOMIC_READ;
+    footprint->has_frees |= use.mode == ACCESS_FREE;
     if (!footprint->count++ || extent->range.start < footprint->start)
         footprint->start = extent->range.start;
     if (extent->range.end > footprint->end)
@@ -83,7 +83,7 @@ static void build_index(struct footprint *footprint)
 {
     for (size_t i = 0; !footprint->indexed && i < footprint->count; i++) {
         struct extent *extent = &footprint->extents[i];
-        interval_insert(role_may_write(extent->role) ? &footprint->writes : &footprint->reads,
+        interval_insert(use_may_write(extent->use) ? &footprint->writes : &footprint->reads,
                         &extent->range);
     }
     footprint->indexed = true;
@@ -122,7 +122,7 @@ void footprint_pairs(struct footprint *a, struct footprint *b, pair_visitor *vis
     for (size_t i = 0; i < walked->count; i++) {
         const struct extent *extent = &walked->extents[i];
         visit_overlaps(&search, extent, indexed->writes);
-        if (role_may_write(extent->role))
+        if (use_may_write(extent->use))
             visit_overlaps(&search, extent, indexed->reads);
     }
 }
@@ -137,4 +137,33 @@ void footprint_free(struct footprint *footprint, struct memory *memory)
     free(footprint->extents);
     free(footprint->parties);
     *footprint = (struct footprint){0};
+}
+
+struct flag_search {
+    const struct footprint *a, *b;
+    bool found;
+};
+
+static bool sets_flag(const struct footprint *footprint, const struct extent *extent)
+{
+    return extent->use.mode == ACCESS_ATOMIC ||
+           (!use_is_lifetime(extent->use) && !footprint->parties[extent->member].recorded &&
+            use_is_observed(extent->use));
+}
+
+static void find_flag(void *context, const struct extent *a, const struct extent *b,
+                      uintptr_t address)
+{
+    (void)address;
+    struct flag_search *search = context;
+    search->found |= (a->use.mode == ACCESS_ATOMIC_READ && sets_flag(search->b, b)) ||
+                     (b->use.mode == ACCESS_ATOMIC_READ && sets_flag(search->a, a));
+}
+
+bool footprints_share_flag(struct footprint *a, struct footprint *b)
+{
+    struct flag_search search = {a, b, false};
+    if (a->has_atomic_reads || b->has_atomic_reads)
+        footprint_pairs(a, b, find_flag, &search);
+    return search.found;
 }

@@ -13,7 +13,7 @@ struct extent {
     struct region *strided;        /* owned; NULL if linear */
     struct allocation *allocation; /* referenced; NULL if it was not looked up */
     uint32_t member;               /* indexes `parties` */
-    enum role role;
+    struct use use;
 };
 
 /* Start from {0}. */
@@ -32,7 +32,7 @@ struct footprint {
 bool footprint_start(struct footprint *footprint, size_t party_count);
 
 /* `allocation` may be NULL. */
-void footprint_add(struct footprint *footprint, uint32_t member, enum role role,
+void footprint_add(struct footprint *footprint, uint32_t member, struct use use,
                    const struct region *region, uint64_t mask, struct allocation *allocation);
 
 /* The first byte of the extent within [start, end), or 0. */
@@ -43,5 +43,9 @@ uintptr_t extent_meets_range(const struct extent *extent, uintptr_t start, uintp
 typedef void pair_visitor(void *context, const struct extent *of_a, const struct extent *of_b,
                           uintptr_t address);
 void footprint_pairs(struct footprint *a, struct footprint *b, pair_visitor *visit, void *context);
+
+/* Whether one side may poll a flag that the other sets: it atomically reads what the other writes
+ * atomically, or by a copy or the like. */
+bool footprints_share_flag(struct footprint *a, struct footprint *b);
 
 void footprint_free(struct footprint *footprint, struct memory *memory);

@@ -6,20 +6,14 @@
 
 static size_t find_horizon(const struct order *order, struct point point, struct horizon *horizon)
 {
-    bool behind_host_work = order_host_work_before(order, point, NULL, 0);
+
     size_t count = 0;
     FOR_EACH_BUSY_LANE(lane, order)
     {
         if (point_follows(&order->known, point, lane->last))
             continue;
-        uint32_t index = stamp_lane(lane->last);
-        struct horizon found = {point_on_lane(point, index), order->known.maybe_done[index]};
-        if (found.ordered < order->known.done[index])
-            found.ordered = order->known.done[index];
-        if (behind_host_work && found.doubted < lane->host_work.last)
-            found.doubted = lane->host_work.last;
         if (horizon)
-            horizon[count] = found;
+            horizon[count] = order_horizon(order, stamp_lane(lane->last), point);
         count++;
     }
     return count;
@@ -72,7 +66,7 @@ static bool frees(const struct footprint *footprint, uintptr_t address)
 {
     for (size_t i = 0; footprint->has_frees && i < footprint->count; i++) {
         const struct extent *extent = &footprint->extents[i];
-        if (extent->role == ROLE_FREE && extent->allocation->allocator != ALLOCATOR_USER &&
+        if (extent->use.mode == ACCESS_FREE && extent->allocation->allocator != ALLOCATOR_USER &&
             allocation_holds(extent->allocation, address))
             return true;
     }

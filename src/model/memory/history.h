@@ -5,13 +5,7 @@
 
 #include "src/model/graph/graph.h"
 #include "src/model/memory/footprint.h"
-#include "src/model/order/order.h"
-
-/* A lane that had unordered work when an operation was submitted. */
-struct horizon {
-    stamp ordered; /* its work up to here was done, or preceded the operation */
-    stamp doubted; /* and up to here it may have been ordered unseen */
-};
+#include "src/model/order/horizon.h"
 
 struct episode {
     struct link link;         /* by submission */

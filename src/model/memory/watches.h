@@ -15,9 +15,8 @@ struct watch {
     struct party party;
     struct allocation *allocation; /* referenced */
     bool in_place;
-    bool taken;  /* `hash` is set */
-    bool opaque; /* a kernel may write the source for all that is known */
-    bool unsure; /* and so may work that passes for done */
+    bool taken;       /* `hash` is set */
+    doubt_set doubts; /* why the device, and not the CPU, may change the source */
     uint64_t hash;
     stamp gates[WATCH_GATES]; /* host functions that may still fill the source */
 };

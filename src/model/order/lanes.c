@@ -2,6 +2,7 @@
 #include "src/model/order/order.h"
 
 #include "src/model/limits.h"
+#include "src/model/order/unconfirmed.h"
 #include "src/support/common.h"
 
 #include <stdlib.h>
@@ -14,6 +15,7 @@ static bool is_pending(const struct order *order, stamp value)
 static void free_stream(struct order *order, struct stream *stream)
 {
     if (stream->lane) {
+        unconfirmed_leave_lane(order, stream->lane);
         list_remove(&order->idle, &stream->lane->link);
         list_append(&order->spare, &stream->lane->link);
     }
@@ -87,7 +89,7 @@ static void forget_lane(struct order *order, struct lane *oldest, enum limit lim
         if (is_pending(order, lane->last_host_write) || is_pending(order, lane->host_work.last) ||
             is_pending(order, lane->unseen_waits.last)) {
             limit_reach(limit);
-            order->lossy = true;
+            unconfirmed_doubt_context(order, oldest->stream->context, DOUBT_LIMIT);
         }
     }
     order_learn(order, point);
@@ -107,6 +109,7 @@ static bool inherit_lane(struct order *order, struct stream *stream)
             (old->label.blocking && !stream->label.blocking && old->joined_by_legacy != value))
             continue;
         list_remove(&order->ended, &lane->ended_link);
+        unconfirmed_leave_lane(order, lane);
         old->lane = NULL;
         free_stream(order, old);
         lane->stream = stream;
@@ -129,6 +132,7 @@ static void assign_lane(struct order *order, struct stream *stream)
         stream->lane = CONTAINER(list_pop(&order->spare), struct lane, link);
     } else {
         stream->lane = CONTAINER(order->idle.first, struct lane, link);
+        unconfirmed_leave_lane(order, stream->lane);
         stream->lane->stream->lane = NULL;
         list_remove(&order->idle, &stream->lane->link);
     }
@@ -201,17 +205,4 @@ size_t order_host_work_before(const struct order *order, struct point point, sta
             stamps[count - 1] = last;
     }
     return count;
-}
-
-enum doubt order_doubt(const struct order *order, stamp earlier, struct point later)
-{
-    if (order_behind_unseen_wait(order, later))
-        return DOUBT_UNSEEN_WAIT;
-    if (earlier <= order->known.maybe_done[stamp_lane(earlier)])
-        return DOUBT_FLAG;
-    /* A host function behind the one may release a host function before the other. */
-    if (earlier < order->lanes[stamp_lane(earlier)].host_work.last &&
-        order_host_work_before(order, later, NULL, 0))
-        return DOUBT_HOST_WORK;
-    return order->lossy ? DOUBT_LIMIT : DOUBT_NONE;
 }

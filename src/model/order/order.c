@@ -2,6 +2,7 @@
 #include "src/model/order/order.h"
 
 #include "src/model/limits.h"
+#include "src/model/order/unconfirmed.h"
 #include "src/support/common.h"
 
 #include <stdlib.h>
@@ -54,14 +55,13 @@ struct point order_next_point(struct order *order, const struct stream *stream)
     return point;
 }
 
-/* The stream has just come to follow others only through the legacy stream's rule. */
+/* The stream has just come to follow others only through the legacy stream's rule. That rule goes
+ * by the order in which calls reach the driver, which the engine cannot see among threads. */
 static void note_implicit_wait(struct order *order, const struct stream *stream)
 {
-    if (!order->several_threads || order->unsure_host_writes)
-        return;
-    for (size_t i = 0; i + 1 < point_size(stream->point); i++) {
-        const struct lane *lane = &order->lanes[stamp_lane(point_stamp(stream->point, i))];
-        order->unsure_host_writes |= !stamp_is_done(&order->known, lane->last_host_write);
+    for (size_t i = 0; order->several_threads && i + 1 < point_size(stream->point); i++) {
+        struct lane *lane = &order->lanes[stamp_lane(point_stamp(stream->point, i))];
+        unconfirmed_doubt_writes(order, lane, lane->last_host_write);
     }
 }
 
@@ -144,12 +144,13 @@ void order_end_context(struct order *order, struct context *context)
     size_t cursor = 0;
     for (struct stream *stream; (stream = map_next(&context->per_thread, &cursor));)
         order_end_stream(order, stream);
+    if (context->legacy)
+        order_end_stream(order, context->legacy);
+    unconfirmed_confirm_context(order, context, UINT64_MAX);
     cursor = 0;
     for (struct context *green; (green = map_next(&order->contexts, &cursor));)
         if (green->parent == context)
             green->parent = NULL;
-    if (context->legacy)
-        order_end_stream(order, context->legacy);
     map_free(&context->per_thread);
     point_release(&context->barrier);
     map_remove(&order->contexts, context->id);

@@ -4,9 +4,22 @@
 #pragma once
 
 #include "src/model/actor.h"
+#include "src/model/doubt.h"
 #include "src/model/order/clock.h"
 #include "src/support/list.h"
 #include "src/support/map.h"
+
+/* The addresses from `start` up to `end`. {0} is empty. */
+struct span {
+    uintptr_t start, end;
+};
+
+/* Work that the model takes for done, or soon may, with no proof; see unconfirmed.h. */
+struct unconfirmed {
+    doubt_set doubts;        /* that it raises; 0 if there is no such work */
+    uint64_t raised;         /* the value of order.doubts_raised when the latest was added */
+    struct span host_writes; /* DOUBT_DOWNLOAD: covers the host memory that it may write */
+};
 
 struct context {
     handle id;
@@ -16,6 +29,7 @@ struct context {
     bool blocking_work;    /* a blocking stream has work that the legacy stream has not joined */
     struct point barrier;  /* what all its work waits for since a context wait */
     uint64_t barrier_count;
+    struct unconfirmed unconfirmed; /* work that only a wait for the whole context confirms */
 };
 
 struct stream {
@@ -50,6 +64,10 @@ struct lane {
     struct stamp_range unseen_waits;
     struct stamp_range host_work; /* host functions, which may write any host memory */
     stamp last_access, last_host_write;
+    struct span host_writes;        /* covers the host memory that its unfinished work writes */
+    struct unconfirmed unconfirmed; /* those of these writes that may pass for done too soon */
+    stamp confirmed_by;             /* a wait for this very stream, up to here, confirms them */
+    struct link unconfirmed_link;   /* while there are any */
 };
 
 struct order {
@@ -60,15 +78,14 @@ struct order {
     struct map contexts;
     bool any_unseen_wait, any_host_work;
 
-    /* Work was forgotten at a limit that could have ordered other work, or written host memory. */
-    bool lossy;
-
-    /* They may reach the driver in one order and the engine in the other. The legacy stream then
-     * seems to order what it does not. */
+    /* Two threads may reach the driver in one order and the engine in the other. The legacy stream
+     * then seems to order what it does not. */
     bool several_threads;
 
-    /* An edge that may not be real follows a write to host memory, which may so pass for done. */
-    bool unsure_host_writes;
+    /* Kept by unconfirmed.c. */
+    struct list unconfirmed_lanes;
+    doubt_set context_doubts; /* those of all contexts' unconfirmed work together */
+    uint64_t doubts_raised;
 };
 
 /* Finds the context, or adds it. */
@@ -132,18 +149,6 @@ bool order_behind_unseen_wait(const struct order *order, struct point point);
  * there are, which may be more than `capacity`. */
 size_t order_host_work_before(const struct order *order, struct point point, stamp *stamps,
                               size_t capacity);
-
-/* Why work that CUDA leaves unordered may have been ordered by the program all the same. */
-enum doubt {
-    DOUBT_NONE,
-    DOUBT_FLAG,
-    DOUBT_UNSEEN_WAIT,
-    DOUBT_HOST_WORK,
-    DOUBT_DEVICE_FLAG,
-    DOUBT_DOWNLOAD,
-    DOUBT_LIMIT
-};
-enum doubt order_doubt(const struct order *order, stamp earlier, struct point later);
 
 static inline struct lane *order_busy_after(const struct order *order, const struct lane *lane)
 {

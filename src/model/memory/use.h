@@ -1,0 +1,32 @@
+/* What an operation does to some memory, and how well that is known. */
+#pragma once
+
+#include "src/finding/finding.h"
+#include "src/model/operation.h"
+
+struct use {
+    uint8_t mode;     /* enum access_mode */
+    uint8_t evidence; /* enum evidence */
+};
+
+/* A call names the bytes, or a recording shows them. */
+static inline struct use use_observed(enum access_mode mode)
+{
+    return (struct use){(uint8_t)mode, EVIDENCE_OBSERVED};
+}
+
+static inline bool use_is_observed(struct use use)
+{
+    return use.evidence == EVIDENCE_OBSERVED;
+}
+
+/* Allocating and freeing count as writes: they conflict with every other use. */
+static inline bool use_may_write(struct use use)
+{
+    return use.mode != ACCESS_READ && use.mode != ACCESS_ATOMIC_READ;
+}
+
+static inline bool use_is_lifetime(struct use use)
+{
+    return use.mode == ACCESS_ALLOCATE || use.mode == ACCESS_FREE;
+}
