@@ -37,7 +37,7 @@ void deliver_account(struct account *account)
     if (options_check(engine.options, account->kind)) {
         take_missing_stacks(account->mentions, account->mention_count);
         struct finding finding = account_finding(account);
-        if (report_submit(&finding) == VERDICT_REPORTED)
+        if (report_submit(&finding) == FINDING_REPORTED)
             remember_precursor(account);
     }
     account_free(account);
@@ -95,7 +95,7 @@ static void deliver_draft(struct draft *draft)
     struct finding_operation operations[2 * DRAFT_MENTIONS];
     struct finding finding = finding_outline(draft->kind, draft->certainty, draft->rule,
                                              draft->mentions, draft->mention_count, operations);
-    if (report_repeat(&finding) == VERDICT_UNSEEN)
+    if (report_repeat(&finding) == FINDING_UNSEEN)
         deliver_account(account_from_draft(draft));
 }
 

@@ -90,14 +90,14 @@ handle policy_stream_named(void *stream, int per_thread)
     return per_thread ? STREAM_PER_THREAD : STREAM_LEGACY;
 }
 
-static enum verdict report_mismatch(struct stream_use *use, struct expectation expected,
+static enum disposition report_mismatch(struct stream_use *use, struct expectation expected,
                                     enum severity severity)
 {
     struct wrong_stream_finding mismatch;
     wrong_stream_outline(&mismatch, use, severity);
-    enum verdict verdict = report_repeat(&mismatch.finding);
-    if (verdict != VERDICT_UNSEEN)
-        return verdict;
+    enum disposition disposition = report_repeat(&mismatch.finding);
+    if (disposition != FINDING_UNSEEN)
+        return disposition;
     wrong_stream_word(&mismatch, use, expected);
     return report_submit(&mismatch.finding);
 }
@@ -145,9 +145,9 @@ static policy_objection *judge_by_custom(struct stream_use *use,
         return NULL;
     stream_use_locate(use);
     bool error = custom_calls_it_an_error(custom, use);
-    enum verdict verdict =
+    enum disposition disposition =
         report_mismatch(use, expected, error ? SEVERITY_ERROR : SEVERITY_WARNING);
-    return error && verdict == VERDICT_REPORTED ? custom->on_error : NULL;
+    return error && disposition == FINDING_REPORTED ? custom->on_error : NULL;
 }
 
 policy_objection *policy_judge(struct stream_use *use, const void *caller)

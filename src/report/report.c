@@ -60,21 +60,21 @@ static void remember(struct shared_map *map, uint64_t key, void *value)
                     SHORTCUT_LIMIT);
 }
 
-static enum verdict verdict_of(const struct tally *tally)
+static enum disposition disposition_of(const struct tally *tally)
 {
-    return tally->suppressed_by ? VERDICT_SUPPRESSED : VERDICT_REPORTED;
+    return tally->suppressed_by ? FINDING_SUPPRESSED : FINDING_REPORTED;
 }
 
-static enum verdict count_if_seen(uint64_t key)
+static enum disposition count_if_seen(uint64_t key)
 {
     struct tally *tally = shared_map_get(&seen, key);
     if (!tally)
-        return VERDICT_UNSEEN;
+        return FINDING_UNSEEN;
     tallies_count(tally);
-    return verdict_of(tally);
+    return disposition_of(tally);
 }
 
-enum verdict report_repeat(const struct finding *finding)
+enum disposition report_repeat(const struct finding *finding)
 {
     return count_if_seen(key_of(finding));
 }
@@ -98,12 +98,12 @@ static void obey_on_error(void)
     _exit(options->error_exitcode);
 }
 
-enum verdict report_submit(const struct finding *finding)
+enum disposition report_submit(const struct finding *finding)
 {
     uint64_t key = key_of(finding);
-    enum verdict verdict = count_if_seen(key);
-    if (verdict != VERDICT_UNSEEN)
-        return verdict;
+    enum disposition disposition = count_if_seen(key);
+    if (disposition != FINDING_UNSEEN)
+        return disposition;
 
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
@@ -118,7 +118,7 @@ enum verdict report_submit(const struct finding *finding)
     if (fresh && finding->severity == SEVERITY_ERROR && options)
         obey_on_error();
     pthread_setcancelstate(cancel_state, NULL);
-    return verdict_of(tally);
+    return disposition_of(tally);
 }
 
 /* Spares a process without suppressions from reading symbols before it has a finding. */

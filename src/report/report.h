@@ -12,14 +12,14 @@
 bool report_start(const struct options *options, const char *(*function_name)(unsigned row),
                   struct text *error);
 
-enum verdict { VERDICT_UNSEEN, VERDICT_REPORTED, VERDICT_SUPPRESSED };
+enum disposition { FINDING_UNSEEN, FINDING_REPORTED, FINDING_SUPPRESSED };
 
 /* Counts a repeat without the cost of wording it. Reads only the kind, severity, rule, and each
- * operation's site and kernel. VERDICT_UNSEEN: nothing was counted, so call report_submit. */
-enum verdict report_repeat(const struct finding *finding);
+ * operation's site and kernel. FINDING_UNSEEN: nothing was counted, so call report_submit. */
+enum disposition report_repeat(const struct finding *finding);
 
 /* Suppresses, folds or prints and logs the finding, then obeys --on-error. */
-enum verdict report_submit(const struct finding *finding);
+enum disposition report_submit(const struct finding *finding);
 
 /* Whether a suppression covers the finding. Counts a hit for that rule; cheap on repeats. */
 bool report_is_suppressed(const struct finding *finding);

@@ -10,15 +10,15 @@ enum { THREADS = 8, REPEATS = 2000 };
 
 static struct options options;
 
-static enum verdict find(const char *rule, enum severity severity, const char *kernel,
-                         stack_id stack)
+static enum disposition find(const char *rule, enum severity severity, const char *kernel,
+                             stack_id stack)
 {
     struct finding_operation operation = {.site = {"cuLaunchKernel_ptsz", stack, 1},
                                           .kernel = kernel};
     struct finding finding = {KIND_RACE, severity,   rule, "{0} in {m0}, {1} {m} {",
                               NULL,      &operation, 1};
-    enum verdict verdict = report_repeat(&finding);
-    return verdict == VERDICT_UNSEEN ? report_submit(&finding) : verdict;
+    enum disposition verdict = report_repeat(&finding);
+    return verdict == FINDING_UNSEEN ? report_submit(&finding) : verdict;
 }
 
 static const char *log_text(void)
@@ -73,7 +73,7 @@ TEST a_suppressed_finding_is_no_error_even_when_repeated(void)
 {
     uint64_t errors = report_error_count();
     for (int i = 0; i < 2; i++)
-        ASSERT_EQ(VERDICT_SUPPRESSED, find("hidden", SEVERITY_ERROR, "known_kernel", 0));
+        ASSERT_EQ(FINDING_SUPPRESSED, find("hidden", SEVERITY_ERROR, "known_kernel", 0));
     ASSERT_EQ(errors, report_error_count());
     ASSERT_EQ(1, tallies_totals().suppressed);
     ASSERT_LACKS(log_text(), "\"rule\":\"hidden\"");
@@ -85,7 +85,7 @@ TEST asking_about_suppression_does_not_hide_a_finding(void)
     struct finding_operation operation = {.site.api = "cuMemcpy"};
     struct finding finding = {KIND_RACE, SEVERITY_WARNING, "asked", "", NULL, &operation, 1};
     ASSERT_FALSE(report_is_suppressed(&finding));
-    ASSERT_EQ(VERDICT_UNSEEN, report_repeat(&finding));
+    ASSERT_EQ(FINDING_UNSEEN, report_repeat(&finding));
     operation.kernel = "known_kernel";
     ASSERT(report_is_suppressed(&finding));
     PASS();
@@ -103,7 +103,7 @@ TEST a_note_is_said_once(void)
 TEST a_flood_of_warnings_stops_at_the_limit_and_hides_no_error(void)
 {
     for (int i = 0; i < FINDING_LIMIT + 10; i++)
-        ASSERT_EQ(VERDICT_REPORTED, find(format("flood %d", i), SEVERITY_WARNING, NULL, 0));
+        ASSERT_EQ(FINDING_REPORTED, find(format("flood %d", i), SEVERITY_WARNING, NULL, 0));
     find("after the flood", SEVERITY_ERROR, NULL, 0);
     ASSERT_EQ(FINDING_LIMIT, tallies_totals().warnings);
     ASSERT_STR_EQ(

@@ -35,10 +35,10 @@ const char *notes_text(void)
     return text_string(&notes);
 }
 
-enum verdict report_repeat(const struct finding *finding)
+enum disposition report_repeat(const struct finding *finding)
 {
     (void)finding;
-    return findings.all_repeats ? VERDICT_REPORTED : VERDICT_UNSEEN;
+    return findings.all_repeats ? FINDING_REPORTED : FINDING_UNSEEN;
 }
 
 bool report_is_suppressed(const struct finding *finding)
@@ -49,7 +49,7 @@ bool report_is_suppressed(const struct finding *finding)
     return false;
 }
 
-enum verdict report_submit(const struct finding *finding)
+enum disposition report_submit(const struct finding *finding)
 {
     static const char *const kinds[] = {
 #define KIND(constant, name, meaning) name,
@@ -73,7 +73,7 @@ enum verdict report_submit(const struct finding *finding)
     }
     findings.count++;
     pthread_mutex_unlock(&lock);
-    return VERDICT_REPORTED;
+    return FINDING_REPORTED;
 }
 
 void report_note(const char *format, ...)
