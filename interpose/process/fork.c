@@ -16,7 +16,7 @@
 static void before_fork(void)
 {
     struct entry entry = checker_enter();
-    witnesses_before_fork();
+    mixed_defaults_before_fork();
     engine_before_fork();
     kernels_before_fork();
     report_before_fork();
@@ -41,7 +41,7 @@ static void after_fork(bool in_child)
     report_after_fork(in_child);
     kernels_after_fork();
     engine_after_fork(in_child);
-    witnesses_after_fork(in_child);
+    mixed_defaults_after_fork(in_child);
     checker_leave(entry);
 }
 

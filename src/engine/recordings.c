@@ -134,7 +134,9 @@ void recordings_close_free(struct turn *turn, uint64_t serial)
     else if (newest->serial == turn->outbox.serial)
         history_replace(history, &turn->model->memory, place, newest);
     else
-        place->is_open = false; /* it waited for all earlier work, and only parts the two owners */
+        /* cudaFree waited for the device, so nothing can race with it. The episode stays to tell
+         * the address's old owner from the new. */
+        place->is_open = false;
 }
 
 /* Whether the launch, at its submission, was within the life of `owner`. */
@@ -228,7 +230,8 @@ static void add_touched(struct model *model, struct episode *episode, const stru
     }
 }
 
-/* Returns the footprint as it was, without its parties. */
+/* Puts the recorded bytes in the place of what the arguments suggested. Returns the old footprint,
+ * without its parties. */
 static struct footprint replace_inference(struct turn *turn, struct episode *episode,
                                           const struct touched *touched, size_t count)
 {
@@ -261,7 +264,8 @@ static void check_episode(struct turn *turn, struct episode *episode,
     compare_with_others(turn, episode);
 }
 
-/* `now`: a launch that is still running is settled by its inference. */
+/* Fetches the launch's recording and judges it. With `now`, a launch whose recording has not
+ * arrived is judged by its arguments. */
 static void settle(struct turn *turn, struct episode *episode, bool now)
 {
     struct touched *touched = NULL;

@@ -1,5 +1,6 @@
-/* An operation that has its place in the order, and the memory that it touches there.
- * All of these run within a turn. */
+/* A submission is an operation that has just been given its point in the order. The handlers tell
+ * it which memory the operation touches; it looks for conflicts, and keeps the accesses for later
+ * work to be checked against. All of these run within a turn. */
 #pragma once
 
 #include "src/engine/turn.h"
@@ -10,10 +11,10 @@ struct submission {
     struct point point;    /* borrowed */
     stamp first;           /* its first stamp; `point` moves on through a graph launch */
     struct party party;
-    bool finished;      /* when the call returned, so its accesses are checked but not kept */
+    bool finished; /* it was done when the call returned: its accesses are checked but not kept */
     bool freed_checked; /* its use of freed allocations was reported before it was forwarded */
-    bool collects;      /* into `footprint` */
-    uint32_t member;
+    bool collects;      /* its accesses also go into `footprint` */
+    uint32_t member;    /* the copy of a batch, or node of a graph, that is being described */
     struct footprint footprint;
 };
 
@@ -43,6 +44,7 @@ void submission_watch(struct submission *submission, const struct region *source
  * operation number `earlier`; or NULL. */
 const struct site *submission_empty_event(const struct submission *submission, uint64_t earlier);
 
+/* The submission begins, or ends, the allocation's life. */
 void submission_allocate(struct submission *submission, struct allocation *allocation);
 void submission_free(struct submission *submission, struct allocation *allocation);
 

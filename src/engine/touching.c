@@ -24,7 +24,8 @@ const struct site *submission_empty_event(const struct submission *submission, u
     return NULL;
 }
 
-/* Whether operation number `serial` only seems to come first. */
+/* Whether the call with that serial took its turn while this one was in the driver, and may have
+ * been made because this one's work had signalled. See turn_submitted_at. */
 static bool was_overtaken_by(const struct submission *submission, uint64_t serial)
 {
     return serial > turn_submitted_at(submission->turn) && serial < submission->party.serial;
@@ -58,6 +59,7 @@ static void search(struct submission *submission, struct allocation *holder,
     }
 }
 
+/* cuMemMap can put the same memory at several addresses. */
 static void search_aliases(struct submission *submission, struct allocation *mapping,
                            const struct region *region)
 {
@@ -69,6 +71,7 @@ static void search_aliases(struct submission *submission, struct allocation *map
     }
 }
 
+/* A stream-ordered allocation exists only from its place in its stream on. */
 static void check_begun(struct submission *submission, const struct allocation *owner,
                         uintptr_t address)
 {

@@ -10,8 +10,8 @@ struct engine {
     const struct options *options;
     const struct backend *backend;
     struct model *model;
-    bool checks_memory; /* race, host-buffer or use-after-free is on */
-    struct precursor precursors[3];
+    bool checks_memory;             /* race, host-buffer or use-after-free is on */
+    struct precursor precursors[3]; /* the first findings, which a device fault points back to */
     size_t precursor_count;
 
     /* These are read without the lock, and seldom written. */
@@ -35,10 +35,12 @@ enum completion {
     COMPLETES_ITSELF,
 };
 
-/* Kept in op->scratch from the one turn to the other. */
+/* What a call carries, in op->scratch, from its turn before the driver to its turn after. */
 struct __attribute__((may_alias)) carried {
-    struct point covered;       /* done, or recorded, if the call succeeds */
-    struct point maybe_covered; /* and this may be */
+    /* The work that the call waits for, or puts in an event. It is noted before the call, since
+     * other threads may enqueue more meanwhile, which the call need not cover. */
+    struct point covered;
+    struct point maybe_covered; /* kernels that the call only waits to have started */
     union {
         struct allocation *freeing; /* referenced, and linked by `freed_with` */
         uint64_t serial;        /* of the handle that is being destroyed, or of the first turn */
@@ -47,7 +49,7 @@ struct __attribute__((may_alias)) carried {
     enum completion completion;
     bool captured;   /* it goes into a graph, and does not run now */
     bool described;  /* op->launch is filled in */
-    bool may_signal; /* the host may learn of it unseen */
+    bool may_signal; /* its end may show with no CUDA call: see turn_expect_signal */
     bool refreed;    /* `freeing` had been freed already */
 };
 
@@ -102,17 +104,21 @@ struct handle_entry *turn_event(struct turn *turn, handle event);
 /* Takes the call's backtrace now, letting go of the lock meanwhile. */
 void turn_take_stack(struct turn *turn);
 
-/* The host has seen the point complete; or it may have. */
+/* order_learn, and then the checks that wait for work to finish. */
 void turn_learn(struct turn *turn, struct point point);
+
+/* order_maybe_learn, after a last look at the upload sources that this would put in doubt. */
 void turn_maybe_learn(struct turn *turn, struct point point);
 
-/* The host may from now on learn, unseen, that all the stream's work is done. Call the first before
- * the signalling operation is forwarded, and the second once it is enqueued. */
+/* An operation signals if the host can tell with no CUDA call that it has run: it writes a flag in
+ * host memory, say. The stream's work up to it is then in DOUBT_FLAG. Call the first before the
+ * operation is forwarded, and the second once it is enqueued. */
 void turn_expect_signal(struct turn *turn, struct stream *stream);
 void turn_signal(struct turn *turn, struct stream *stream);
 
-/* Work that signals can end before its call returns, and another thread can act on that. What has
- * come after the turn with this serial may therefore follow the work. */
+/* The last serial that certainly precedes the operation. Work that signals can end before its call
+ * returns, and another thread can act on the signal. So calls that took their turns between this
+ * call's two may follow the work, although the model has them first. */
 static inline uint64_t turn_submitted_at(const struct turn *turn)
 {
     return turn->carried->may_signal ? turn->carried->serial : turn->outbox.serial;

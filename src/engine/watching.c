@@ -46,6 +46,7 @@ static void drop(struct model *model, struct watch *watch)
     watches_drop(&model->watches, &model->memory, watch);
 }
 
+/* Whether a host function in front of the copy may still be filling its source. */
 static bool is_gated(const struct model *model, const struct watch *watch)
 {
     for (size_t i = 0; i < WATCH_GATES; i++)
@@ -54,6 +55,7 @@ static bool is_gated(const struct model *model, const struct watch *watch)
     return false;
 }
 
+/* Takes the checksums that no host function holds up any more. */
 static void take_ungated(struct model *model, struct lane_watches *lane)
 {
     for (struct watch *watch; (watch = lane->first_untaken) && !is_gated(model, watch);) {
@@ -163,6 +165,8 @@ static bool has_unfinished_write(struct model *model, struct allocation *allocat
     return false;
 }
 
+/* Whether an unfinished kernel was given a writable pointer in front of the source's end. If one
+ * was given any other in the same allocation, sets `*opaque`. */
 static bool kernel_may_write(const struct model *model, const struct allocation *owner,
                              const struct region *source, bool *opaque)
 {

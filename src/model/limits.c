@@ -1,7 +1,8 @@
 #include "src/model/limits.h"
 
+#include "src/support/array.h"
+
 #include <stdlib.h>
-#include <string.h>
 
 size_t limits[LIMIT_COUNT] = {
 #define LIMIT(constant, value, stops, counted, lost) value,
@@ -30,17 +31,8 @@ void *model_realloc(void *old, size_t count, size_t size)
 
 bool model_grow(void *array, size_t count, size_t *capacity, size_t size)
 {
-    if (count < *capacity)
-        return true;
-    void *items;
-    memcpy(&items, array, sizeof items);
-    size_t larger = count ? 2 * count : 4;
-    items = model_realloc(items, larger, size);
-    if (!items)
-        return false;
-    memcpy(array, &items, sizeof items);
-    *capacity = larger;
-    return true;
+    return count < *capacity ||
+           checked(array_reserve(array, count + 1, capacity, size) ? array : NULL);
 }
 
 bool model_put(struct map *map, uint64_t key, void *value)

@@ -12,7 +12,7 @@
 #include "src/model/order/worklog.h"
 
 struct model {
-    uint64_t serial; /* numbers the operations */
+    uint64_t serial; /* numbers the turns, so it tells which of two calls was submitted first */
     struct order order;
     struct handles handles;
     struct memory memory;
@@ -24,7 +24,8 @@ struct model {
     struct worklog log;
     struct host_reader reader;
 
-    /* The last launch whose arguments were unknown: it may write any pinned memory. */
+    /* Launches whose arguments are unknown, which may write any pinned memory: the serial of the
+     * last, and the frontier of all. */
     uint64_t opaque_serial;
     struct point opaque_launches;
 
@@ -35,12 +36,13 @@ struct model {
     /* Host functions that are running although the model has them done. Two threads that share a
      * stream may reach the driver in one order and the engine in the other. */
     unsigned late_host_calls;
-    int first_thread; /* to take a turn before a call */
+    int first_thread; /* the first thread that the engine saw; any other sets `several_threads` */
 
-    struct map first_notices;  /* for each copy whose source changed, the site that first noticed */
-    unsigned limits_noted;     /* bit 1 << limit */
+    struct map
+        first_notices; /* by an upload's backtrace: the call that first saw its source changed */
+    unsigned limits_noted;     /* bit 1 << limit for each that has had its note */
     bool given_up;             /* at a limit that stops the ordering checks */
     struct model *before_fork; /* the parent's, which is left as it was */
 
-    struct argument arguments[MAX_SLOTS]; /* room for one launch's */
+    struct argument arguments[MAX_SLOTS]; /* scratch space for the launch in progress */
 };

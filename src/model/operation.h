@@ -68,12 +68,10 @@ enum op_flag {
     OP_BLOCKING = 1 << 0,     /* a copy or memset without Async */
     OP_PEER = 1 << 1,         /* cuMemcpyPeer and its kin, also tied to `peer_contexts` */
     OP_NON_BLOCKING = 1 << 2, /* the created stream ignores the legacy stream */
-    OP_EXTERNAL = 1 << 3,     /* record or wait with the External flag: a graph node in capture */
-    OP_SHARED = 1 << 4,       /* an interprocess event or memory: others use it unseen */
-    OP_DISABLED = 1 << 5,
-    OP_WAS_ZERO = 1 << 6,         /* the program passed 0, or no stream */
-    OP_RUNS_AFTER_FAULT = 1 << 7, /* a stream callback; host functions do not */
-    OP_IGNORED = 1 << 8,          /* streamsan_ignore_begin: it orders, but is in no finding */
+    OP_SHARED = 1 << 3,       /* an interprocess event or memory: others use it unseen */
+    OP_DISABLED = 1 << 4,
+    OP_RUNS_AFTER_FAULT = 1 << 5, /* a stream callback; host functions do not */
+    OP_IGNORED = 1 << 6,          /* streamsan_ignore_begin: it orders, but is in no finding */
 };
 
 enum memory_kind {

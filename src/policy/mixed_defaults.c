@@ -79,12 +79,12 @@ void mixed_defaults_add(const struct module *module, struct stream_use *use)
             warn(&examples[i], &examples[newest]);
 }
 
-void witnesses_before_fork(void)
+void mixed_defaults_before_fork(void)
 {
     pthread_mutex_lock(&lock);
 }
 
-void witnesses_after_fork(bool in_child)
+void mixed_defaults_after_fork(bool in_child)
 {
     if (in_child)
         count = 0;

@@ -109,5 +109,6 @@ void wrong_stream_mixed(struct wrong_stream_finding *out, const struct stream_us
                   "a created stream in place of 0. --expect=per-thread shows every legacy call.",
         .operations = out->operations,
         .operation_count = 2,
+        .doubt = "the two modules are meant to use different default streams",
     };
 }

@@ -3,10 +3,9 @@
 #include "src/engine/ops/handlers.h"
 #include "src/report/report.h"
 #include "src/stack/capture/stack.h"
+#include "src/support/file.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 static _Atomic uint64_t sticky_errors;
 static _Atomic bool reported;
@@ -34,12 +33,7 @@ static void quote(struct text *text, const char *word)
 static void read_command(struct text *command)
 {
     struct text words = {0};
-    char chunk[512];
-    int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
-    for (ssize_t size; file >= 0 && (size = read(file, chunk, sizeof chunk)) > 0;)
-        text_add(&words, chunk, (size_t)size);
-    if (file >= 0)
-        close(file);
+    file_read_command_line(&words);
     for (size_t at = 0; at < words.length; at += strlen(words.bytes + at) + 1) {
         text_puts(command, at ? " " : "");
         quote(command, words.bytes + at);

@@ -98,7 +98,7 @@ static void check_addresses(struct turn *turn, struct party *party, struct node 
     }
 }
 
-/* Returns whether the host may learn of the node unseen. */
+/* Returns whether the node signals (see turn_expect_signal). */
 static bool prepare_node(struct turn *turn, struct party *party, struct node *node)
 {
     if (!turn_is_ignored(turn)) {
@@ -203,7 +203,9 @@ static void run_node(struct submission *submission, const struct node *node)
         submission_touch_unknown(submission);
 }
 
-/* Only the first record is sorted ahead of the branches that it does not cover. */
+/* The nodes run here in one line, so an event record seems to follow parallel branches too. Only a
+ * graph's first record is sorted ahead of them. A wait for a later one may thus pass a branch's
+ * download for done. */
 static void doubt_later_record(struct submission *submission, const struct graph *graph)
 {
     if (topology_forks(&graph->topology) && submission->point.own != submission->first &&

@@ -10,10 +10,11 @@
 
 enum { ERROR_NOT_PERMITTED = 800 };
 
+/* One enqueued host function. */
 struct host_call {
     struct point point;
     struct actor queued_by;
-    bool late;
+    bool late; /* it began when the model already had it done: see model.late_host_calls */
 };
 
 /* Stands for those that have no one place in the order, such as a captured one. */
@@ -42,7 +43,8 @@ static void host_function_queued(struct turn *turn)
         capture_check_escape(turn->model, &turn->outbox, &actor);
 }
 
-/* Its tick stays in the stream, where it delays nothing but checksums. */
+/* The driver refused the call. Its tick stays on the lane, which only puts off the checksums of
+ * uploads behind it. */
 static void host_function_refused(struct turn *turn)
 {
     struct host_call *call = turn->op->host_call;
@@ -62,7 +64,7 @@ void host_call_prepare(struct operation *op)
     op->host_call = &unplaced;
 }
 
-/* Its start tells the host that all before it is done. */
+/* CUDA treats the start of a host function like a synchronize on all the work before it. */
 void engine_host_call_begin(struct host_call *call)
 {
     running = call;

@@ -4,6 +4,7 @@
 #include "src/engine/ops/handlers.h"
 #include "src/engine/watching.h"
 
+/* A download of up to this size may be a flag that the host polls. */
 enum { FLAG_BYTES = 8 };
 
 static struct transfer normalized(const struct transfer *transfer)
@@ -23,6 +24,8 @@ static bool is_host(enum memory_kind kind)
     return kind == MEMORY_PAGEABLE || kind == MEMORY_PINNED;
 }
 
+/* CUDA's "API synchronization behavior", by the kinds of memory on the two sides. A download to
+ * pageable memory waits in practice even when it is asynchronous, and libraries rely on that. */
 static enum completion completion_of(enum memory_kind to, enum memory_kind from, bool blocking)
 {
     if (to == MEMORY_PAGEABLE || (is_host(to) && is_host(from)))

@@ -91,7 +91,8 @@ static void before_stream_sync(struct turn *turn)
 const struct handler stream_sync_handler = {.before = before_stream_sync,
                                             .succeeded = synchronized};
 
-/* Of two threads' records that overlap, the driver's last covers what came before either began. */
+/* When two threads record one event at once, the driver may take either last. Whichever it is
+ * covers the work submitted before both calls began, so the one that began later is kept. */
 static void record_as_of(struct handle_entry *entry, uint64_t serial, struct point point,
                          bool early)
 {
@@ -131,7 +132,8 @@ static void recorded(struct turn *turn)
 
 const struct handler event_record_handler = {before_record, recorded, .can_be_captured = true};
 
-/* If so, takes the call's backtrace, since a race may come of it. */
+/* Whether the call names an event that was never recorded, and so orders nothing. If so, takes the
+ * call's backtrace, for the hint of a race that may follow. */
 static bool uses_empty_event(struct turn *turn)
 {
     const struct handle_entry *entry = turn_event(turn, turn->op->event);
@@ -141,6 +143,7 @@ static bool uses_empty_event(struct turn *turn)
     return true;
 }
 
+/* Notes the work that the event stands for now. */
 static void cover_event(struct turn *turn, handle event)
 {
     const struct handle_entry *entry = turn_event(turn, event);

@@ -5,7 +5,8 @@
 #include "src/model/graph/topology.h"
 #include "src/model/memory/accesses.h"
 
-/* The allocation that one of a node's addresses lay in when the node was set. */
+/* An address in a node, with the allocation that it lay in when the node was set. A graph keeps
+ * its addresses, so each launch must check that those allocations still live. */
 struct node_address {
     struct allocation *allocation; /* referenced */
     uintptr_t address;
@@ -32,7 +33,7 @@ struct graph {
     struct map by_id;
     struct topology topology;
     struct point last_launch; /* a launch follows the one before it, on whatever stream */
-    bool branches_checked;    /* against each other, since the last change */
+    bool branches_checked;    /* its parallel branches have been compared since the last change */
 };
 
 struct graphs {

@@ -54,8 +54,8 @@ struct access *accesses_next_unordered(struct accesses *accesses, const struct k
 
 void accesses_drop_all(struct accesses *accesses, struct allocation *allocation);
 
-/* A frontier is a point made of the last accesses of each stream. What follows the frontier follows
- * them all, which spares well-ordered programs any search. */
+/* A frontier is a point made of each stream's last access to an allocation. Work that follows the
+ * frontier follows every access, so a well-ordered program never has to search them. */
 void frontier_widen(const struct knowledge *known, struct point *frontier, struct point point);
 
 static inline void frontier_add(const struct knowledge *known, struct point *frontier,

@@ -1,6 +1,7 @@
-/* --exact learns what a launch touched only once it has finished. So each operation that touches
- * memory is kept, with what was unordered with it, until all of those are known as well.
- * The caller holds the engine lock. */
+/* A recording tells what a launch touched only once the launch has finished, when the clocks have
+ * moved on. So each operation that touches memory is kept as an episode: its footprint, and a
+ * horizon for each lane that had unordered work when it was submitted. Two episodes are compared
+ * once both footprints are known. The caller holds the engine lock. */
 #pragma once
 
 #include "src/model/graph/graph.h"
@@ -11,12 +12,13 @@ struct episode {
     struct link link;         /* by submission */
     struct link pending_link; /* while `recording` is set */
     uint64_t serial;
-    uint64_t submitted;   /* `serial`, or less if the operations between may follow it unseen */
-    uint64_t done_serial; /* the first serial at which it was seen done, or 0 */
-    uint64_t recording;   /* until it has been taken */
-    stamp first, last;    /* a graph launch may take several ticks */
-    struct graph *graph;  /* referenced, or NULL */
-    bool recorded, ignored;
+    uint64_t submitted;      /* `serial`, or that of its first turn: see turn_submitted_at */
+    uint64_t done_serial;    /* the first serial at which it was seen done, or 0 */
+    uint64_t recording;      /* what to ask the backend for; 0 once the footprint is final */
+    stamp first, last;       /* a graph launch may take several ticks */
+    struct graph *graph;     /* referenced, or NULL */
+    bool recorded;           /* it had a recording */
+    bool ignored;            /* it is compared with nothing */
     bool is_open;            /* it holds the place of a free that has not returned */
     bool polls;              /* its device code may wait for unordered work, or for the host */
     struct site empty_event; /* a never-recorded event that it may have relied on */
@@ -46,7 +48,7 @@ static inline struct episode *pending_episode_at(const struct link *link)
 struct episode *history_add(struct history *history, const struct order *order, uint64_t serial,
                             struct point point, struct footprint *footprint);
 
-/* Adds an open episode, which is compared with nothing. Takes over the footprint. */
+/* Holds a free's place while the call is forwarded. Takes over the footprint. */
 void history_open(struct history *history, uint64_t serial, struct footprint *footprint);
 
 /* NULL if the work at `earlier` was done, or preceded `later`, when that was submitted. */

@@ -25,12 +25,12 @@ struct allocation {
     bool vendor : 1;      /* made under one of NVIDIA's libraries */
     bool discovered : 1;  /* the driver knows it, but no call that we saw made it: a symbol */
     bool by_graph : 1;    /* made by a graph's node */
-    bool unwatchable : 1; /* a write to it was forgotten at a limit */
-    bool unmapped : 1;    /* it is freed, and nothing was found in its place */
+    bool unwatchable : 1; /* a write to it was forgotten at a limit, so changes prove nothing */
+    bool unmapped : 1;    /* it is freed, and the driver knows of nothing at its address */
     uint32_t references;
-    stamp begins; /* where its life starts in its stream */
+    stamp begins; /* of a stream-ordered allocation, which every use must follow; else 0 */
 
-    /* Its unfinished accesses; and points that follow all of them, and all writes. */
+    /* Its unfinished accesses, and the frontiers (accesses.h) of all of them and of the writes. */
     struct interval *accesses;
     struct point all_uses, all_writes;
 
@@ -42,7 +42,9 @@ struct allocation {
     struct point kernel_writes;
     uintptr_t lowest_kernel_write;
 
-    handle context, backing;
+    handle context;
+    handle
+        backing; /* the physical memory that cuMemMap put here, which it may also map elsewhere */
     struct allocation *next_alias; /* a ring of the live mappings of one `backing`, or NULL */
     struct milestone made, freed;
     struct allocation *freed_with; /* the next one that the call in progress frees */
@@ -52,9 +54,9 @@ struct allocation {
 enum { MEMORY_CACHE_BITS = 10 };
 
 struct memory {
-    struct interval *index;
+    struct interval *index; /* live and lately freed allocations, which never overlap */
     struct allocation *cache[1 << MEMORY_CACHE_BITS];
-    uintptr_t lowest, highest;
+    uintptr_t lowest, highest; /* no allocation has ever lain outside these */
     size_t indexed_count;
     struct list freed, spare;
     struct map mappings;        /* one allocation for each `backing` */
@@ -112,12 +114,12 @@ static inline struct allocation *memory_owner(struct allocation *parent, uintptr
     return block ? block : parent;
 }
 
-/* A new identity for the range; what overlapped it is forgotten. NULL at a limit. */
+/* Adds an allocation, and forgets the older ones that it overlaps. NULL at a limit. */
 struct allocation *memory_add(struct memory *memory, uintptr_t address, size_t size,
                               enum memory_kind kind, enum allocator allocator);
 void memory_set_backing(struct memory *memory, struct allocation *allocation, handle backing);
 
-/* Its mappings stay, but the handle may now come to name other memory. */
+/* After cuMemRelease: existing mappings stay, but the driver may reuse the handle's value. */
 void memory_release_backing(struct memory *memory, handle backing);
 
 /* A graph's allocation has its address from the start, before any launch gives it a life. */

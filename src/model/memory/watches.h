@@ -1,4 +1,5 @@
-/* The host sources of unfinished copies. The caller holds the engine lock. */
+/* A watch is the host source of an unfinished upload, with its checksum. src/engine/watching.c
+ * drives them. The caller holds the engine lock. */
 #pragma once
 
 #include "src/model/memory/accesses.h"
@@ -14,11 +15,14 @@ struct watch {
     stamp stamp;
     struct party party;
     struct allocation *allocation; /* referenced */
-    bool in_place;
-    bool taken;       /* `hash` is set */
-    doubt_set doubts; /* why the device, and not the CPU, may change the source */
+    bool in_place;                 /* CUDA owns the memory, so it can be read with no system call */
+    bool taken;                    /* `hash` is set */
+    doubt_set doubts;              /* why the device, and not the CPU, may change the source */
     uint64_t hash;
-    stamp gates[WATCH_GATES]; /* host functions that may still fill the source */
+
+    /* Host functions in front of the copy may still fill its source, so the checksum is taken only
+     * once these stamps are done. */
+    stamp gates[WATCH_GATES];
 };
 
 struct lane_watches {

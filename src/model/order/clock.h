@@ -1,6 +1,12 @@
-/* Vector clocks. Each stream with unfinished work has a lane, and numbers its work there in ticks.
- * What the host knows to be done precedes all that comes later, so clocks leave it out: they stay
- * as small as the number of busy streams that they depend on. */
+/* Vector clocks, which tell whether one operation happens before another. docs/engine.md works
+ * through an example.
+ *
+ * Each stream with unfinished work has a lane, on which its operations take rising ticks. A stamp
+ * is a lane and a tick, and names one operation. A point is an operation's stamp with its past: the
+ * last stamp of each other lane that it waits for.
+ *
+ * Work that the host has seen complete precedes everything that is submitted afterwards. Clocks
+ * leave it out, so they stay as small as the number of busy streams that they depend on. */
 #pragma once
 
 #include "src/model/limits.h"
@@ -20,19 +26,23 @@ static inline uint32_t stamp_lane(stamp value)
     return (uint32_t)(value >> TICK_BITS);
 }
 
-/* What the host knows, for all threads alike: by lane, the last stamp that is ... */
+/* What the host knows of the device's progress, by lane. It is one for all threads: the checker
+ * cannot see the mutexes by which one thread tells another, so it assumes that they are there. */
 struct knowledge {
-    stamp done[LANE_CAPACITY];       /* seen to be complete */
-    stamp maybe_done[LANE_CAPACITY]; /* complete if the program has polled a flag */
+    /* The last stamp that a synchronize, a query or a host function has shown to be complete. */
+    stamp done[LANE_CAPACITY];
+    /* The last stamp that the host may have seen complete by polling memory. See DOUBT_FLAG. */
+    stamp maybe_done[LANE_CAPACITY];
 };
 
-/* Shared, and never changed while it is. */
+/* The past of a point. Points share clocks, so one with several references is copied to change it.
+ */
 struct clock {
     uint32_t references, count, capacity;
     stamp stamps[]; /* ascending, one for a lane at most */
 };
 
-/* A place in the order: `own`, and all that precedes it. Start from {0}. */
+/* An operation's place in the happens-before order. {0} follows only the work that is done. */
 struct point {
     struct clock *past;
     stamp own;

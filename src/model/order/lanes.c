@@ -24,7 +24,8 @@ static void free_stream(struct order *order, struct stream *stream)
     free(stream);
 }
 
-/* The last of `range` that is at or before `value` can be no later than this; 0 if none is left. */
+/* An upper bound on the last unfinished operation of `range` at or before `value`; 0 if there is
+ * none. */
 static stamp last_pending(const struct order *order, struct stamp_range range, stamp value)
 {
     stamp last = value < range.last ? value : range.last;
@@ -75,7 +76,8 @@ void order_maybe_learn(struct order *order, struct point point)
     }
 }
 
-/* Work that is taken for done is in no later conflict, so this hides findings and invents none. */
+/* At a limit: takes the lane's work, and all that it waits for, for done. That only hides
+ * conflicts, unless the work could itself order other work or write host memory. */
 static void forget_lane(struct order *order, struct lane *oldest, enum limit limit)
 {
     struct point point = oldest->stream->point;

@@ -24,29 +24,37 @@ struct unconfirmed {
 struct context {
     handle id;
     struct context *parent; /* of a green context, whose default streams count as the parent's */
-    struct stream *legacy;
-    struct map per_thread; /* by thread id */
-    bool blocking_work;    /* a blocking stream has work that the legacy stream has not joined */
-    struct point barrier;  /* what all its work waits for since a context wait */
+    struct stream *legacy;  /* NULL until it is used */
+    struct map per_thread;  /* its per-thread default streams, by thread id */
+    bool blocking_work; /* a blocking stream has work that the legacy stream has not waited for */
+
+    /* cuCtxWaitEvent and blocking peer copies make all the context's later work wait. Each adds to
+     * `barrier` and counts, and a stream joins the barrier at its next operation. */
+    struct point barrier;
     uint64_t barrier_count;
+
     struct unconfirmed unconfirmed; /* work that only a wait for the whole context confirms */
 };
 
 struct stream {
     struct point point; /* its last operation */
-    struct lane *lane;  /* NULL while it has no work, if another stream needed the lane */
+    struct lane *lane;  /* NULL before its first work, and once an idle stream has lost its lane */
     struct context *context;
     struct stream_label label;
-    bool ended;
-    stamp joined_legacy;    /* the legacy stream's last stamp that it has waited for */
-    stamp joined_by_legacy; /* and the reverse */
-    uint64_t joined_barriers;
+    bool ended; /* destroyed, but its work is unfinished */
 
-    /* Kernels whose launch events it has waited for. Those fire early, but its next kernel is
-     * taken to wait for the rest in device code. */
+    /* The legacy stream and each blocking stream wait for each other's earlier work. These say how
+     * far that has been applied, so that it costs nothing while only one of them is in use. */
+    stamp joined_legacy;      /* the legacy stream's last stamp that this stream has waited for */
+    stamp joined_by_legacy;   /* this stream's last stamp that the legacy stream has waited for */
+    uint64_t joined_barriers; /* its context's `barrier_count` when it last joined the barrier */
+
+    /* Kernels whose launch events this stream has waited for. Such an event fires when the kernel
+     * starts. The stream's next kernel is assumed to call cudaGridDependencySynchronize, which
+     * waits for the kernel's end, but a copy cannot. */
     struct point launched;
 
-    /* Its last wait for an event that had never been recorded. */
+    /* Its last wait for an event that had never been recorded, which CUDA lets pass at once. */
     stamp empty_wait;
     struct site empty_wait_site;
 };
@@ -56,27 +64,30 @@ struct stamp_range {
     stamp first, last;
 };
 
+/* A stream's place in the clocks, and what is known of the work on it. */
 struct lane {
-    stamp last;
+    stamp last; /* the newest stamp given out */
     struct stream *stream;
-    struct link link;       /* in one of the order's busy, idle and spare lists */
-    struct link ended_link; /* while its stream is destroyed */
-    struct stamp_range unseen_waits;
-    struct stamp_range host_work; /* host functions, which may write any host memory */
-    stamp last_access, last_host_write;
-    struct span host_writes;        /* covers the host memory that its unfinished work writes */
-    struct unconfirmed unconfirmed; /* those of these writes that may pass for done too soon */
-    stamp confirmed_by;             /* a wait for this very stream, up to here, confirms them */
-    struct link unconfirmed_link;   /* while there are any */
+    struct link link;                /* in one of the order's busy, idle and spare lists */
+    struct link ended_link;          /* while its stream is destroyed */
+    struct stamp_range unseen_waits; /* waits for a value, a semaphore or another process */
+    struct stamp_range host_work;    /* host functions, which may write any host memory */
+    stamp last_access;               /* of the newest work that touches memory */
+    stamp last_host_write;           /* and of the newest that writes host memory */
+    struct span host_writes;         /* covers the host memory that its unfinished work writes */
+    struct unconfirmed unconfirmed;  /* those of these writes that may pass for done too soon */
+    stamp confirmed_by;              /* a wait for this very stream, up to here, confirms them */
+    struct link unconfirmed_link;    /* while there are any */
 };
 
 struct order {
     struct knowledge known;
     struct lane lanes[LANE_CAPACITY];
     uint32_t lane_count, stream_count;
-    struct list busy, idle, spare, ended;
+    struct list busy, idle, spare; /* lanes with unfinished work, with none, and with no stream */
+    struct list ended;             /* the busy lanes whose streams are destroyed, oldest first */
     struct map contexts;
-    bool any_unseen_wait, any_host_work;
+    bool any_unseen_wait, any_host_work; /* there has been one; most programs need never look */
 
     /* Two threads may reach the driver in one order and the engine in the other. The legacy stream
      * then seems to order what it does not. */
@@ -90,6 +101,8 @@ struct order {
 
 /* Finds the context, or adds it. */
 struct context *order_context(struct order *order, handle id);
+
+/* Whether `member` is `context` or one of its green contexts. */
 bool context_covers(const struct context *context, const struct context *member);
 
 /* Ends its default streams and frees it. Its work is done, and its other streams have ended. */
@@ -107,7 +120,7 @@ void order_end_thread(struct order *order, int thread);
 /* Puts an operation on the stream, behind all that it waits for implicitly. */
 void order_enqueue(struct order *order, struct stream *stream);
 
-/* Its last step: gives the operation the next stamp on the stream's lane. */
+/* The end of order_enqueue: gives the operation the next stamp on the stream's lane. */
 void order_tick(struct order *order, struct stream *stream);
 
 /* As order_enqueue, for an operation that also waits for `point`. */
@@ -116,7 +129,8 @@ void order_wait(struct order *order, struct stream *stream, struct point point);
 /* The same for a wait that ends once the kernel at `point` has started. */
 void order_wait_for_start(struct order *order, struct stream *stream, struct point point);
 
-/* Call it for each kernel and graph launch, once that is enqueued. */
+/* The stream's last operation runs device code, so it waits for the end of the `launched` kernels.
+ */
 static inline void order_run_code(struct order *order, struct stream *stream)
 {
     if (stream->launched.past) {
@@ -125,6 +139,7 @@ static inline void order_run_code(struct order *order, struct stream *stream)
     }
 }
 
+/* All later work of the context and of its green contexts waits for `point`. */
 void order_context_wait(struct order *order, struct context *context, struct point point);
 
 /* Marks the stream's last operation as a wait whose other end is unknown, or as host work. */
@@ -137,16 +152,21 @@ struct point order_next_point(struct order *order, const struct stream *stream);
 /* All work of the context and of its green contexts. */
 struct point order_context_point(struct order *order, const struct context *context);
 
-/* The host has seen the point complete; or it may, unseen; or it may see anything complete. */
+/* The host has seen `point` complete, so it and its past precede all that is submitted from now. */
 void order_learn(struct order *order, struct point point);
+
+/* The host may learn that `point` is complete by polling memory, which we cannot observe. Later
+ * conflicts with it and with its past become warnings. */
 void order_maybe_learn(struct order *order, struct point point);
+
+/* The same for all work that has been submitted so far. */
 void order_maybe_learn_all(struct order *order);
 
 /* Whether the point lies behind an unfinished wait whose other end is unknown. */
 bool order_behind_unseen_wait(const struct order *order, struct point point);
 
-/* Stores stamps that are done only once all host work before the point is. Returns how many
- * there are, which may be more than `capacity`. */
+/* For each lane with an unfinished host function in the past of `point`, stores a stamp at or
+ * behind the last of those. Returns the number of such lanes, which may exceed `capacity`. */
 size_t order_host_work_before(const struct order *order, struct point point, stamp *stamps,
                               size_t capacity);
 
