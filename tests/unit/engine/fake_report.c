@@ -1,5 +1,6 @@
 #include "tests/unit/engine/fake_report.h"
 
+#include "src/finding/record.h"
 #include "src/report/report.h"
 #include "tests/unit/engine/fake_driver.h"
 
@@ -63,6 +64,8 @@ enum disposition report_submit(const struct finding *finding)
                 finding->severity == SEVERITY_ERROR ? "error" : "warning", kinds[finding->kind],
                 finding->rule);
     text_printf(&words, "%s\n%s\n", finding->message, finding->hint);
+    text_printf(&words, "evidence: %s; doubt: %s\n", evidence_name(finding->evidence),
+                finding->doubt ? finding->doubt : "none");
     for (size_t i = 0; i < finding->operation_count; i++) {
         const struct finding_operation *operation = &finding->operations[i];
         text_printf(&words, "%s: %s %s\n", operation->role,
