@@ -2,7 +2,7 @@
 
 #include "src/checks/capture.h"
 #include "src/checks/judge.h"
-#include "src/engine/recordings.h"
+#include "src/engine/episodes.h"
 #include "src/stack/capture/stack.h"
 
 void submission_begin(struct submission *submission, struct turn *turn, struct stream *stream,
@@ -51,7 +51,7 @@ void submission_end(struct submission *submission, struct graph *graph)
     if (LIKELY(!submission->collects))
         return;
     if (engine_records())
-        recordings_add(submission, graph);
+        episodes_add(submission, graph);
     footprint_free(&submission->footprint, &submission->turn->model->memory);
 }
 

@@ -118,9 +118,10 @@ static void touch_host(struct submission *submission, const struct allocation *a
                        const struct region *region)
 {
     struct turn *turn = submission->turn;
-    struct span bytes = use_is_observed(submission->party.use)
-                            ? (struct span){region->address, region_end(region)}
-                            : (struct span){allocation->range.start, allocation->range.end};
+    struct address_range bytes =
+        use_is_observed(submission->party.use)
+            ? (struct address_range){region->address, region_end(region)}
+            : (struct address_range){allocation->range.start, allocation->range.end};
     if (!submission->finished)
         unconfirmed_note_host_write(&turn->model->order, submission->stream, bytes);
     if (watches_count(&turn->model->watches))

@@ -1,7 +1,7 @@
 #include "src/engine/turn.h"
 
 #include "src/engine/delivery.h"
-#include "src/engine/recordings.h"
+#include "src/engine/episodes.h"
 #include "src/engine/watching.h"
 #include "src/model/order/unconfirmed.h"
 #include "src/report/report.h"
@@ -34,7 +34,7 @@ void turn_end_slowly(struct turn *turn)
 {
     struct model *model = turn->model;
     if (model->history.episodes.count)
-        recordings_advance(turn);
+        episodes_advance(turn);
     unsigned fresh = limits_reached & ~model->limits_noted;
     model->limits_noted |= fresh;
     limits_reached = 0;
@@ -56,7 +56,7 @@ void turn_report_held_back(struct operation *op)
     struct turn turn;
     turn_begin(&turn, op);
     watching_finish(turn.model, &turn.outbox);
-    recordings_finish(&turn);
+    episodes_finish(&turn);
     turn_end(&turn);
     deliver_undecided();
 }

@@ -212,8 +212,8 @@ bool watching_start(struct model *model, struct outbox *outbox, const struct par
     watch->party = *party;
     watch->doubts = opaque ? DOUBT_KERNEL_WRITE : 0;
     if (allocation->all_writes.own || (model->order.context_doubts & DOUBT_UNKNOWN_CALL))
-        watch->doubts |= unconfirmed_writes_to(&model->order,
-                                               (struct span){source->address, region_end(source)});
+        watch->doubts |= unconfirmed_writes_to(
+            &model->order, (struct address_range){source->address, region_end(source)});
     watch->in_place = allocation->kind == MEMORY_PINNED && !allocation->discovered &&
                       allocation->allocator == ALLOCATOR_PLAIN &&
                       region_end(source) <= allocation->range.end;

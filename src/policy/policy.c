@@ -91,7 +91,7 @@ handle policy_stream_named(void *stream, int per_thread)
 }
 
 static enum disposition report_mismatch(struct stream_use *use, struct expectation expected,
-                                    enum severity severity)
+                                        enum severity severity)
 {
     struct wrong_stream_finding mismatch;
     wrong_stream_outline(&mismatch, use, severity);

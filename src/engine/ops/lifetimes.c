@@ -1,8 +1,8 @@
 /* Allocations and frees. A free is applied before the call is forwarded, since another thread may
  * be given the same address at once. */
 #include "src/checks/judge.h"
+#include "src/engine/episodes.h"
 #include "src/engine/ops/handlers.h"
-#include "src/engine/recordings.h"
 #include "src/engine/watching.h"
 #include "src/stack/capture/stack.h"
 
@@ -148,7 +148,7 @@ static void before_free(struct turn *turn)
     else
         begin_free_of_address(turn);
     if (engine_records() && turn->carried->freeing && !turn->carried->refreed)
-        recordings_open_free(turn);
+        episodes_open_free(turn);
 }
 
 /* The serial of the turn that began the free, or 0. */
@@ -198,7 +198,7 @@ static void freed(struct turn *turn)
     }
     submission_end(&submission, NULL);
     if (begun)
-        recordings_close_free(turn, begun);
+        episodes_close_free(turn, begun);
     /* Nothing says that these do not wait for other work as well. */
     if (op->allocator == ALLOCATOR_REGISTERED ||
         (carried->completion && model->order.contexts.count > 1))
@@ -210,7 +210,7 @@ static void not_freed(struct turn *turn)
     if (turn->carried->refreed)
         end_second_free(turn);
     if (turn->carried->freeing)
-        recordings_close_free(turn, begun_at(turn->carried));
+        episodes_close_free(turn, begun_at(turn->carried));
     for (struct allocation *allocation = turn->carried->freeing, *next; allocation;
          allocation = next) {
         next = allocation->freed_with;

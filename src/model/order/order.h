@@ -10,15 +10,15 @@
 #include "src/support/map.h"
 
 /* The addresses from `start` up to `end`. {0} is empty. */
-struct span {
+struct address_range {
     uintptr_t start, end;
 };
 
 /* Work that the model takes for done, or soon may, with no proof; see unconfirmed.h. */
 struct unconfirmed {
-    doubt_set doubts;        /* that it raises; 0 if there is no such work */
-    uint64_t raised;         /* the value of order.doubts_raised when the latest was added */
-    struct span host_writes; /* DOUBT_DOWNLOAD: covers the host memory that it may write */
+    doubt_set doubts; /* that it raises; 0 if there is no such work */
+    uint64_t raised;  /* the value of order.doubts_raised when the latest was added */
+    struct address_range host_writes; /* DOUBT_DOWNLOAD: covers the host memory that it may write */
 };
 
 struct context {
@@ -68,16 +68,16 @@ struct stamp_range {
 struct lane {
     stamp last; /* the newest stamp given out */
     struct stream *stream;
-    struct link link;                /* in one of the order's busy, idle and spare lists */
-    struct link ended_link;          /* while its stream is destroyed */
-    struct stamp_range unseen_waits; /* waits for a value, a semaphore or another process */
-    struct stamp_range host_work;    /* host functions, which may write any host memory */
-    stamp last_access;               /* of the newest work that touches memory */
-    stamp last_host_write;           /* and of the newest that writes host memory */
-    struct span host_writes;         /* covers the host memory that its unfinished work writes */
-    struct unconfirmed unconfirmed;  /* those of these writes that may pass for done too soon */
-    stamp confirmed_by;              /* a wait for this very stream, up to here, confirms them */
-    struct link unconfirmed_link;    /* while there are any */
+    struct link link;                 /* in one of the order's busy, idle and spare lists */
+    struct link ended_link;           /* while its stream is destroyed */
+    struct stamp_range unseen_waits;  /* waits for a value, a semaphore or another process */
+    struct stamp_range host_work;     /* host functions, which may write any host memory */
+    stamp last_access;                /* of the newest work that touches memory */
+    stamp last_host_write;            /* and of the newest that writes host memory */
+    struct address_range host_writes; /* covers the host memory that its unfinished work writes */
+    struct unconfirmed unconfirmed;   /* those of these writes that may pass for done too soon */
+    stamp confirmed_by;               /* a wait for this very stream, up to here, confirms them */
+    struct link unconfirmed_link;     /* while there are any */
 };
 
 struct order {

@@ -2,15 +2,16 @@
 
 #include "src/support/common.h"
 
-static void widen(struct span *span, struct span more)
+static void widen(struct address_range *range, struct address_range more)
 {
-    if (!span->end || (more.end && more.start < span->start))
-        span->start = more.start;
-    if (more.end > span->end)
-        span->end = more.end;
+    if (!range->end || (more.end && more.start < range->start))
+        range->start = more.start;
+    if (more.end > range->end)
+        range->end = more.end;
 }
 
-static void add(struct order *order, struct unconfirmed *work, doubt_set doubts, struct span writes)
+static void add(struct order *order, struct unconfirmed *work, doubt_set doubts,
+                struct address_range writes)
 {
     work->doubts |= doubts;
     work->raised = ++order->doubts_raised;
@@ -28,11 +29,12 @@ static void clear_lane(struct order *order, struct lane *lane)
     list_remove(&order->unconfirmed_lanes, &lane->unconfirmed_link);
 }
 
-void unconfirmed_note_host_write(struct order *order, struct stream *stream, struct span bytes)
+void unconfirmed_note_host_write(struct order *order, struct stream *stream,
+                                 struct address_range bytes)
 {
     struct lane *lane = stream->lane;
     if (stamp_is_done(&order->known, lane->last_host_write))
-        lane->host_writes = (struct span){0};
+        lane->host_writes = (struct address_range){0};
     widen(&lane->host_writes, bytes);
     lane->last_host_write = stream->point.own;
 }
@@ -50,7 +52,7 @@ void unconfirmed_doubt_writes(struct order *order, struct lane *lane, stamp conf
 
 void unconfirmed_doubt_context(struct order *order, struct context *context, enum doubt doubt)
 {
-    add(order, &context->unconfirmed, doubt, (struct span){0});
+    add(order, &context->unconfirmed, doubt, (struct address_range){0});
     order->context_doubts |= doubt;
 }
 
@@ -89,13 +91,13 @@ void unconfirmed_confirm_context(struct order *order, const struct context *cont
     }
 }
 
-static doubt_set doubt_of_writes(const struct unconfirmed *work, struct span bytes)
+static doubt_set doubt_of_writes(const struct unconfirmed *work, struct address_range bytes)
 {
     bool meets = work->host_writes.start < bytes.end && bytes.start < work->host_writes.end;
     return meets ? DOUBT_DOWNLOAD : 0;
 }
 
-doubt_set unconfirmed_writes_to(const struct order *order, struct span bytes)
+doubt_set unconfirmed_writes_to(const struct order *order, struct address_range bytes)
 {
     doubt_set doubts = order->context_doubts & DOUBT_UNKNOWN_CALL;
     for (const struct lane *lane = lane_at(order->unconfirmed_lanes.first); lane;

@@ -7,7 +7,8 @@
 #include "src/model/order/order.h"
 
 /* The stream's last operation writes host memory within `bytes`. */
-void unconfirmed_note_host_write(struct order *order, struct stream *stream, struct span bytes);
+void unconfirmed_note_host_write(struct order *order, struct stream *stream,
+                                 struct address_range bytes);
 
 /* Some other work now seems to follow the lane's unfinished writes to host memory, but may not.
  * A wait for the lane's own work up to `confirmed_by` settles that. */
@@ -29,4 +30,4 @@ void unconfirmed_confirm_context(struct order *order, const struct context *cont
                                  uint64_t raised);
 
 /* Why the device, and not the CPU, may change these bytes of host memory. */
-doubt_set unconfirmed_writes_to(const struct order *order, struct span bytes);
+doubt_set unconfirmed_writes_to(const struct order *order, struct address_range bytes);

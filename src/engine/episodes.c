@@ -1,4 +1,4 @@
-#include "src/engine/recordings.h"
+#include "src/engine/episodes.h"
 
 #include "src/checks/judge.h"
 
@@ -78,7 +78,7 @@ static void compare_with_others(struct turn *turn, struct episode *episode)
     visit_peers(turn, episode, compare_pair);
 }
 
-void recordings_add(struct submission *submission, struct graph *graph)
+void episodes_add(struct submission *submission, struct graph *graph)
 {
     struct turn *turn = submission->turn;
     struct history *history = &turn->model->history;
@@ -110,7 +110,7 @@ void recordings_add(struct submission *submission, struct graph *graph)
         compare_with_others(turn, episode);
 }
 
-void recordings_open_free(struct turn *turn)
+void episodes_open_free(struct turn *turn)
 {
     struct model *model = turn->model;
     struct footprint footprint = {0};
@@ -122,7 +122,7 @@ void recordings_open_free(struct turn *turn)
     footprint_free(&footprint, &model->memory);
 }
 
-void recordings_close_free(struct turn *turn, uint64_t serial)
+void episodes_close_free(struct turn *turn, uint64_t serial)
 {
     struct history *history = &turn->model->history;
     struct episode *place = history_find_open(history, serial);
@@ -303,7 +303,7 @@ static bool is_over(enum limit limit, size_t count)
     return count && limit_is_full(limit, count - 1);
 }
 
-void recordings_advance(struct turn *turn)
+void episodes_advance(struct turn *turn)
 {
     struct model *model = turn->model;
     struct history *history = &model->history;
@@ -321,7 +321,7 @@ void recordings_advance(struct turn *turn)
     }
 }
 
-void recordings_finish(struct turn *turn)
+void episodes_finish(struct turn *turn)
 {
     settle_all(turn, true);
 }

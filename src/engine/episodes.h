@@ -5,15 +5,15 @@
 #include "src/engine/submission.h"
 
 /* Keeps the step's footprint for later comparison. */
-void recordings_add(struct submission *submission, struct graph *graph);
+void episodes_add(struct submission *submission, struct graph *graph);
 
 /* Another thread may use a freed address before the free returns, so the free takes its place in
  * the history before it is forwarded. `serial` is that of the turn which opened it. */
-void recordings_open_free(struct turn *turn);
-void recordings_close_free(struct turn *turn, uint64_t serial);
+void episodes_open_free(struct turn *turn);
+void episodes_close_free(struct turn *turn, uint64_t serial);
 
 /* Compares the launches that have finished, and lets go of what is no longer needed. */
-void recordings_advance(struct turn *turn);
+void episodes_advance(struct turn *turn);
 
 /* At exit: a launch that is still running keeps its inference. */
-void recordings_finish(struct turn *turn);
+void episodes_finish(struct turn *turn);
