@@ -9,6 +9,7 @@
 #include "interpose/process/settings.h"
 #include "interpose/translate/translate.h"
 #include "src/engine/engine.h"
+#include "src/output/note.h"
 #include "src/policy/policy.h"
 #include "src/report/report.h"
 #include "src/support/dlerror_guard.h"
@@ -45,6 +46,9 @@ static void start_once(void)
         options->fail_on = FAIL_ON_NEVER;
     if (!report_start(options, function_name, &error))
         settings_refuse(&error);
+
+    if (options->caution)
+        report_note("%s", options->caution);
 
     checker.process = getpid();
     policy_start(options);

@@ -29,8 +29,11 @@ struct options {
     uint64_t shake_seed;
     bool blame;
     bool exact;
-    bool log_only;   /* the launcher shows the findings: print nothing while the log works */
-    const char *run; /* copied into the log: which launcher this process belongs to */
+    bool log_only;       /* the launcher shows the findings: print nothing while the log works */
+    const char *run;     /* copied into the log: which launcher this process belongs to */
+    const char *roll;    /* see output/roll.h */
+    bool temporary_logs; /* log_dir is the launcher's own, and ends with it */
+    bool comparing;      /* this is one side of a one-build comparison */
 
     /* For the command only. */
     const char *json, *junit, *sarif, *gen_suppressions, *source_root;
@@ -38,7 +41,8 @@ struct options {
     int repeat;
     bool compare, print_suppressions, help, version;
 
-    uint64_t given;                /* bit 1 << option_id: set by the user, not by default */
+    const char *caution; /* a note about STREAMSAN_OPTIONS that parsed but may be a slip, or NULL */
+    uint64_t given;      /* bit 1 << option_id: set by the user, not by default */
     struct option_string *strings; /* owns the strings that parsing made */
 };
 

@@ -72,7 +72,7 @@ const struct option_row *option_find(const char *word, size_t length)
     return NULL;
 }
 
-static bool is_listed(const struct option_row *row, unsigned scope)
+bool option_is_listed(const struct option_row *row, unsigned scope)
 {
     return (row->scope & scope) && !(row->scope & INTERNAL);
 }
@@ -81,7 +81,7 @@ const struct option_row *option_nearest(const char *word, size_t length, unsigne
 {
     const char *names[OPTION_COUNT];
     for (size_t i = 0; i < OPTION_COUNT; i++)
-        names[i] = is_listed(&option_rows[i], scope) ? option_rows[i].name : NULL;
+        names[i] = option_is_listed(&option_rows[i], scope) ? option_rows[i].name : NULL;
     const char *nearest = suggest_nearest(word, length, names, OPTION_COUNT);
     for (size_t i = 0; nearest && i < OPTION_COUNT; i++)
         if (names[i] == nearest)
@@ -118,9 +118,12 @@ static void explain_unknown(const char *word, size_t length, unsigned scope, str
         text_puts(error, "'?");
         return;
     }
+    /* It is most likely one of ctest's, and the caller says where those go. */
+    if (scope == FOR_CTEST)
+        return;
     const char *lead = ". Valid options: ";
     for (size_t i = 0; i < OPTION_COUNT; i++) {
-        if (is_listed(&option_rows[i], scope)) {
+        if (option_is_listed(&option_rows[i], scope)) {
             text_puts(error, lead);
             option_spell(&option_rows[i], scope, error);
             lead = ", ";

@@ -40,6 +40,9 @@ extern const struct option_row option_rows[OPTION_COUNT];
 /* The option that `word` names, in any scope, or NULL. */
 const struct option_row *option_find(const char *word, size_t length);
 
+/* Whether users of that scope are told of the option. */
+bool option_is_listed(const struct option_row *row, unsigned scope);
+
 /* The option of this scope that `word` most likely misspells, or NULL. */
 const struct option_row *option_nearest(const char *word, size_t length, unsigned scope);
 
@@ -59,6 +62,9 @@ static inline bool option_needs_value(const struct option_row *row)
  * cause in `error`. */
 bool option_set(struct options *options, const struct option_row *row, const char *value,
                 unsigned scope, struct text *error);
+
+/* The two strings joined, in a copy that `options` owns. NULL if memory ran out. */
+const char *options_keep(struct options *options, const char *first, const char *second);
 
 /* Appends the option's value in a form that option_set reads. */
 void option_show(const struct options *options, const struct option_row *row, struct text *out);

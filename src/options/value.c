@@ -132,20 +132,27 @@ static bool set_seed(struct options *options, const char *value, struct text *wh
     return true;
 }
 
+const char *options_keep(struct options *options, const char *first, const char *second)
+{
+    size_t size = strlen(first) + strlen(second) + 1;
+    struct option_string *string = malloc(sizeof *string + size);
+    if (!string)
+        return NULL;
+    (void)snprintf(string->bytes, size, "%s%s", first, second);
+    string->next = options->strings;
+    options->strings = string;
+    return string->bytes;
+}
+
 static bool set_string(struct options *options, const char **field, const char *prefix,
                        const char *value, struct text *why)
 {
-    size_t size = strlen(prefix) + strlen(value) + 1;
-    struct option_string *string = malloc(sizeof *string + size);
-    if (!string) {
+    const char *kept = options_keep(options, prefix, value);
+    if (kept)
+        *field = kept;
+    else
         text_puts(why, "cannot be stored: out of memory");
-        return false;
-    }
-    (void)snprintf(string->bytes, size, "%s%s", prefix, value);
-    *field = string->bytes;
-    string->next = options->strings;
-    options->strings = string;
-    return true;
+    return kept;
 }
 
 static bool set_value(struct options *options, const struct option_row *row, const char *value,

@@ -51,6 +51,38 @@ TEST keeps_a_path_whole(const char *written, const char *meant)
     ASSERT(parse(format("log_dir=%s:expect=legacy", written)));
     ASSERT_STR_EQ(meant, options.log_dir);
     ASSERT_EQ(EXPECT_LEGACY, options.expect);
+    ASSERT_EQ(NULL, options.caution);
+    PASS();
+}
+
+TEST a_path_that_ends_like_a_flag_is_kept_with_a_caution(void)
+{
+    ASSERT(parse("log_dir=out:exatc"));
+    ASSERT_STR_EQ("out:exatc", options.log_dir);
+    ASSERT_CONTAINS(options.caution, "write exact=1");
+    ASSERT(parse("log_dir='out:exatc'") && !options.caution);
+    PASS();
+}
+
+/* Release 0.1 took any word but these as more of a label. */
+TEST a_newer_option_does_not_end_a_value(void)
+{
+    const char *enders =
+        " expect checks suppressions fail_on error_exitcode on_error require_cuda "
+        "quiet log_dir label default_stream shake blame exact keep_status log_only ";
+    for (const struct option_row *row = option_rows; row < option_rows + OPTION_COUNT; row++) {
+        if (contains(enders, format(" %s ", row->name)))
+            continue;
+        ASSERT(parse(format("label=night:%s", row->name)));
+        ASSERT_STR_EQ(format("night:%s", row->name), options.label);
+        if (!option_is_listed(row, FOR_LIBRARY) || option_needs_value(row))
+            continue;
+        ASSERT_CONTAINS(options.caution, format("write %s=1", row->name));
+        ASSERT(parse(format("label=night:%s=1", row->name)));
+        ASSERT_STR_EQ("night", options.label);
+        ASSERT(parse(format("checks=race,%s", row->name)));
+        ASSERT(options_given(&options, (enum option_id)(row - option_rows)));
+    }
     PASS();
 }
 
@@ -164,6 +196,7 @@ SUITE(environment)
         {"/tmp/a:b, c", "/tmp/a:b, c"},         {"/tmp/x:exact/logs", "/tmp/x:exact/logs"},
         {"/tmp/test run", "/tmp/test run"},     {"/tmp/quick check", "/tmp/quick check"},
         {"'/tmp/a:quiet=1'", "/tmp/a:quiet=1"}, {"/tmp/it's", "/tmp/it's"},
+        {"/tmp/my share", "/tmp/my share"},     {"/tmp/quite a blade", "/tmp/quite a blade"},
     };
     static const char *const mistakes[][2] = {
         {"expcet=legacy", "did you mean 'expect'?"},
@@ -174,7 +207,6 @@ SUITE(environment)
         {"checks=,", "needs a value"},
         {"checks=',,'", "nothing would be checked"},
         {"checks=race,captur", "did you mean 'capture'?"},
-        {"log_dir=out:exatc", "did you mean 'exact'?"},
         {"log_dir= quiet=1", "log_dir needs a value"},
         {"log_dir='out", "never closed"},
         {"error_exitcode=256", "from 0 to 255"},
@@ -190,6 +222,8 @@ SUITE(environment)
         RUN_TESTp(keeps_a_path_whole, paths[i][0], paths[i][1]);
     for (size_t i = 0; i < COUNT_OF(mistakes); i++)
         RUN_TESTp(refuses, mistakes[i][0], mistakes[i][1]);
+    RUN_TEST(a_path_that_ends_like_a_flag_is_kept_with_a_caution);
+    RUN_TEST(a_newer_option_does_not_end_a_value);
     RUN_TEST(reads_a_list_of_kinds);
     RUN_TEST(reads_seeds);
     RUN_TEST(what_is_formatted_parses_the_same);

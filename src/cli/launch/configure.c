@@ -108,6 +108,8 @@ void invocation_configure(struct invocation *invocation, char *const *words, uns
     if (!environment_valid)
         die("%s", text_string(&error));
 
+    if (options->caution)
+        say("%s", options->caution);
     invocation->nested = options->run != NULL;
     make_paths_absolute(options);
     if (options->suppressions)
