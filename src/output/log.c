@@ -2,6 +2,7 @@
 
 #include "src/output/locks.h"
 #include "src/output/process.h"
+#include "src/output/roll.h"
 #include "src/output/terminal.h"
 #include "src/support/escape.h"
 #include "src/support/file.h"
@@ -11,12 +12,13 @@
 #include <limits.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 enum { NAME_ATTEMPTS = 10000, OPEN_FLAGS = O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW };
 
 static const struct options *options;
-static struct text folder, path;
+static struct text folder, path, loss_mark;
 static struct descriptor file;
 static bool creation_tried, line_is_cut;
 static atomic_bool failed, made_folder;
@@ -28,13 +30,18 @@ static int make_log_folder(void)
         return ENOMEM;
     if (access(folder.bytes, F_OK) == 0)
         return 0;
+    /* Nobody would read or remove a temporary folder that is made after its launcher has ended. */
+    if (options->temporary_logs && !roll_is_reachable(options))
+        return ENOENT;
     made_folder = true;
     return folder_make(folder.bytes);
 }
 
-/* Moves the descriptor out of the program's way, if another number is to be had. */
+/* Moves the descriptor out of the program's way, if another number is to be had. The lock
+ * tells a launcher that this process is still running. */
 static void adopt(int fd)
 {
+    flock(fd, LOCK_EX | LOCK_NB);
     if (descriptor_copy(&file, fd))
         close(fd);
     else
@@ -57,6 +64,8 @@ static int create_file(void)
         int fd = path.cut ? -1 : open(path.bytes, OPEN_FLAGS | O_CREAT | O_EXCL, 0666);
         if (fd >= 0) {
             adopt(fd);
+            text_free(&loss_mark);
+            text_printf(&loss_mark, "%s" LOG_LOSS_SUFFIX, path.bytes);
             return 0;
         }
         if (errno != EEXIST)
@@ -114,7 +123,19 @@ static int create(void)
     text_puts(&line, "}\n");
     failure = append(&line);
     text_free(&line);
+    if (!failure && options->keep_status)
+        roll_add_log(options, path.bytes);
     return failure;
+}
+
+/* A log that stops early looks like that of a killed process, so the loss must be told another way.
+ * Neither of these needs a descriptor or a disk block. */
+static void mark_loss(void)
+{
+    if (options->keep_status)
+        roll_mark_loss(options);
+    if (file.open)
+        mknod(text_string(&loss_mark), S_IFREG | 0666, 0);
 }
 
 static void complain(int failure)
@@ -139,7 +160,10 @@ void log_write(const struct text *lines, bool abrupt)
         failure = append(lines);
     if (!abrupt)
         report_unlock(LOCK_LOG);
-    if (failure && !atomic_exchange(&failed, true) && !abrupt)
+    if (!failure || atomic_exchange(&failed, true))
+        return;
+    mark_loss();
+    if (!abrupt)
         complain(failure);
 }
 

@@ -3,6 +3,9 @@
 
 #include "src/options/options.h"
 
+/* An empty file with this after a log's name says that the log lacks some of its lines. */
+#define LOG_LOSS_SUFFIX ".lost.jsonl"
+
 /* Creates the file and writes its first record. Keeps `options`. */
 void log_start(const struct options *options);
 
