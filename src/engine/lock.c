@@ -1,39 +1,67 @@
 #include "src/engine/lock.h"
 
 #include <errno.h>
-#include <sched.h>
+#include <limits.h>
+#include <linux/futex.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { SPINS = 200, YIELDS = 20, NAP_NANOSECONDS = 50000 };
+enum { SPINS = 1000 };
 
-_Alignas(64) _Atomic bool engine_locked;
+/* engine_unlock has no fence, which would cost every call. So it can miss a thread that is just
+ * going to sleep, and sleepers wake by themselves after this long. */
+static const struct timespec longest_sleep = {.tv_nsec = 1000000};
+
+/* Enough for a woken thread to take its turn. */
+static const struct timespec moment = {.tv_nsec = 20000};
+
+_Alignas(64) struct engine_lock_state engine_lock_state;
 PER_THREAD bool engine_lock_is_mine;
 
-/* Yielding alone never lets a holder of lower priority run. Not through libc's nanosleep, where
- * the thread could be cancelled. */
-static void back_off(unsigned tries)
+static void futex(_Atomic int *word, int operation, int value, const struct timespec *timeout)
 {
-    if (tries < SPINS) {
+    int saved_errno = errno;
+    syscall(SYS_futex, word, operation, value, timeout);
+    errno = saved_errno;
+}
+
+static void spin(void)
+{
 #ifdef __x86_64__
-        __builtin_ia32_pause();
+    __builtin_ia32_pause();
 #else
-        __asm__ volatile("yield");
+    __asm__ volatile("yield");
 #endif
-    } else if (tries < SPINS + YIELDS) {
-        sched_yield();
-    } else {
-        int saved_errno = errno;
-        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
-        errno = saved_errno;
-    }
 }
 
 void engine_wait_for_lock(void)
 {
-    for (unsigned tries = 0; atomic_load_explicit(&engine_locked, memory_order_relaxed) ||
-                             atomic_exchange_explicit(&engine_locked, true, memory_order_acquire);
-         tries++)
-        back_off(tries);
+    _Atomic int *held = &engine_lock_state.held;
+    for (unsigned spins = 0; atomic_load_explicit(held, memory_order_relaxed) ||
+                             atomic_exchange_explicit(held, 1, memory_order_acquire);) {
+        if (spins < SPINS) {
+            spins++;
+            spin();
+        } else {
+            engine_lock_state.has_sleepers = true;
+            futex(held, FUTEX_WAIT_PRIVATE, 1, &longest_sleep);
+        }
+    }
+}
+
+void engine_wake_sleepers(void)
+{
+    if (atomic_exchange(&engine_lock_state.has_sleepers, false))
+        futex(&engine_lock_state.held, FUTEX_WAKE_PRIVATE, INT_MAX, NULL);
+}
+
+void engine_give_way(void)
+{
+    if (!atomic_load_explicit(&engine_lock_state.has_sleepers, memory_order_relaxed))
+        return;
+    _Atomic int never_woken = 0;
+    engine_unlock();
+    futex(&never_woken, FUTEX_WAIT_PRIVATE, 0, &moment);
+    engine_lock();
 }

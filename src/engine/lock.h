@@ -1,5 +1,6 @@
-/* The one lock on the model. It is held for tens of nanoseconds at a time and never across a driver
- * call, so a waiter spins: going to sleep would cost it far more than the wait. */
+/* The one lock on the model. It is usually held for tens of nanoseconds, and never across a driver
+ * call, so a waiter spins at first. If the hold goes on, the waiter sleeps. Nothing here is a
+ * cancellation point, or changes errno. */
 #pragma once
 
 #include "src/support/common.h"
@@ -7,22 +8,35 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-extern _Atomic bool engine_locked;
+struct engine_lock_state {
+    _Atomic int held; /* a futex */
+    _Atomic bool
+        has_sleepers; /* set by each thread that goes to sleep, cleared when all are woken */
+};
 
-/* Set while this thread holds it, for an exit from a signal handler to see. */
+extern struct engine_lock_state engine_lock_state;
+
+/* Set while this thread holds it or waits for it, for a signal handler to see. */
 extern PER_THREAD bool engine_lock_is_mine;
 
 void engine_wait_for_lock(void);
+void engine_wake_sleepers(void);
 
 static inline void engine_lock(void)
 {
     engine_lock_is_mine = true;
-    if (UNLIKELY(atomic_exchange_explicit(&engine_locked, true, memory_order_acquire)))
+    if (UNLIKELY(atomic_exchange_explicit(&engine_lock_state.held, 1, memory_order_acquire)))
         engine_wait_for_lock();
 }
 
 static inline void engine_unlock(void)
 {
-    atomic_store_explicit(&engine_locked, false, memory_order_release);
+    atomic_store_explicit(&engine_lock_state.held, 0, memory_order_release);
     engine_lock_is_mine = false;
+    if (UNLIKELY(atomic_load_explicit(&engine_lock_state.has_sleepers, memory_order_relaxed)))
+        engine_wake_sleepers();
 }
+
+/* For a holder with long work to do: if any thread sleeps on the lock, lets go of it for a moment.
+ */
+void engine_give_way(void);

@@ -36,21 +36,19 @@ static void search(struct submission *submission, struct allocation *holder,
                    const struct region *region)
 {
     struct model *model = submission->turn->model;
-    const struct knowledge *known = &model->order.known;
-    for (const struct access *access = NULL;
-         (access = accesses_next_unordered(&model->accesses, known, holder, region,
-                                           submission->point, access));) {
-        if (access->party.recorded ||
-            (!use_may_write(access->party.use) && !use_may_write(submission->party.use)))
-            continue;
-        uintptr_t address = access_meets(access, region);
-        if (!address)
+    struct unordered_search unordered = {.allocation = holder,
+                                         .region = region,
+                                         .point = submission->point,
+                                         .writes_only = !use_may_write(submission->party.use)};
+    for (const struct access *access;
+         (access = accesses_next_unordered(&model->accesses, &model->order.known, &unordered));) {
+        if (access->party.recorded)
             continue;
         struct conflict conflict = {
             .earlier = access->party,
             .later = submission->party,
-            .address = address,
-            .allocation = memory_owner(holder, address),
+            .address = unordered.address,
+            .allocation = memory_owner(holder, unordered.address),
             .doubts = order_doubts(&model->order, access->stamp, submission->point) |
                       (was_overtaken_by(submission, access->party.serial) ? DOUBT_FLAG : 0U),
             .empty_event = submission_empty_event(submission, access->party.serial),

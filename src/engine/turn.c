@@ -140,6 +140,8 @@ void turn_take_stack(struct turn *turn)
 
 void turn_learn(struct turn *turn, struct point point)
 {
+    if (watches_count(&turn->model->watches))
+        watching_before_learning(turn->model, &turn->outbox, point);
     unconfirmed_confirm_lane(&turn->model->order, point.own);
     order_learn(&turn->model->order, point);
     turn->model->history.has_news = true;

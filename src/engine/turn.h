@@ -104,7 +104,7 @@ struct handle_entry *turn_event(struct turn *turn, handle event);
 /* Takes the call's backtrace now, letting go of the lock meanwhile. */
 void turn_take_stack(struct turn *turn);
 
-/* order_learn, and then the checks that wait for work to finish. */
+/* order_learn, and the checks that wait for work to finish. It may let go of the lock. */
 void turn_learn(struct turn *turn, struct point point);
 
 /* order_maybe_learn, after a last look at the upload sources that this would put in doubt. */

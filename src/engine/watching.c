@@ -1,6 +1,7 @@
 #include "src/engine/watching.h"
 
 #include "src/checks/host_buffer.h"
+#include "src/engine/lock.h"
 #include "src/model/order/unconfirmed.h"
 
 /* Each comparison may hash 64 KiB. Those left out are compared when their copies are done. */
@@ -62,6 +63,19 @@ static void take_ungated(struct model *model, struct lane_watches *lane)
         lane->first_untaken = watch_at(watch->link.next);
         watch->taken = is_trusted(model) &&
                        checksum_take(&model->reader, &watch->region, watch->in_place, &watch->hash);
+    }
+}
+
+void watching_before_learning(struct model *model, struct outbox *outbox, struct point point)
+{
+    for (size_t i = 0; i < point_size(point); i++) {
+        stamp upto = point_stamp(point, i);
+        const struct list *lane = &model->watches.lanes[stamp_lane(upto)].list;
+        for (struct watch *watch; (watch = watch_at(lane->first)) && watch->stamp <= upto;) {
+            has_changed(model, outbox, watch);
+            drop(model, watch);
+            engine_give_way();
+        }
     }
 }
 
@@ -155,14 +169,10 @@ static bool is_unfinished(const struct model *model, struct point frontier)
 static bool has_unfinished_write(struct model *model, struct allocation *allocation,
                                  const struct region *source)
 {
-    if (!is_unfinished(model, allocation->all_writes))
-        return false;
-    for (const struct access *access = NULL;
-         (access = accesses_next_unordered(&model->accesses, &model->order.known, allocation,
-                                           source, (struct point){0}, access));)
-        if (use_may_write(access->party.use) && access_meets(access, source))
-            return true;
-    return false;
+    struct unordered_search writes = {
+        .allocation = allocation, .region = source, .writes_only = true};
+    return is_unfinished(model, allocation->all_writes) &&
+           accesses_next_unordered(&model->accesses, &model->order.known, &writes);
 }
 
 /* Whether an unfinished kernel was given a writable pointer in front of the source's end. If one

@@ -11,6 +11,11 @@
 bool watching_start(struct model *model, struct outbox *outbox, const struct party *party,
                     struct point point, struct allocation *allocation, const struct region *source);
 
+/* Before the host learns that `point` is done: compares and drops the watches of the copies up to
+ * it. There may be thousands, so other threads get the lock between two of them. The model still
+ * has the rest unfinished then, so a thread that waits for those compares them itself. */
+void watching_before_learning(struct model *model, struct outbox *outbox, struct point point);
+
 /* After the host has learned of finished work: compares and drops the finished copies' watches. */
 void watching_after_learning(struct model *model, struct outbox *outbox);
 

@@ -8,48 +8,73 @@ static uint64_t priority(const struct interval *node)
     return map_key((uintptr_t)node, 0);
 }
 
-static bool sorts_before(const struct interval *a, const struct interval *b)
-{
-    return a->start != b->start ? a->start < b->start : a->key < b->key;
-}
-
-static struct interval *refresh(struct interval *node)
+static struct interval *refresh(struct interval *node, interval_summarize *summarize)
 {
     node->reach = node->end;
     if (node->left && node->left->reach > node->reach)
         node->reach = node->left->reach;
     if (node->right && node->right->reach > node->reach)
         node->reach = node->right->reach;
+    if (summarize)
+        summarize(node);
     return node;
 }
 
 static void split(struct interval *tree, const struct interval *at, struct interval **before,
-                  struct interval **behind)
+                  struct interval **behind, interval_summarize *summarize)
 {
     if (!tree) {
         *before = *behind = NULL;
         return;
     }
-    if (sorts_before(tree, at)) {
+    if (interval_sorts_before(tree, at)) {
         *before = tree;
-        split(tree->right, at, &tree->right, behind);
+        split(tree->right, at, &tree->right, behind, summarize);
     } else {
         *behind = tree;
-        split(tree->left, at, before, &tree->left);
+        split(tree->left, at, before, &tree->left, summarize);
     }
-    refresh(tree);
+    refresh(tree, summarize);
 }
 
-static struct interval *merge(struct interval *before, struct interval *behind)
+static struct interval *merge(struct interval *before, struct interval *behind,
+                              interval_summarize *summarize)
 {
     if (!before || !behind)
         return before ? before : behind;
     if (priority(before) > priority(behind)) {
-        before->right = merge(before->right, behind);
-        return refresh(before);
+        before->right = merge(before->right, behind, summarize);
+        return refresh(before, summarize);
     }
-    behind->left = merge(before, behind->left);
-    return refresh(behind);
+    behind->left = merge(before, behind->left, summarize);
+    return refresh(behind, summarize);
+}
+
+void interval_insert_summarized(struct interval **root, struct interval *node,
+                                interval_summarize *summarize)
+{
+    struct interval *top = *root;
+    if (top && priority(top) > priority(node)) {
+        interval_insert_summarized(interval_sorts_before(node, top) ? &top->left : &top->right,
+                                   node, summarize);
+        refresh(top, summarize);
+    } else {
+        split(top, node, &node->left, &node->right, summarize);
+        *root = refresh(node, summarize);
+    }
+}
+
+void interval_remove_summarized(struct interval **root, struct interval *node,
+                                interval_summarize *summarize)
+{
+    struct interval *top = *root;
+    if (top == node) {
+        *root = merge(node->left, node->right, summarize);
+    } else if (top) {
+        interval_remove_summarized(interval_sorts_before(node, top) ? &top->left : &top->right,
+                                   node, summarize);
+        refresh(top, summarize);
+    }
 }
 
 void interval_insert(struct interval **root, struct interval *node)
@@ -57,28 +82,21 @@ void interval_insert(struct interval **root, struct interval *node)
     while (*root && priority(*root) > priority(node)) {
         if ((*root)->reach < node->end)
             (*root)->reach = node->end;
-        root = sorts_before(node, *root) ? &(*root)->left : &(*root)->right;
+        root = interval_sorts_before(node, *root) ? &(*root)->left : &(*root)->right;
     }
-    split(*root, node, &node->left, &node->right);
-    *root = refresh(node);
+    interval_insert_summarized(root, node, NULL);
 }
 
 void interval_remove(struct interval **root, struct interval *node)
 {
-    struct interval *top = *root;
-    if (top == node) {
-        *root = merge(node->left, node->right);
-    } else if (top) {
-        interval_remove(sorts_before(node, top) ? &top->left : &top->right, node);
-        refresh(top);
-    }
+    interval_remove_summarized(root, node, NULL);
 }
 
 struct interval *interval_find(struct interval *root, uintptr_t start, uint64_t key)
 {
     const struct interval wanted = {.start = start, .key = key};
     while (root && (root->start != start || root->key != key))
-        root = sorts_before(&wanted, root) ? root->left : root->right;
+        root = interval_sorts_before(&wanted, root) ? root->left : root->right;
     return root;
 }
 
@@ -86,7 +104,7 @@ struct interval *interval_next(struct interval *root, const struct interval *aft
                                uintptr_t end)
 {
     for (; root && root->reach > start; root = root->right) {
-        if (after && !sorts_before(after, root))
+        if (after && !interval_sorts_before(after, root))
             continue;
         struct interval *found = interval_next(root->left, after, start, end);
         if (found || root->start >= end)

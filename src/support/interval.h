@@ -2,6 +2,7 @@
  * null root. Every operation takes logarithmic time. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct interval {
@@ -13,6 +14,21 @@ struct interval {
 
 void interval_insert(struct interval **root, struct interval *node);
 void interval_remove(struct interval **root, struct interval *node);
+
+/* The same for a tree whose items each keep a summary of their subtree, as `reach` is one, so that
+ * a search of the owner's can pass over subtrees. `summarize` renews a node's from its children's.
+ */
+typedef void interval_summarize(struct interval *node);
+void interval_insert_summarized(struct interval **root, struct interval *node,
+                                interval_summarize *summarize);
+void interval_remove_summarized(struct interval **root, struct interval *node,
+                                interval_summarize *summarize);
+
+static inline bool interval_sorts_before(const struct interval *a, const struct interval *b)
+{
+    return a->start != b->start ? a->start < b->start : a->key < b->key;
+}
+
 struct interval *interval_find(struct interval *root, uintptr_t start, uint64_t key);
 
 /* The first range that overlaps [start, end) and sorts behind `after`, which may be NULL.

@@ -166,6 +166,26 @@ TEST overlapping_windows_do_not_pile_up(void)
     PASS();
 }
 
+/* With so low a limit, a search that looked at the other tiles, or at other reads, would reach it.
+ */
+TEST unfinished_neighbours_are_not_searched(bool tiles, bool bug)
+{
+    enum { COUNT = 2000, WIDTH = 16, PITCH = COUNT * WIDTH, ROWS = 8, BYTES = PITCH * ROWS };
+    handle streams[] = {new_stream(), new_stream()};
+    uintptr_t data = allocate(device_address(BYTES), BYTES, MEMORY_DEVICE, ALLOCATOR_PLAIN, 0);
+    limits[LIMIT_OVERLAPS] = 2;
+    for (uintptr_t i = 0; i < COUNT; i++) {
+        struct region tile = {data + i * WIDTH, WIDTH, ROWS, PITCH, .slices = 1};
+        struct transfer window = copy_of(data + BYTES - (1 + i % 2) * PITCH, data + i, PITCH);
+        transfer(tiles ? (struct transfer){.destination = tile} : window, streams[i % 2], 0);
+    }
+    ASSERT_STR_EQ("", notes_text());
+    if (bug)
+        transfer(copy_of(data + PITCH + (tiles ? 0 : COUNT - 2), 0, 1), streams[tiles], 0);
+    ASSERT_STR_EQ(bug ? "error race unordered" : "", verdicts());
+    PASS();
+}
+
 TEST temporary_streams_share_a_lane(void)
 {
     handle main_stream = new_stream();
@@ -221,6 +241,8 @@ SUITE(bounded)
     RUN_TEST1(steady_launches_neither_allocate_nor_ask_the_driver, true);
     RUN_TEST(finished_work_is_retired);
     RUN_TEST(overlapping_windows_do_not_pile_up);
+    for (int variant = 0; variant < 4; variant++)
+        RUN_TESTp(unfinished_neighbours_are_not_searched, variant & 1, variant & 2);
     RUN_TEST(temporary_streams_share_a_lane);
     RUN_TEST(child_of_a_fork_starts_empty);
 }

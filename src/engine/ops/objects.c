@@ -113,7 +113,8 @@ static void context_destroyed(struct turn *turn)
     turn_learn(turn, all);
     point_release(&all);
     lifetime_end_context(turn, turn->carried->serial);
-    order_end_context(&model->order, context);
+    if ((context = map_get(&model->order.contexts, id))) /* unless another thread has ended it */
+        order_end_context(&model->order, context);
 }
 
 const struct handler context_destroy_handler = {before_context_destroy, context_destroyed,

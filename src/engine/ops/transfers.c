@@ -170,14 +170,14 @@ static void touch_all(struct turn *turn, struct stream *stream, struct point poi
 static void transferred(struct turn *turn)
 {
     struct order *order = &turn->model->order;
+    if (turn->carried->completion)
+        turn_learn(turn, turn->carried->covered);
     struct stream *stream = turn_stream(turn);
     if (!stream)
         return;
     bool serializes = (turn->op->flags & OP_PEER) && (turn->op->flags & OP_BLOCKING);
     if (serializes)
         join_peers(turn, stream, false);
-    if (turn->carried->completion)
-        turn_learn(turn, turn->carried->covered);
     if (turn->carried->completion == COMPLETES_ITSELF) {
         struct point point = order_next_point(order, stream);
         touch_all(turn, stream, point);

@@ -3,23 +3,24 @@
 #include "src/model/limits.h"
 #include "src/support/common.h"
 
-#include <stdlib.h>
-
 /* Up to this many finished accesses stay, so that a loop finds its own again. */
 enum { KEPT_ACCESSES = 4096 };
 
-uintptr_t access_meets(const struct access *access, const struct region *region)
+static struct access *access_of(const struct indexed_region *extent)
 {
-    return access->strided ? region_meets(access->strided, region)
-                           : region_meets_range(region, access->range.start, access->range.end);
+    return CONTAINER(extent, struct access, extent);
+}
+
+/* Reads are kept apart from writes, so that a read need never look at another read. */
+static struct region_index *index_for(struct allocation *allocation, struct use use)
+{
+    return use_may_write(use) ? &allocation->writes : &allocation->reads;
 }
 
 /* Accesses go to the spare list and never back to malloc, so the cache may keep stale ones. */
 static void drop(struct accesses *accesses, struct access *access)
 {
-    interval_remove(&access->allocation->accesses, &access->range);
-    free(access->strided);
-    access->strided = NULL;
+    region_index_remove(index_for(access->allocation, access->party.use), &access->extent);
     access->allocation = NULL;
     list_remove(&accesses->by_age, &access->link);
     list_append(&accesses->spare, &access->link);
@@ -27,8 +28,9 @@ static void drop(struct accesses *accesses, struct access *access)
 
 void accesses_drop_all(struct accesses *accesses, struct allocation *allocation)
 {
-    while (allocation->accesses)
-        drop(accesses, access_of(allocation->accesses));
+    for (const struct indexed_region *extent; (extent = region_index_any(&allocation->writes)) ||
+                                              (extent = region_index_any(&allocation->reads));)
+        drop(accesses, access_of(extent));
 }
 
 /* Each new access retires up to two finished ones, so their number follows the unfinished work. */
@@ -57,9 +59,10 @@ static void forget(struct accesses *accesses, const struct knowledge *known, str
 
 struct access *accesses_find_or_insert(struct accesses *accesses, const struct knowledge *known,
                                        struct allocation *allocation, const struct region *region,
-                                       uint64_t key)
+                                       uint64_t key, struct use use)
 {
-    struct access *access = access_of(interval_find(allocation->accesses, region->address, key));
+    struct region_index *index = index_for(allocation, use);
+    struct access *access = access_of(region_index_find(index, region, key));
     if (access)
         return access;
     if (accesses->by_age.count >= limits[LIMIT_ACCESSES])
@@ -69,29 +72,40 @@ struct access *accesses_find_or_insert(struct accesses *accesses, const struct k
     access = CONTAINER(list_pop(&accesses->spare), struct access, link);
     if (!access && !(access = model_calloc(1, sizeof *access)))
         return NULL;
-    if (!region_is_linear(region) && (access->strided = model_calloc(1, sizeof *region)))
-        *access->strided = *region;
-    access->range =
-        (struct interval){.start = region->address, .end = region_end(region), .key = key};
+    if (!region_index_add(index, &access->extent, region, key)) {
+        list_append(&accesses->spare, &access->link);
+        return NULL;
+    }
     access->allocation = allocation;
-    interval_insert(&allocation->accesses, &access->range);
     list_append(&accesses->by_age, &access->link);
     return access;
 }
 
-struct access *accesses_next_unordered(struct accesses *accesses, const struct knowledge *known,
-                                       struct allocation *allocation, const struct region *region,
-                                       struct point point, const struct access *previous)
+/* The writes that may meet the region, and then the reads. */
+static struct access *next_candidate(struct unordered_search *search)
 {
-    size_t ordered = 0;
-    const struct interval *at = previous ? &previous->range : NULL;
-    while ((at = interval_next(allocation->accesses, at, region->address, region_end(region)))) {
-        struct access *access = access_of(at);
+    const struct allocation *allocation = search->allocation;
+    if (!search->among.index)
+        search->among =
+            (struct region_search){.index = &allocation->writes, .region = search->region};
+    struct access *access = access_of(region_search_next(&search->among));
+    if (access || search->writes_only || search->among.index == &allocation->reads)
+        return access;
+    search->among = (struct region_search){.index = &allocation->reads, .region = search->region};
+    return access_of(region_search_next(&search->among));
+}
+
+const struct access *accesses_next_unordered(struct accesses *accesses,
+                                             const struct knowledge *known,
+                                             struct unordered_search *search)
+{
+    for (struct access *access; (access = next_candidate(search));) {
         if (stamp_is_done(known, access->stamp))
             drop(accesses, access);
-        else if (!point_follows(known, point, access->stamp))
+        else if (!point_follows(known, search->point, access->stamp) &&
+                 (search->address = indexed_region_meets(&access->extent, search->region)))
             return access;
-        else if (++ordered > limits[LIMIT_OVERLAPS])
+        else if (++search->passed > limits[LIMIT_OVERLAPS])
             forget(accesses, known, access, LIMIT_OVERLAPS); /* or each search would take longer */
     }
     return NULL;

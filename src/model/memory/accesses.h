@@ -23,11 +23,10 @@ struct party {
 };
 
 struct access {
-    struct interval range;
+    struct indexed_region extent;
     struct allocation *allocation; /* NULL in a spare one */
     stamp stamp;
     struct party party;
-    struct region *strided; /* NULL if it is all of `range` */
     struct link link;
 };
 
@@ -38,19 +37,23 @@ struct accesses {
     struct list by_age, spare;
 };
 
-static inline struct access *access_of(const struct interval *range)
-{
-    return CONTAINER(range, struct access, range);
-}
+/* A search for the unfinished accesses of `allocation` that share a byte with `region`, and that
+ * `point` does not follow. Set the first four members. */
+struct unordered_search {
+    struct allocation *allocation;
+    const struct region *region;
+    struct point point;
+    bool writes_only;
 
-/* The first byte that the access has in common with `region`, or 0. */
-uintptr_t access_meets(const struct access *access, const struct region *region);
+    uintptr_t address; /* the first byte in common with the access that was found last */
+    struct region_search among;
+    size_t passed; /* accesses that were looked at in vain */
+};
 
-/* The next access after `previous` (or NULL) that overlaps the span of `region` and that `point`
- * does not follow. Drops the finished ones that it comes across. */
-struct access *accesses_next_unordered(struct accesses *accesses, const struct knowledge *known,
-                                       struct allocation *allocation, const struct region *region,
-                                       struct point point, const struct access *previous);
+/* The next one, or NULL. Drops the finished accesses that it comes across. */
+const struct access *accesses_next_unordered(struct accesses *accesses,
+                                             const struct knowledge *known,
+                                             struct unordered_search *search);
 
 void accesses_drop_all(struct accesses *accesses, struct allocation *allocation);
 
@@ -81,7 +84,7 @@ static inline bool frontier_precedes(const struct knowledge *known, struct point
 /* For accesses_add, whose usual path is inlined for each pointer of each launch. */
 struct access *accesses_find_or_insert(struct accesses *accesses, const struct knowledge *known,
                                        struct allocation *allocation, const struct region *region,
-                                       uint64_t key);
+                                       uint64_t key, struct use use);
 
 /* Notes that the work at `point` touches `region` of the allocation. */
 static inline ALWAYS_INLINE void accesses_add(struct accesses *accesses,
@@ -101,9 +104,10 @@ static inline ALWAYS_INLINE void accesses_add(struct accesses *accesses,
         &accesses->cache[map_key(0, region.address ^ key) >> (64 - ACCESS_CACHE_BITS)];
     struct access *access = *cached;
     if (UNLIKELY(!access || access->allocation != allocation ||
-                 access->range.start != region.address || access->range.key != key)) {
+                 access->extent.range.start != region.address || access->extent.range.key != key)) {
         const struct region in_memory = region; /* so that `region` can stay in registers */
-        access = *cached = accesses_find_or_insert(accesses, known, allocation, &in_memory, key);
+        access = *cached =
+            accesses_find_or_insert(accesses, known, allocation, &in_memory, key, use);
         if (!access)
             return;
     }

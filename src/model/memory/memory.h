@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/model/actor.h"
-#include "src/model/memory/region.h"
+#include "src/model/memory/region_index.h"
 #include "src/model/order/clock.h"
 #include "src/support/interval.h"
 #include "src/support/list.h"
@@ -31,7 +31,7 @@ struct allocation {
     stamp begins; /* of a stream-ordered allocation, which every use must follow; else 0 */
 
     /* Its unfinished accesses, and the frontiers (accesses.h) of all of them and of the writes. */
-    struct interval *accesses;
+    struct region_index reads, writes;
     struct point all_uses, all_writes;
 
     /* A sub-allocator's blocks have lifetimes of their own, but keep their accesses here. */

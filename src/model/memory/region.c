@@ -68,21 +68,44 @@ uintptr_t region_meets_range(const struct region *region, uintptr_t start, uintp
     return first < end ? first : 0;
 }
 
-/* Tiles side by side in one pitched array can be told apart without visiting their rows. */
-static bool columns_differ(const struct region *a, const struct region *b)
+struct columns region_columns(const struct region *region, size_t pitch)
 {
-    size_t pitch = a->row_pitch;
-    if (!pitch || b->row_pitch != pitch || a->slice_pitch % pitch || b->slice_pitch % pitch)
+    if (!pitch)
+        return (struct columns){0};
+    /* Rows, and then slices, either fall on the same columns or widen them. */
+    size_t width = region->width;
+    if (region->row_pitch % pitch)
+        width += (region->rows - 1) * region->row_pitch;
+    if (region->slice_pitch % pitch)
+        width += (region->slices - 1) * region->slice_pitch;
+    return width < pitch ? (struct columns){pitch, region->address % pitch, width}
+                         : (struct columns){0};
+}
+
+struct columns columns_join(struct columns a, struct columns b)
+{
+    if (a.pitch != b.pitch)
+        return (struct columns){0};
+    size_t start = a.start < b.start ? a.start : b.start;
+    size_t end = a.start + a.width > b.start + b.width ? a.start + a.width : b.start + b.width;
+    return (struct columns){a.pitch, start, end - start};
+}
+
+bool columns_exclude(struct columns columns, const struct region *region)
+{
+    struct columns other = region_columns(region, columns.pitch);
+    if (!other.pitch)
         return false;
-    size_t shift = (b->address % pitch + pitch - a->address % pitch) % pitch;
-    return shift >= a->width && shift + b->width <= pitch;
+    size_t shift = (other.start + other.pitch - columns.start) % other.pitch;
+    return shift >= columns.width && shift + other.width <= other.pitch;
 }
 
 uintptr_t region_meets(const struct region *a, const struct region *b)
 {
     if (a->rows * a->slices > b->rows * b->slices)
         return region_meets(b, a);
-    if (a->address >= region_end(b) || b->address >= region_end(a) || columns_differ(a, b))
+    if (a->address >= region_end(b) || b->address >= region_end(a) ||
+        columns_exclude(region_columns(a, a->row_pitch), b))
         return 0;
     for (size_t i = 0; i < a->rows * a->slices && !limit_is_full(LIMIT_ROWS, i); i++) {
         uintptr_t row = region_row(a, i), first = region_meets_range(b, row, row + a->width);

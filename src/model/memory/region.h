@@ -37,3 +37,17 @@ uintptr_t region_meets_range(const struct region *region, uintptr_t start, uintp
 uintptr_t region_meets(const struct region *a, const struct region *b);
 
 bool region_equals(const struct region *a, const struct region *b);
+
+/* With all memory laid out in rows of `pitch` bytes: the `width` columns from `start` on, which may
+ * wrap around. They tell apart tiles that lie side by side in a pitched array, whose spans overlap,
+ * without a visit to their rows. {0} stands for all columns. */
+struct columns {
+    size_t pitch, start, width;
+};
+
+/* Columns that cover the region, and columns that cover both `a` and `b`. */
+struct columns region_columns(const struct region *region, size_t pitch);
+struct columns columns_join(struct columns a, struct columns b);
+
+/* Whether the region certainly has no byte in the columns. */
+bool columns_exclude(struct columns columns, const struct region *region);
