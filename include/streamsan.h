@@ -15,13 +15,20 @@ struct streamsan_mismatch {
     int is_runtime;  /* `api` is a runtime function */
     int is_direct;   /* it is a driver call that no runtime made */
     int in_vendor_library;
+    int on_default_stream;
+    /* The paths of the program and libraries in its backtrace, ending with NULL. The first made
+     * the call; the checker, the driver and a shared runtime are left out. */
+    const char *const *modules;
 };
+
+/* What a judge returns. */
+enum { STREAMSAN_EXEMPT = -1, STREAMSAN_WARNING = 0, STREAMSAN_ERROR = 1 };
 
 /* For libraries that stand in for another checker, such as the cuDF ones. It replaces --expect,
  * and makes `never` the default of --fail-on. It is read at each call, so it must stay alive. */
 struct streamsan_policy {
-    void *only_stream;                                       /* NULL: any created stream will do */
-    int (*judge)(const struct streamsan_mismatch *mismatch); /* 1: an error; 0: a warning */
+    void *only_stream; /* NULL: any created stream will do */
+    int (*judge)(const struct streamsan_mismatch *mismatch);
     void (*on_error)(void); /* after the report, before the call is forwarded; it may throw */
 };
 

@@ -2,6 +2,7 @@
 
 #include "src/report/report.h"
 #include "src/stack/capture/stack.h"
+#include "src/stack/capture/trace.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -123,9 +124,25 @@ static void judge_in_scope(struct stream_use *use)
     judge_against(use, (struct expectation){stream, true});
 }
 
-static bool custom_calls_it_an_error(const struct streamsan_policy *custom,
-                                     const struct stream_use *use)
+/* Fills streamsan_mismatch.modules. */
+static void list_modules(stack_id stack, const char *paths[STACK_DEPTH + 1])
 {
+    struct trace trace;
+    stack_read(stack, &trace);
+    size_t count = 0;
+    for (size_t i = 0; i < trace.count; i++) {
+        const struct module *module = trace.objects[i] ? &trace.objects[i]->module : NULL;
+        if (module && (module->role == MODULE_USER || module->role == MODULE_VENDOR) &&
+            (!count || paths[count - 1] != module->path))
+            paths[count++] = module->path;
+    }
+    paths[count] = NULL;
+}
+
+static int ask_judge(const struct streamsan_policy *custom, const struct stream_use *use)
+{
+    if (!custom->judge)
+        return STREAMSAN_ERROR;
     const char *name = use->direct ? NULL : stack_runtime_function(use->site.stack);
     bool is_runtime = name || strstr(use->site.api, "cuda");
     char api[128];
@@ -133,8 +150,11 @@ static bool custom_calls_it_an_error(const struct streamsan_policy *custom,
     char *suffix = strstr(api, "_pt");
     if (suffix)
         *suffix = '\0';
-    return !custom->judge || custom->judge(&(struct streamsan_mismatch){
-                                 api, is_runtime, use->direct, use->in_vendor_library});
+    const char *modules[STACK_DEPTH + 1];
+    list_modules(use->site.stack, modules);
+    return custom->judge(&(struct streamsan_mismatch){api, is_runtime, use->direct,
+                                                      use->in_vendor_library,
+                                                      stream_is_default(use->stream), modules});
 }
 
 static policy_objection *judge_by_custom(struct stream_use *use,
@@ -144,7 +164,10 @@ static policy_objection *judge_by_custom(struct stream_use *use,
     if (!wrong_stream(expected, use->stream))
         return NULL;
     stream_use_locate(use);
-    bool error = custom_calls_it_an_error(custom, use);
+    int judgement = ask_judge(custom, use);
+    if (judgement == STREAMSAN_EXEMPT)
+        return NULL;
+    bool error = judgement != STREAMSAN_WARNING;
     enum disposition disposition =
         report_mismatch(use, expected, error ? SEVERITY_ERROR : SEVERITY_WARNING);
     return error && disposition == FINDING_REPORTED ? custom->on_error : NULL;
