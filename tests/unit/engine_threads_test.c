@@ -246,6 +246,61 @@ TEST source_that_takes_no_downloads_is_still_certain(void)
     PASS();
 }
 
+enum { UPLOADS = SIZE };
+
+static struct {
+    handle stream;
+    uintptr_t sources; /* a byte for each upload */
+    pthread_t comparer;
+    _Atomic int compared;
+    _Atomic bool let_in;
+} long_hold;
+
+/* Keeps the lock until the other thread sleeps on it, or has had its turn. */
+static const void *view_slowly(uintptr_t address)
+{
+    if (pthread_equal(pthread_self(), long_hold.comparer)) {
+        long_hold.compared++;
+        while (!long_hold.let_in && !engine_lock_state.has_sleepers)
+            sched_yield();
+    }
+    return (const void *)address;
+}
+
+static void *wait_and_reuse_sources(void *compared_before_turn)
+{
+    caller = (struct fake_caller){.context = context, .thread = 2};
+    while (!long_hold.compared)
+        sched_yield();
+    new_event();
+    *(int *)compared_before_turn = long_hold.compared;
+    long_hold.let_in = true;
+    sync_stream(long_hold.stream);
+    scribble(long_hold.sources + UPLOADS - 1);
+    return NULL;
+}
+
+TEST other_threads_get_turns_while_many_sources_are_compared(bool bug)
+{
+    uintptr_t data = on_device();
+    long_hold = (typeof(long_hold)){
+        .stream = new_stream(), .sources = pinned(), .comparer = pthread_self()};
+    context = caller.context;
+    for (uintptr_t i = 0; i < UPLOADS; i++)
+        transfer(copy_of(data, long_hold.sources + i, 1), long_hold.stream, 0);
+    if (bug)
+        scribble(long_hold.sources + UPLOADS - 1);
+    engine.model->reader.pinned = view_slowly;
+    pthread_t other;
+    int compared_before_turn;
+    pthread_create(&other, NULL, wait_and_reuse_sources, &compared_before_turn);
+    sync_stream(long_hold.stream);
+    pthread_join(other, NULL);
+    ASSERT(compared_before_turn < UPLOADS);
+    ASSERT_STR_EQ(bug ? "error host-buffer source-changed" : "", verdicts());
+    PASS();
+}
+
 SUITE(overlapping_calls)
 {
     static const struct twins table[] = {
@@ -268,6 +323,8 @@ SUITE(threads)
     RUN_TEST(download_that_only_passes_for_done_is_no_error);
     RUN_TEST(source_that_takes_no_downloads_is_still_certain);
     RUN_TEST(host_function_may_run_before_its_enqueue_returns);
+    RUN_TEST1(other_threads_get_turns_while_many_sources_are_compared, false);
+    RUN_TEST1(other_threads_get_turns_while_many_sources_are_compared, true);
 }
 
 GREATEST_MAIN_DEFS();
