@@ -43,6 +43,12 @@ struct streamsan_interface {
     void (*pool_alloc)(const void *pointer, size_t size, void *stream, int per_thread);
     void (*pool_free)(const void *pointer, size_t size, void *stream, int per_thread);
     void (*set_policy)(const struct streamsan_policy *policy);
+
+    /* For a test runner. The log format's page describes the inbox. */
+    int (*open_inbox)(const char *path);          /* 0, or an errno value */
+    const char *(*set_expect)(const char *value); /* NULL undoes it; returns NULL, or the problem */
+    void (*wait_for_devices)(void);               /* blocks, except during a stream capture */
+    void (*report_held_back)(void);               /* what would otherwise come at exit */
 };
 
 /* In code that is not position-independent the linker fixes a missing weak symbol at 0, so the

@@ -2,6 +2,7 @@
 #include "interpose/driver/driver.h"
 #include "interpose/entry/checker.h"
 #include "interpose/entry/entry.h"
+#include "interpose/hooks/test_runner.h"
 #include "interpose/translate/submit.h"
 #include "src/policy/policy.h"
 #include "src/report/report.h"
@@ -70,4 +71,8 @@ EXPORT const struct streamsan_interface streamsan_interface_v1 = {
     .pool_alloc = pool_alloc,
     .pool_free = pool_free,
     .set_policy = policy_set_custom,
+    .open_inbox = test_runner_open_inbox,
+    .set_expect = test_runner_set_expect,
+    .wait_for_devices = test_runner_wait_for_devices,
+    .report_held_back = test_runner_report_held_back,
 };

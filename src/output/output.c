@@ -1,5 +1,6 @@
 #include "src/output/output.h"
 
+#include "src/output/inbox.h"
 #include "src/output/log.h"
 #include "src/output/terminal.h"
 
@@ -10,6 +11,7 @@ void output_start(const struct options *options)
     log_only = options->log_only;
     terminal_start();
     log_start(options);
+    inbox_start();
 }
 
 void output_after_fork_in_child(void)

@@ -7,37 +7,56 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_NESTED_EXPECTS = 32 };
+enum { MOST_NESTED_EXPECTS = 32, NO_OVERRIDE = -1 };
 
 struct policy_state policy;
 PER_THREAD struct policy_scopes policy_scopes;
 
 static const struct options *options;
+static _Atomic int expect_override = NO_OVERRIDE;
 
 /* Kept as written, since --default-stream may not have been read yet. */
 static PER_THREAD void *pushed_streams[MOST_NESTED_EXPECTS];
 static PER_THREAD bool pushed_per_thread[MOST_NESTED_EXPECTS];
 
-static bool named_expectation(struct expectation *expected)
+static enum expect expect_in_force(void)
 {
-    *expected = (struct expectation){ANY_CREATED_STREAM, false};
-    if (options->expect == EXPECT_LEGACY)
-        expected->stream = STREAM_LEGACY;
-    if (options->expect == EXPECT_PER_THREAD)
-        expected->stream = STREAM_PER_THREAD;
-    return options->expect != EXPECT_AUTO && options->expect != EXPECT_ANY;
+    int expect = expect_override;
+    return expect == NO_OVERRIDE ? options->expect : (enum expect)expect;
 }
 
-void policy_start(const struct options *chosen)
+static bool named_expectation(struct expectation *expected)
 {
-    options = chosen;
-    if (!options_check(options, KIND_WRONG_STREAM))
+    enum expect expect = expect_in_force();
+    *expected = (struct expectation){ANY_CREATED_STREAM, false};
+    if (expect == EXPECT_LEGACY)
+        expected->stream = STREAM_LEGACY;
+    if (expect == EXPECT_PER_THREAD)
+        expected->stream = STREAM_PER_THREAD;
+    return expect != EXPECT_AUTO && expect != EXPECT_ANY;
+}
+
+static void set_fast_path(void)
+{
+    if (!options || !options_check(options, KIND_WRONG_STREAM))
         return;
     struct expectation expected;
     bool named = named_expectation(&expected);
     policy.barred[STREAM_LEGACY] = named && wrong_stream(expected, STREAM_LEGACY);
     policy.barred[STREAM_PER_THREAD] = named && wrong_stream(expected, STREAM_PER_THREAD);
-    policy.compares_modules = options->expect == EXPECT_AUTO;
+    policy.compares_modules = expect_in_force() == EXPECT_AUTO;
+}
+
+void policy_start(const struct options *chosen)
+{
+    options = chosen;
+    set_fast_path();
+}
+
+void policy_override_expect(const enum expect *expect)
+{
+    expect_override = expect ? (int)*expect : NO_OVERRIDE;
+    set_fast_path();
 }
 
 void policy_expect_push(void *stream, int per_thread)

@@ -4,6 +4,7 @@
 
 #include "src/options/options.h"
 #include "src/output/counters.h"
+#include "src/output/inbox.h"
 #include "src/policy/mixed_defaults.h"
 #include "src/policy/wrong_stream.h"
 #include "src/stack/loaded/modules.h"
@@ -20,6 +21,9 @@ void policy_ignore_end(void);
 void policy_set_custom(const struct streamsan_policy *policy);
 bool policy_is_custom(void);
 
+/* Replaces --expect for all threads; NULL puts it back. May come before policy_start. */
+void policy_override_expect(const enum expect *expect);
+
 /* What `stream` means in a file built with, or without, per-thread default streams. */
 handle policy_stream_named(void *stream, int per_thread);
 
@@ -31,8 +35,8 @@ policy_objection *policy_judge(struct stream_use *use, const void *caller);
 /* The rest is the fast path, inline because it runs on every call. */
 
 struct policy_state {
-    bool compares_modules; /* --expect=auto */
-    bool barred[3];        /* by default stream */
+    atomic_bool compares_modules; /* --expect=auto */
+    atomic_bool barred[3];        /* by default stream */
     const struct streamsan_policy *_Atomic custom;
 };
 
@@ -45,7 +49,7 @@ extern PER_THREAD struct policy_scopes policy_scopes;
 
 static inline bool policy_ignoring(void)
 {
-    return policy_scopes.ignoring > 0;
+    return policy_scopes.ignoring > 0 || inbox_ignores();
 }
 
 static inline void policy_count(handle stream)

@@ -1,5 +1,6 @@
 #include "src/report/report.h"
 
+#include "src/output/inbox.h"
 #include "src/output/locks.h"
 #include "src/output/log.h"
 #include "src/output/output.h"
@@ -65,10 +66,22 @@ static enum disposition disposition_of(const struct tally *tally)
     return tally->suppressed_by ? FINDING_SUPPRESSED : FINDING_REPORTED;
 }
 
+/* A repeat in another test is worded anew, so that this test fails too and shows its own frames. */
+static bool is_due_in_inbox(const struct tally *tally)
+{
+    return !tally->suppressed_by && tally->delivered_in != inbox_phase();
+}
+
+static bool fails_run(enum severity severity)
+{
+    return options->fail_on == FAIL_ON_WARNING ||
+           (options->fail_on == FAIL_ON_ERROR && severity == SEVERITY_ERROR);
+}
+
 static enum disposition count_if_seen(uint64_t key)
 {
     struct tally *tally = shared_map_get(&seen, key);
-    if (!tally)
+    if (!tally || is_due_in_inbox(tally))
         return FINDING_UNSEEN;
     tallies_count(tally);
     return disposition_of(tally);
@@ -113,6 +126,10 @@ enum disposition report_submit(const struct finding *finding)
     struct tally *tally = tallies_add(&resolved, &fresh);
     if (fresh)
         output_print_finding(&resolved.record);
+    if (is_due_in_inbox(tally)) {
+        tally->delivered_in = inbox_phase();
+        inbox_deliver(&resolved.record, fails_run(finding->severity));
+    }
     bag_free(&resolved.bag);
     remember(&seen, key, tally);
     if (fresh && finding->severity == SEVERITY_ERROR && options)
@@ -180,8 +197,8 @@ bool report_finish(bool abrupt)
     bool used_cuda = !forked || totals.counters[COUNTER_CALLS] || tallies_first();
     if (used_cuda && !atomic_exchange(&finished, true))
         summary_write(&totals, abrupt);
-    return options->fail_on != FAIL_ON_NEVER &&
-           (totals.errors || (options->fail_on == FAIL_ON_WARNING && totals.warnings));
+    return (totals.errors && fails_run(SEVERITY_ERROR)) ||
+           (totals.warnings && fails_run(SEVERITY_WARNING));
 }
 
 void report_before_fork(void)

@@ -16,6 +16,7 @@ struct tally {
     char id[17];                      /* empty if it is not in the log */
     char *where;                      /* "kind in function file:line: call", escaped; or NULL */
     struct descriptor shown_on;
+    _Atomic uint32_t delivered_in; /* the last inbox_phase in which it went to the inbox */
     struct tally *_Atomic next;
 };
 

@@ -53,9 +53,11 @@ void command_run(char *const *words)
     }
     /* A test runner may have swallowed what the processes printed. */
     present_findings(&invocation.results, is_unshown);
+    if (invocation.options.log_only)
+        present_notes(&invocation);
     present_problems(&invocation);
     present_whole_run(&invocation);
-    if (needs_totals(&invocation.results))
+    if (invocation.options.log_only || needs_totals(&invocation.results))
         present_totals(&invocation);
 
     struct text name = {0};

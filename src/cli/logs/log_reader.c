@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Far above any real finding. It bounds the memory that a damaged file can take. */
 enum { LONGEST_LINE = 16 << 20 };
@@ -150,6 +151,19 @@ static void take_finding(struct reading *reading, const json_t *line)
         own->count = member_count(line, "count");
 }
 
+/* A test runner removes its inbox once it has shown what came. One that crashed has left it. */
+static void take_delivery(struct reading *reading, const json_t *line)
+{
+    const struct own_finding *own = find_own(reading, line);
+    const char *inbox = member_string(line, "inbox"), *test = member_string(line, "test");
+    if (!own || !inbox)
+        return;
+    struct results_entry *entry = &reading->results->entries[own->entry];
+    entry->shown |= access(inbox, F_OK) != 0;
+    if (test && *test)
+        counts_add(&entry->tests, test, 1);
+}
+
 static void take_note(struct reading *reading, const json_t *line)
 {
     if (member_string(line, "message"))
@@ -184,13 +198,10 @@ static const struct {
     const char *type;
     void (*take)(struct reading *reading, const json_t *line);
 } line_types[] = {
-    {"process", take_process},
-    {"finding", take_finding},
-    {"count", take_count},
-    {"note", take_note},
-    {"progress", take_progress},
-    {"summary", take_summary},
-    {"suppression", take_suppression},
+    {"process", take_process}, {"finding", take_finding},
+    {"count", take_count},     {"delivery", take_delivery},
+    {"note", take_note},       {"progress", take_progress},
+    {"summary", take_summary}, {"suppression", take_suppression},
 };
 
 static void take_line(struct reading *reading, const struct text *bytes, enum line_end end)

@@ -68,7 +68,7 @@ size_t results_processes(const struct results *results, enum stream_mode mode)
 
 json_t *entry_labels(const struct results *results, const struct results_entry *entry)
 {
-    json_t *labels = must(json_object());
+    json_t *labels = must(entry->tests ? json_deep_copy(entry->tests) : json_object());
     for (size_t i = 0; i < entry->sighting_count; i++) {
         const char *label = results->processes[entry->sightings[i].process].label;
         if (label)
@@ -105,6 +105,7 @@ static void entry_free(struct results_entry *entry)
         free((void *)entry->record.operations[i].frames);
     free((void *)entry->record.operations);
     free(entry->sightings);
+    json_decref(entry->tests);
 }
 
 void results_filter(struct results *results,

@@ -35,7 +35,8 @@ struct results_entry {
     struct record record; /* as first seen; its count is the sum */
     struct sighting *sightings;
     size_t sighting_count;
-    bool shown; /* a process has printed it where this command prints */
+    bool shown;    /* a process has printed it where this command prints, or a test runner has */
+    json_t *tests; /* counts by the name that a test runner gave, or NULL */
 };
 
 struct results {
