@@ -10,18 +10,19 @@ static struct memory_info describe_memory(uintptr_t address)
     unsigned type = 0, managed = 0, synchronous = 0;
     CUdeviceptr base = 0;
     size_t size = 0;
+    int device = 0;
     CUpointer_attribute asked[] = {
         CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
         CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-        CU_POINTER_ATTRIBUTE_RANGE_SIZE};
-    void *answers[] = {&type, &managed, &synchronous, &base, &size};
+        CU_POINTER_ATTRIBUTE_RANGE_SIZE,  CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    void *answers[] = {&type, &managed, &synchronous, &base, &size, &device};
     if (this_thread.in_host_function ||
         DRIVER_ASK(pointer_attributes, COUNT_OF(asked), asked, answers, address) != CUDA_SUCCESS)
         return (struct memory_info){.kind = MEMORY_UNKNOWN};
     if (!type)
         return (struct memory_info){.kind = MEMORY_PAGEABLE};
     enum memory_kind kind = type == CU_MEMORYTYPE_HOST ? MEMORY_PINNED : MEMORY_DEVICE;
-    return (struct memory_info){managed ? MEMORY_MANAGED : kind, base, size, synchronous};
+    return (struct memory_info){managed ? MEMORY_MANAGED : kind, base, size, synchronous, device};
 }
 
 static struct capture_state capture_state(handle stream)

@@ -1,5 +1,6 @@
 /* Memory that comes and goes: allocations, registrations and mappings. */
 #include "interpose/driver/backend.h"
+#include "interpose/driver/driver.h"
 #include "interpose/translate/translate.h"
 #include "src/support/map.h"
 
@@ -72,7 +73,16 @@ static void mapping(struct driver_call *state)
         state->op.backing = map_key(ARG(call, backing), ARG(call, offset));
 }
 
+/* cuMemCreate makes pinned host memory too. */
+static void mapped(struct driver_call *state)
+{
+    CUmemAllocationProp properties;
+    if (DRIVER_ASK(backing_properties, &properties, ARG(&state->call, backing)) == CUDA_SUCCESS &&
+        properties.location.type != CU_MEM_LOCATION_TYPE_DEVICE)
+        state->op.memory = MEMORY_PINNED;
+}
+
 const struct translator as_register = {.type = OP_ALLOC, .before = registration};
 const struct translator as_unregister = {.type = OP_FREE, .before = registration};
-const struct translator as_map = {.type = OP_ALLOC, .before = mapping};
+const struct translator as_map = {.type = OP_ALLOC, .before = mapping, .after = mapped};
 const struct translator as_unmap = {.type = OP_FREE, .before = mapping};

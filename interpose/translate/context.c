@@ -30,11 +30,16 @@ static void created(struct driver_call *state)
     state->op.context = call_output(state);
 }
 
+/* A green context belongs to its device's primary context, which the program need not have retained
+ * yet. The green context keeps it alive, so to retain and release it here changes nothing. */
 static void green_created(struct driver_call *state)
 {
-    const struct primary *primary = primary_of(state);
+    CUdevice device = (CUdevice)ARG32(&state->call, device);
+    CUcontext parent = NULL;
+    if (DRIVER_ASK(retain_primary, &parent, device) == CUDA_SUCCESS)
+        DRIVER_ASK(release_primary, device);
     state->op.context = driver_green_context(call_output(state));
-    state->op.parent_context = primary ? primary->context : 0;
+    state->op.parent_context = (handle)parent;
 }
 
 static void destroying(struct driver_call *state)

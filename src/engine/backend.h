@@ -9,6 +9,7 @@ struct memory_info {
     uintptr_t base; /* the allocation, if the driver knows one */
     size_t size;
     bool synchronous; /* SYNC_MEMOPS: every blocking copy or memset waits */
+    int device;       /* the ordinal of the device that holds it */
 };
 
 /* Bytes that a kernel really touched: bit i of `mask` is address + i, and the same again for each

@@ -1,5 +1,7 @@
 #include "src/engine/discovery.h"
 
+#include "src/stack/capture/stack.h"
+
 enum { SMALLEST_PAGE = 4096 };
 
 static bool is_certain(const struct allocation *allocation)
@@ -91,12 +93,25 @@ void discover_region(struct turn *turn, const struct region *region)
         discover(turn, region->address, region_end(region) - region->address);
 }
 
+/* With HMM or ATS, a kernel can use memory from malloc. Only a parameter is taken to mean that: a
+ * struct's padding often holds old host pointers, and NVIDIA's libraries pass on unused ones. */
+static bool reaches_host(struct turn *turn, const struct slot *slot, uintptr_t word)
+{
+    char byte;
+    return slot->is_parameter && !stack_in_vendor_library(turn->op->site.stack) &&
+           !memory_find(&turn->model->memory, word) && engine.backend->read_host(&byte, word, 1);
+}
+
 void discover_arguments(struct turn *turn, const struct launch *launch)
 {
-    const struct kernel_facts *facts = inference_facts(launch);
+    struct kernel_facts *facts = inference_facts(launch);
     for (uint32_t i = 0; facts && i < facts->slot_count; i++) {
         uintptr_t word = slot_word(launch, &facts->slots[i]);
-        if (inference_should_ask(word, memory_find(&turn->model->memory, word)))
-            discover(turn, word, 1);
+        if (!inference_should_ask(word, memory_find(&turn->model->memory, word)))
+            continue;
+        discover(turn, word, 1);
+        struct slot *slot = &facts->slots[i]; /* another thread may have moved it meanwhile */
+        if (!slot->reaches_host && slot_word(launch, slot) == word)
+            slot->reaches_host = reaches_host(turn, slot, word);
     }
 }

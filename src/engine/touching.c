@@ -144,9 +144,14 @@ static void touch_allocation(struct submission *submission, struct allocation *a
     if (UNLIKELY(allocation_is_on_host(allocation)) && writes)
         touch_host(submission, allocation, region);
 
-    /* Pageable memory may have been freed and allocated again unseen, so it is in no race. */
-    if (UNLIKELY(allocation->kind == MEMORY_PAGEABLE || submission->party.quiet)) {
+    /* Pageable memory may be freed and allocated again unseen, so a copy's use of it is in no race
+     * with later work. It is still checked against the kernels that were given the memory. */
+    if (UNLIKELY(allocation->kind == MEMORY_PAGEABLE) && use_is_observed(use)) {
+        if (!frontier_precedes(known, allocation->kernel_writes, submission->point))
+            search(submission, allocation, region);
         submission->party.quiet = true;
+    }
+    if (UNLIKELY(submission->party.quiet)) {
         if (!writes || !allocation_is_on_host(allocation))
             return;
     } else if (LIKELY(!submission->party.recorded)) {
@@ -200,6 +205,16 @@ static void note_kernel_write(struct submission *submission, const struct argume
                            argument->address, 0);
 }
 
+/* Pageable memory has no known bounds, and uploads from it are staged unchecked. So the launch also
+ * counts, once, as one whose memory is unknown. */
+static void note_pageable_write(struct submission *submission, struct allocation *pageable)
+{
+    struct model *model = submission->turn->model;
+    if (model->opaque_serial != submission->party.serial)
+        submission_touch_unknown(submission);
+    frontier_add(&model->order.known, &pageable->kernel_writes, submission->point);
+}
+
 /* The usual case, in which touch() would find nothing to check: live device memory whose allocation
  * and accesses are all on this lane. */
 static inline bool is_private(const struct allocation *allocation, uint32_t lane)
@@ -216,6 +231,10 @@ static __attribute__((noinline)) bool touch_argument(struct submission *submissi
 {
     struct region byte = region_linear(argument->address, 1);
     touch(submission, argument->allocation, &byte, argument->use);
+    if (argument->allocation->kind == MEMORY_PAGEABLE && use_may_write(argument->use)) {
+        note_pageable_write(submission, argument->allocation);
+        return true;
+    }
     bool writes_pinned = argument->allocation->kind == MEMORY_PINNED &&
                          !argument->allocation->is_freed && use_may_write(argument->use);
     if (writes_pinned)

@@ -40,7 +40,7 @@ static void staged_upload(bool bug)
 
 static void synchronous_memops(bool bug)
 {
-    fake.symbol = (struct memory_info){MEMORY_DEVICE, on_device(), SIZE, !bug};
+    fake.symbol = (struct memory_info){MEMORY_DEVICE, on_device(), SIZE, !bug, 0};
     blocking_copy(fake.symbol.base, 0, STREAM_LEGACY);
     clear(fake.symbol.base, new_stream());
 }
@@ -119,7 +119,7 @@ static void green_context_covers_only_itself(bool bug)
 
 static void symbol_is_discovered(bool bug)
 {
-    fake.symbol = (struct memory_info){MEMORY_DEVICE, device_address(2 * SIZE), 2 * SIZE, false};
+    fake.symbol = (struct memory_info){MEMORY_DEVICE, device_address(2 * SIZE), 2 * SIZE, false, 0};
     copy(fake.symbol.base, pinned(), new_stream());
     copy(fake.symbol.base + (bug ? SIZE - 1 : SIZE), pinned(), new_stream());
 }
@@ -168,7 +168,7 @@ static void race_past(void (*flag)(handle stream), bool bug)
 
 static void write_value(handle stream)
 {
-    call((struct operation){OP_SIGNAL, .stream = stream, .address = pinned()});
+    call((struct operation){OP_SIGNAL, .stream = stream, .address = pinned(), .size = 4});
 }
 
 static void download_8_bytes(handle stream)

@@ -5,6 +5,7 @@
 #include "src/engine/ops/handlers.h"
 #include "src/engine/watching.h"
 #include "src/model/order/unconfirmed.h"
+#include "src/stack/capture/stack.h"
 
 static struct graph *graph_of(const struct turn *turn)
 {
@@ -71,11 +72,13 @@ static void node_enabled(struct turn *turn)
 
 const struct handler node_enable_handler = {.succeeded = node_enabled};
 
-static void describe_node(struct actor *actor, const struct node *node)
+/* A node's work belongs to whoever made the captured call, not to whoever launches the graph. */
+static void describe_node(const struct turn *turn, struct party *party, const struct node *node)
 {
-    actor->kernel = node->work.type == OP_KERNEL ? node->work.launch.kernel : NULL;
-    actor->node_api = node->api;
-    actor->node_stack = node->stack;
+    party->actor.kernel = node->work.type == OP_KERNEL ? node->work.launch.kernel : NULL;
+    party->actor.node_api = node->api;
+    party->actor.node_stack = node->stack;
+    party->vendor = stack_in_vendor_library(node->stack ? node->stack : turn->op->site.stack);
 }
 
 /* If another allocation has the address, the program may have meant that; and a word in a struct
@@ -102,7 +105,7 @@ static void check_addresses(struct turn *turn, struct party *party, struct node 
 static bool prepare_node(struct turn *turn, struct party *party, struct node *node)
 {
     if (!turn_is_ignored(turn)) {
-        describe_node(&party->actor, node);
+        describe_node(turn, party, node);
         check_addresses(turn, party, node);
         if ((node->unowned_source || node->unowned_destination) &&
             options_check(engine.options, KIND_HOST_BUFFER))
@@ -221,7 +224,7 @@ static void run_nodes(struct submission *submission, struct graph *graph)
         const struct node *node = &graph->nodes[index];
         if (node->disabled)
             continue;
-        describe_node(&submission->party.actor, node);
+        describe_node(submission->turn, &submission->party, node);
         submission->party.recorded =
             submission->turn->op->recording && node->work.type == OP_KERNEL;
         submission->freed_checked = node->freed_checked;

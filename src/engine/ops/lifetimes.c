@@ -199,10 +199,6 @@ static void freed(struct turn *turn)
     submission_end(&submission, NULL);
     if (begun)
         episodes_close_free(turn, begun);
-    /* Nothing says that these do not wait for other work as well. */
-    if (op->allocator == ALLOCATOR_REGISTERED ||
-        (carried->completion && model->order.contexts.count > 1))
-        order_maybe_learn_all(&model->order);
 }
 
 static void not_freed(struct turn *turn)

@@ -50,15 +50,34 @@ static bool may_wait(const struct operation *op, const struct transfer *transfer
     return managed && from == MEMORY_PAGEABLE;
 }
 
-/* CU_POINTER_ATTRIBUTE_SYNC_MEMOPS makes every blocking call on that memory wait. */
-static bool is_synchronous(const struct transfer *transfer)
+static struct memory_info describe_side(const struct region *side)
+{
+    return side->width ? engine.backend->describe_memory(side->address) : (struct memory_info){0};
+}
+
+/* A blocking copy between two devices is a peer copy, whichever function makes it. */
+static void note_peers(struct turn *turn, const struct transfer *transfer)
+{
+    struct memory *memory = &turn->model->memory;
+    struct operation *op = turn->op;
+    if (op->flags & OP_PEER)
+        return;
+    op->flags |= OP_PEER;
+    op->peer_contexts[0] = memory_holder(memory, transfer->destination.address)->context;
+    op->peer_contexts[1] = memory_holder(memory, transfer->source.address)->context;
+}
+
+/* For a blocking call that, by the kinds of its memory, may return before it is complete. */
+static void ask_driver(struct turn *turn, const struct transfer *transfer)
 {
     engine_unlock();
-    const struct region *to = &transfer->destination, *from = &transfer->source;
-    bool synchronous = (to->width && engine.backend->describe_memory(to->address).synchronous) ||
-                       (from->width && engine.backend->describe_memory(from->address).synchronous);
+    struct memory_info to = describe_side(&transfer->destination);
+    struct memory_info from = describe_side(&transfer->source);
     engine_lock();
-    return synchronous;
+    if (to.synchronous || from.synchronous)
+        turn->carried->completion = COMPLETES_ITSELF;
+    if (to.kind == MEMORY_DEVICE && from.kind == MEMORY_DEVICE && to.device != from.device)
+        note_peers(turn, transfer);
 }
 
 bool transfer_prepare(struct turn *turn, const struct transfer *transfer)
@@ -92,8 +111,8 @@ static void before_transfer(struct turn *turn, const struct transfer *transfer)
     bool blocking = turn->op->flags & OP_BLOCKING;
     if (transfer->source_order == SOURCE_CLASSIC)
         carried->completion = completion_of(to, from, blocking);
-    if (blocking && carried->completion != COMPLETES_ITSELF && is_synchronous(transfer))
-        carried->completion = COMPLETES_ITSELF;
+    if (blocking && carried->completion != COMPLETES_ITSELF)
+        ask_driver(turn, transfer);
     check_freed(turn, &transfer->destination, use_observed(ACCESS_WRITE));
     check_freed(turn, &transfer->source, use_observed(ACCESS_READ));
     bool small_download = transfer_prepare(turn, transfer);
@@ -128,17 +147,29 @@ void transfer_touch(struct submission *submission, const struct transfer *transf
     submission_touch_region(submission, &transfer->destination, use_observed(ACCESS_WRITE));
 }
 
-/* A blocking peer copy is serialized with all work of the three contexts, before and after it. */
+/* Memory from a pool or from cuMemCreate need not lie on the device of the context that was current
+ * when it was allocated. If the two sides show one context, any may be the other side's. */
+static bool is_peer(const struct operation *op, const struct context *context)
+{
+    const handle *peers = op->peer_contexts;
+    return context->id == op->context || context->id == peers[0] || context->id == peers[1] ||
+           peers[0] == peers[1];
+}
+
+/* A blocking peer copy is serialized with all work of the current context and of both sides',
+ * before and after it. */
 static void join_peers(struct turn *turn, struct stream *stream, bool after)
 {
     struct order *order = &turn->model->order;
-    const handle ids[] = {turn->op->context, turn->op->peer_contexts[0],
-                          turn->op->peer_contexts[1]};
-    for (size_t i = 0; i < COUNT_OF(ids); i++) {
-        struct context *context = order_context(order, ids[i]);
-        if (context && after) {
+    order_context(order, turn->op->peer_contexts[0]); /* either may have had no work so far */
+    order_context(order, turn->op->peer_contexts[1]);
+    size_t cursor = 0;
+    for (struct context *context; (context = map_next(&order->contexts, &cursor));) {
+        if (!is_peer(turn->op, context))
+            continue;
+        if (after) {
             order_context_wait(order, context, stream->point);
-        } else if (context) {
+        } else {
             struct point all = order_context_point(order, context);
             order_wait(order, stream, all);
             point_release(&all);

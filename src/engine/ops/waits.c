@@ -36,7 +36,7 @@ const struct handler unknown_handler = {.before = before_unknown};
 
 static struct region signalled_word(const struct operation *op)
 {
-    return region_linear(op->address, op->address ? sizeof(uint64_t) : 0);
+    return region_linear(op->address, op->size);
 }
 
 static void before_signal(struct turn *turn)
@@ -110,23 +110,28 @@ void event_record(struct turn *turn, handle event, struct point point, bool earl
     record_as_of(turn_event(turn, event), turn->outbox.serial, point, early);
 }
 
-/* What another thread enqueues during the call may come behind the record, so must not count. */
-static void before_record(struct turn *turn)
+/* What another thread enqueues during the call may come behind the record, so must not count. The
+ * call carries `point`, and releases it. Another process may see a shared event complete. */
+static void begin_record(struct turn *turn, struct point point)
 {
     const struct handle_entry *entry = turn_event(turn, turn->op->event);
-    struct stream *stream = entry ? enqueue_other(turn) : NULL;
-    if (!stream)
-        return;
-    turn->carried->covered = point_retain(stream->point);
+    turn->carried->covered = point;
     turn->carried->serial = turn->outbox.serial;
-    if (entry->event.shared)
-        turn_maybe_learn(turn, stream->point);
+    if (entry && entry->event.shared)
+        turn_maybe_learn(turn, point);
+}
+
+static void before_record(struct turn *turn)
+{
+    struct stream *stream = turn_event(turn, turn->op->event) ? enqueue_other(turn) : NULL;
+    if (stream)
+        begin_record(turn, point_retain(stream->point));
 }
 
 static void recorded(struct turn *turn)
 {
     const struct carried *carried = turn->carried;
-    if (carried->covered.own)
+    if (carried->serial)
         record_as_of(turn_event(turn, turn->op->event), carried->serial, carried->covered, false);
 }
 
@@ -242,21 +247,32 @@ static void context_synchronized(struct turn *turn)
 const struct handler context_sync_handler = {.before = before_context_sync,
                                              .succeeded = context_synchronized};
 
-static void context_recorded(struct turn *turn)
+static void before_context_record(struct turn *turn)
 {
-    struct point all = context_point(turn, turn->op->context);
-    event_record(turn, turn->op->event, all, false);
-    point_release(&all);
+    begin_record(turn, context_point(turn, turn->op->context));
 }
 
-const struct handler context_record_handler = {.succeeded = context_recorded};
+const struct handler context_record_handler = {.before = before_context_record,
+                                               .succeeded = recorded};
 
+/* A wait for an interprocess event is an unseen wait, which needs a place in the order. It gets a
+ * stream of its own, which all the context's later work follows. */
 static void context_waited(struct turn *turn)
 {
-    struct context *context = order_context(&turn->model->order, turn->op->context);
-    const struct handle_entry *entry = turn_event(turn, turn->op->event);
-    if (context && entry)
-        order_context_wait(&turn->model->order, context, entry->event.point);
+    struct order *order = &turn->model->order;
+    const struct carried *carried = turn->carried;
+    struct context *context = order_context(order, turn->op->context);
+    if (!context)
+        return;
+    order_context_wait(order, context, carried->covered);
+    order_context_wait(order, context, carried->maybe_covered);
+    struct stream *waiter = carried->may_signal ? order_new_stream(order, context, false) : NULL;
+    if (!waiter)
+        return;
+    order_enqueue(order, waiter);
+    order_mark_unseen_wait(order, waiter);
+    order_context_wait(order, context, waiter->point);
+    order_end_stream(order, waiter);
 }
 
-const struct handler context_wait_handler = {.succeeded = context_waited};
+const struct handler context_wait_handler = {.before = before_wait, .succeeded = context_waited};

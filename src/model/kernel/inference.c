@@ -9,7 +9,7 @@
 enum { WORD = sizeof(uintptr_t), LARGE_STRUCT = 512 };
 
 static void add_slots(struct kernel_facts *facts, const struct kernel *kernel, uint32_t index,
-                      enum parameter_type type)
+                      enum parameter_type type, bool typed)
 {
     static const struct use uses[] = {
         [PARAMETER_OTHER] = {ACCESS_UNKNOWN, EVIDENCE_INFERRED},
@@ -21,12 +21,13 @@ static void add_slots(struct kernel_facts *facts, const struct kernel *kernel, u
     /* A large struct usually holds arrays, whose unused elements keep old pointers. */
     if (parameter->size >= LARGE_STRUCT)
         use.evidence = EVIDENCE_UNDECIDED;
+    bool is_parameter = parameter->size == WORD && (type != PARAMETER_OTHER || !typed);
     size_t end = (size_t)parameter->offset + parameter->size;
     for (size_t at = ((size_t)parameter->offset + WORD - 1) / WORD * WORD;
          at + WORD <= end && at + WORD <= kernel->argument_bytes &&
          facts->slot_count < kernel->argument_bytes / WORD && facts->slot_count < MAX_SLOTS;
          at += WORD)
-        facts->slots[facts->slot_count++] = (struct slot){(uint32_t)at, use};
+        facts->slots[facts->slot_count++] = (struct slot){(uint32_t)at, use, is_parameter, false};
 }
 
 static struct kernel_facts *new_facts(const struct kernel *kernel)
@@ -34,11 +35,11 @@ static struct kernel_facts *new_facts(const struct kernel *kernel)
     enum parameter_type *types = model_calloc(kernel->parameter_count, sizeof *types);
     if (!types)
         return NULL;
-    signature_read(kernel->name, types, kernel->parameter_count);
+    bool typed = signature_read(kernel->name, types, kernel->parameter_count);
     struct kernel_facts *facts =
         model_calloc(1, sizeof *facts + kernel->argument_bytes / WORD * sizeof(struct slot));
     for (uint32_t i = 0; facts && i < kernel->parameter_count; i++)
-        add_slots(facts, kernel, i, types[i]);
+        add_slots(facts, kernel, i, types[i], typed);
     free(types);
     return facts;
 }
@@ -64,6 +65,10 @@ bool inference_run(struct memory *memory, struct kernel_facts *facts, const stru
         struct allocation *allocation = memory_find(memory, word);
         if (UNLIKELY(!asked && inference_should_ask(word, allocation)))
             return false;
+        if (UNLIKELY(!allocation) && slot->reaches_host) {
+            *next++ = (struct argument){word, &memory->pageable, slot->use};
+            continue;
+        }
         if (UNLIKELY(!allocation)) {
             /* Structs carry stale words, so this slot is ignored for good. */
             facts->slot_count--;

@@ -8,6 +8,8 @@
 struct slot {
     uint32_t offset;
     struct use use;
+    bool is_parameter : 1; /* a whole parameter, which is a pointer as far as the name tells */
+    bool reaches_host : 1; /* it has pointed to pageable memory: see discover_arguments */
 };
 
 /* What has been learned about a kernel. It lives as long as the kernel does. */
@@ -26,7 +28,7 @@ static inline uintptr_t slot_word(const struct launch *launch, const struct slot
     return word;
 }
 
-/* A word that points into an allocation. */
+/* A word that points into an allocation, or into `pageable`. */
 struct argument {
     uintptr_t address;
     struct allocation *allocation;
