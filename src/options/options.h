@@ -20,6 +20,7 @@ struct options {
     enum on_error on_error;
     bool require_cuda;
     bool quiet;
+    bool verbose;
     bool keep_status; /* a launcher judges the run, so each process keeps its own exit status */
     const char *log_dir;
     const char *suppressions;
