@@ -1,6 +1,7 @@
 #include "interpose/process/settings.h"
 
 #include "interpose/linker/loader.h"
+#include "src/support/escape.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,7 +42,9 @@ bool settings_read(struct options *options, enum settings_source first, struct t
 
 void settings_refuse(const struct text *error)
 {
-    dprintf(STDERR_FILENO, "==%d== streamsan: %s\n", getpid(), text_string(error));
+    struct text words = {0};
+    escape_text(&words, text_string(error));
+    dprintf(STDERR_FILENO, "==%d== streamsan: %s\n", getpid(), text_string(&words));
     (void)fflush(NULL);
     loader_next()->exit(EXIT_USAGE);
     __builtin_unreachable();

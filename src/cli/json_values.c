@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 const char *member_string(const json_t *object, const char *key)
 {
@@ -56,6 +57,6 @@ json_t *json_text(const char *string)
 void text_add_json(struct text *out, const json_t *value, size_t flags)
 {
     char *dump = must(json_dumps(value, flags | JSON_ENCODE_ANY));
-    text_puts(out, dump);
+    escape_dumped_json(out, dump, strlen(dump));
     free(dump);
 }

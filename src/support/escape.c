@@ -24,10 +24,12 @@ static size_t decode(const unsigned char *bytes, size_t available, uint32_t *cha
     return *character < least[length] || *character > 0x10ffff || surrogate ? 0 : length;
 }
 
-/* Controls, line separators, direction overrides, and the two characters that XML forbids. */
+/* Controls, line separators, direction marks and overrides, and the two characters that XML
+ * forbids. */
 static bool is_unsafe(uint32_t character)
 {
-    return character < 0x20 || (character >= 0x7f && character <= 0x9f) ||
+    return character < 0x20 || (character >= 0x7f && character <= 0x9f) || character == 0x61c ||
+           character == 0x200e || character == 0x200f ||
            (character >= 0x2028 && character <= 0x202e) ||
            (character >= 0x2066 && character <= 0x2069) || character == 0xfffe ||
            character == 0xffff;
@@ -63,6 +65,22 @@ void escape_invalid_utf8(struct text *out, const char *string)
             text_printf(out, "\\x%02x", (unsigned char)string[at]);
         at += size ? size : 1;
     }
+}
+
+void escape_dumped_json(struct text *out, const char *json, size_t length)
+{
+    size_t copied = 0;
+    for (size_t at = 0, size; at < length; at += size ? size : 1) {
+        uint32_t character;
+        size = decode((const unsigned char *)json + at, length - at, &character);
+        /* Controls below the space are escaped already, or are the line ends between values. */
+        if (!size || character < ' ' || !is_unsafe(character))
+            continue;
+        text_add(out, json + copied, at - copied);
+        text_printf(out, "\\u%04x", character);
+        copied = at + size;
+    }
+    text_add(out, json + copied, length - copied);
 }
 
 void escape_json(struct text *out, const char *string)

@@ -13,3 +13,7 @@ void escape_invalid_utf8(struct text *out, const char *string);
 
 /* A quoted JSON string, or null. Bytes that are not UTF-8 become the text \xNN. */
 void escape_json(struct text *out, const char *string);
+
+/* Copies JSON that a library wrote. The characters that JSON allows raw but escape_text does not,
+ * such as U+009B and U+202E, become \uNNNN, which parses to the same value. */
+void escape_dumped_json(struct text *out, const char *json, size_t length);

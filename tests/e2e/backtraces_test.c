@@ -276,7 +276,7 @@ SUITE(hosts)
     RUN_TEST(a_thread_with_a_small_stack_gets_its_lines);
     RUN_TESTp(each_python_line_is_a_finding, "python3");
     /* Each version lays its frames out differently, so try all that are installed. */
-    for (int minor = 9; minor <= 14; minor++) {
+    for (int minor = 9; minor <= 15; minor++) {
         const char *python = format("python3.%d", minor);
         if (!starts(python))
             continue;

@@ -102,6 +102,16 @@ TEST a_bad_option_does_not_turn_require_cuda_off(const char *options)
     PASS();
 }
 
+TEST a_bad_option_is_quoted_as_text(void)
+{
+    struct run result =
+        run("STREAMSAN_OPTIONS='require_cuda:expect=\033[2J' LD_PRELOAD=%s /bin/true", CHECKER);
+    ASSERT_EQ(2, result.status);
+    ASSERT_CONTAINS(result.err, "\\x1b[2J");
+    ASSERT_LACKS(result.err, "\033");
+    PASS();
+}
+
 TEST a_small_driver_double_is_seen(const char *function, const char *summary)
 {
     struct run result = run("STREAMSAN_OPTIONS=expect=per-thread LD_PRELOAD=%s %s %s", CHECKER,
@@ -123,6 +133,7 @@ int main(int argc, char **argv)
     RUN_TEST(on_error_stops_the_program_at_the_call);
     RUN_TEST(a_bad_option_stops_the_program);
     RUN_TEST(require_cuda_fails_a_program_without_it);
+    RUN_TEST(a_bad_option_is_quoted_as_text);
     RUN_TESTp(a_bad_option_does_not_turn_require_cuda_off, "require_cuda=1:expct=legacy");
     RUN_TESTp(a_bad_option_does_not_turn_require_cuda_off, "require_cdua=1");
     RUN_TESTp(a_small_driver_double_is_seen, "cuStreamSynchronize", "1 error, 0 warnings");

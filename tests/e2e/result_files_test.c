@@ -100,6 +100,9 @@ TEST names_from_the_program_stay_text(void)
     ASSERT_LACKS(result.err, "\033");
     ASSERT_LACKS(result.err, "\n::error");
     ASSERT_CONTAINS(string_at(read_json(format("%s/json", out)), "findings.0.message"), "\033[2J");
+    const char *all_files = run("cat %s/*", out).out;
+    ASSERT_LACKS(all_files, "\xc2\x9b");
+    ASSERT_LACKS(all_files, "\xe2\x80\xae");
 
     const json_t *sarif = member(read_json(format("%s/sarif", out)), "runs.0.results.0");
     ASSERT_CONTAINS(string_at(sarif, "message.text"), "\\[link\\](x) {{0}}");
