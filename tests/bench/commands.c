@@ -33,9 +33,10 @@ const char *row_obstacle(const struct setting *setting)
     const struct row *row = setting->row;
     if (row->needs_gpu && !setting->on_gpu)
         return "needs a GPU";
-    if (row->subject == TORCH_LOOP &&
-        !succeeds("python3 -c 'import importlib.util as u; exit(not u.find_spec(\"torch\"))'"))
-        return "PyTorch is not installed";
+    if (row->module &&
+        !succeeds(format("python3 -c 'import importlib.util as u; exit(not u.find_spec(\"%s\"))'",
+                         row->module)))
+        return format("%s is not installed", row->module);
     if (row->target != BEAT_MEMCHECK)
         return NULL;
     if (!file_exists(built("lib/streamsan/libstreamsan-exact.so")))
@@ -65,8 +66,10 @@ static const char *cuda_program(const struct setting *setting, const char *name)
 static const char *program_of(const struct setting *setting)
 {
     switch (setting->row->subject) {
-    case TORCH_LOOP:
-        return format("python3 tests/bench/torch_loop.py %ld", setting->steps);
+    case PYTHON_LOOP:
+        return format(
+            "env PYTHONPATH=\"tests/workloads/python:$PYTHONPATH\" python3 -B tests/bench/%s %ld",
+            setting->row->loop, setting->steps);
     case KERNEL_SUITE:
         return format("'%s' >/dev/null", cuda_program(setting, "kernels/legacy/suite"));
     case NO_CUDA_PROGRAM:

@@ -10,7 +10,7 @@ enum variant { BARE, CHECKED, CALLBACK, BLOCKING, MEMCHECK, TORCH_SANITIZER, VAR
 enum subject {
     STATIC_LOOP, /* a loop in loops.h, linked with the static runtime */
     SHARED_LOOP,
-    TORCH_LOOP,
+    PYTHON_LOOP,  /* `loop` is a script in this folder, with any arguments before the steps */
     KERNEL_SUITE, /* timed as a whole process, like the next */
     NO_CUDA_PROGRAM,
 };
@@ -29,6 +29,7 @@ struct row {
     enum subject subject;
     enum target target;
     double limit;
+    const char *module;  /* that a Python loop needs */
     const char *options; /* for the checker; NULL for none */
     unsigned peers;
     bool needs_gpu;

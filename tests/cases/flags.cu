@@ -145,7 +145,7 @@ SCENARIO(flag_of_another_stream_covers_nothing)
 }
 
 // what: The host refills an upload's source once it has seen the flag behind it.
-// tolerates: doubt
+// tolerated: doubt
 SCENARIO(source_is_reused_after_a_flag)
 {
     copy(x, host2, a);

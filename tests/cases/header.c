@@ -23,9 +23,15 @@ static const char *after(const char *line, const char *prefix, const char *ends)
     return length ? format("%.*s", length, value) : NULL;
 }
 
+static const char *field(const char *line, const char *label)
+{
+    const char *comment = after(line, "// ", "\n") ?: after(line, "# ", "\n");
+    return comment ? after(comment, label, "") : NULL;
+}
+
 static void read_line(struct test_case *current, const char *line)
 {
-#define FIELD(name) current->name = after(line, "// " #name ": ", "\n") ?: current->name;
+#define FIELD(name) current->name = field(line, #name ": ") ?: current->name;
     CASE_FIELDS(FIELD)
 #undef FIELD
     current->scenario = after(line, "SCENARIO(", ")") ?: current->scenario;
@@ -36,9 +42,11 @@ static void read_program(const char *path)
     struct test_case *current = NULL;
     for (const char *line = read_file(path); line && *line; line = strchrnul(line, '\n')) {
         line += strspn(line, "\n");
-        if (after(line, "// what: ", "\n") && case_count < MAX_CASES) {
+        if (field(line, "what: ") && case_count < MAX_CASES) {
             current = &cases[case_count++];
-            current->program = after(path, "tests/cases/", ".");
+            current->program = after(strrchr(path, '/'), "/", ".");
+            current->path = format("%s", path);
+            current->is_python = strcmp(strrchr(path, '.'), ".py") == 0;
         }
         if (current)
             read_line(current, line);
@@ -64,7 +72,8 @@ static void keep_chosen(const char *pattern)
 const struct test_case *read_cases(size_t *count)
 {
     glob_t files;
-    if (!case_count && glob("tests/cases/*.cu", 0, NULL, &files) == 0) {
+    if (!case_count &&
+        glob("tests/cases/{*.cu,programs/*.cu,python/*_*.py}", GLOB_BRACE, NULL, &files) == 0) {
         for (size_t i = 0; i < files.gl_pathc; i++)
             read_program(files.gl_pathv[i]);
         globfree(&files);

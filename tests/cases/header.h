@@ -1,6 +1,7 @@
 /* Reads the headers that describe the cases. README.md gives the fields' meanings. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define CASE_FIELDS(FIELD)                                                                         \
@@ -11,7 +12,9 @@
     FIELD(says)                                                                                    \
     FIELD(count)                                                                                   \
     FIELD(exact)                                                                                   \
-    FIELD(tolerates)                                                                               \
+    FIELD(thorough)                                                                                \
+    FIELD(tolerated)                                                                               \
+    FIELD(needs)                                                                                   \
     FIELD(expect)                                                                                  \
     FIELD(nvcc)                                                                                    \
     FIELD(standin)                                                                                 \
@@ -22,7 +25,8 @@
 /* A field that is missing or empty is NULL. */
 struct test_case {
     const char *name; /* PROGRAM or PROGRAM/SCENARIO */
-    const char *program;
+    const char *program, *path;
+    bool is_python;
     const char *scenario; /* NULL if the file is one case */
 #define FIELD(name) const char *name;
     CASE_FIELDS(FIELD)

@@ -39,7 +39,7 @@ SCENARIO(callback_signals_for_another_stream)
 }
 
 // what: A graph's host node signals the host. The checker takes it for a possible flag.
-// tolerates: doubt
+// tolerated: doubt
 SCENARIO(host_node_signals_completion)
 {
     cudaGraphExec_t exec = instantiated(captured(a, [] {

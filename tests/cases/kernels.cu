@@ -180,7 +180,7 @@ SCENARIO(kernel_reads_a_slice_of_an_output)
 // what: Two kernels get one pointer, and write the even and the odd words, or both the even.
 // kind: race
 // severity: warning
-// tolerates: inference
+// tolerated: warning
 SCENARIO(kernels_write_interleaved_words)
 {
     fill_every_other<<<1, N / 2, 0, a>>>(x, 0);
@@ -190,7 +190,7 @@ SCENARIO(kernels_write_interleaved_words)
 // what: Two kernels update one counter, which is a race unless both do so atomically.
 // kind: race
 // severity: warning
-// tolerates: inference
+// tolerated: warning
 SCENARIO(kernels_update_one_counter)
 {
     count<<<1, 1, 0, a>>>(x, true);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "tests/support/files.h"
+#include "tests/support/probe.h"
 #include "tests/support/result.h"
 
 enum { MAX_PROCESSES = 8192, SECONDS_EACH = 120, SECONDS_IN_ALL = 550 };
@@ -19,15 +20,36 @@ static size_t planned, finished;
 const char *trial_severity(struct trial trial)
 {
     const struct test_case *each = trial.test_case;
-    if (!trial.exact || !each->kind)
+    if (trial.level == BY_DEFAULT || !each->kind)
         return each->severity;
-    return each->exact ?: strcmp(each->kind, "race") == 0 ? "error" : NULL;
+    if (trial.level == THOROUGH && (each->thorough || !each->scenario))
+        return each->thorough ?: "error";
+    return each->exact ?: strcmp(each->kind, "race") == 0 && !each->is_python ? "error" : NULL;
 }
 
 bool trial_may_warn(struct trial trial)
 {
-    const char *cause = trial.test_case->tolerates;
-    return cause && (!trial.exact || strcmp(cause, "doubt") == 0);
+    const char *cause = trial.test_case->tolerated;
+    return cause && (trial.level == BY_DEFAULT || strcmp(cause, "doubt") == 0);
+}
+
+static const char *program_of(struct trial trial)
+{
+    return built(format("cuda/%s-%s/cases/%s", trial.gpu ? "gpu" : "standin",
+                        trial.shared_runtime ? "shared" : "static", trial.test_case->program));
+}
+
+const char *trial_obstacle(struct trial trial)
+{
+    const struct test_case *each = trial.test_case;
+    if (trial.gpu && !have_gpu())
+        return "no GPU";
+    if (trial.level != BY_DEFAULT && !file_exists(built("lib/streamsan/libstreamsan-exact.so")))
+        return "built without the Sanitizer API";
+    if (!each->needs ||
+        (each->is_python ? have_python_module(each->needs) : file_exists(program_of(trial))))
+        return NULL;
+    return format("%s is not installed", each->needs);
 }
 
 static bool can_share(struct trial trial)
@@ -57,13 +79,15 @@ static const char *scenarios_of(struct trial trial)
 static const char *command_of(struct trial trial)
 {
     const struct test_case *each = trial.test_case;
-    const char *program = built(format("cuda/%s-%s/cases/%s", trial.gpu ? "gpu" : "standin",
-                                       trial.shared_runtime ? "shared" : "static", each->program));
+    static const char *const options[] = {
+        [BY_DEFAULT] = "", [THOROUGH] = "--thorough", [EXACT] = "--exact"};
+    const char *program =
+        each->is_python ? format("python3 -B %s", each->path) : format("'%s'", program_of(trial));
     return format(
-        "STANDIN_DEVICES=%s %s timeout %d '%s' --json=\"$1/json\" --expect=%s %s -- '%s' %s %s",
+        "STANDIN_DEVICES=%s %s timeout %d '%s' --json=\"$1/json\" --expect=%s %s -- %s %s %s",
         each->devices ?: "1", trial.bug && each->standin ? each->standin : "", SECONDS_EACH,
-        LAUNCHER, each->expect ?: "auto", trial.exact ? "--exact" : "", program,
-        scenarios_of(trial), trial.bug ? "bug" : "fix");
+        LAUNCHER, each->expect ?: "auto", options[trial.level], program, scenarios_of(trial),
+        trial.bug ? "bug" : "fix");
 }
 
 static const struct process *process_of(struct trial trial)

@@ -4,11 +4,14 @@
 #include "tests/cases/header.h"
 #include "tests/support/run.h"
 
+enum level { BY_DEFAULT, THOROUGH, EXACT };
+
 /* One way to run a case. */
 struct trial {
     const struct test_case *test_case;
     bool bug;
-    bool gpu, shared_runtime, exact;
+    enum level level;
+    bool gpu, shared_runtime;
     bool batched; /* in one process with like scenarios of its file */
 };
 
@@ -17,6 +20,9 @@ const char *trial_severity(struct trial trial);
 
 /* Whether the fix may give a warning in this trial. */
 bool trial_may_warn(struct trial trial);
+
+/* Why the trial cannot run on this machine, or NULL. */
+const char *trial_obstacle(struct trial trial);
 
 /* Notes that the trial's result will be needed. */
 void trial_plan(struct trial trial);

@@ -3,7 +3,7 @@ $(eval $(call cuda_program,cli/per-thread/other-name,tests/cli/sample.cu,--defau
 CLI_SAMPLES := $(call cuda_outputs,cli/legacy/sample cli/per-thread/other-name,static)
 
 # The case's own header asks for a per-thread build; this is the legacy one.
-$(eval $(call cuda_program,cli/legacy/blocking_copy,tests/cases/blocking_copy_needs_legacy_stream.cu))
+$(eval $(call cuda_program,cli/legacy/blocking_copy,tests/cases/programs/blocking_copy_needs_legacy_stream.cu))
 
 launcher_NEEDS = $(CLI_SAMPLES)
 result_files_NEEDS = $(CLI_SAMPLES)

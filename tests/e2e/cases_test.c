@@ -18,10 +18,53 @@ static bool ended_well(struct trial trial, const struct run *result)
            (!trial.gpu && trial.test_case->verifies && result->status == WRONG_RESULT_STATUS);
 }
 
+static bool is_catch_all(const json_t *finding)
+{
+    return is(string_of(finding, "evidence"), "undecided");
+}
+
+/* A whole program may get the catch-all by default. A scenario is small enough to be silent. */
+static bool counts(struct trial trial, const json_t *finding)
+{
+    return !is_catch_all(finding) || trial.test_case->scenario || trial.level != BY_DEFAULT;
+}
+
+static bool has_kind(const struct test_case *each, const json_t *finding)
+{
+    return contains(format("|%s|", each->kind), format("|%s|", string_of(finding, "kind")));
+}
+
+/* A scenario states its severity exactly, and a whole program the least that it may have. */
+static bool is_the_bug(struct trial trial, const json_t *finding)
+{
+    const struct test_case *each = trial.test_case;
+    const char *severity = trial_severity(trial), *culprit = each->culprit ?: each->scenario;
+    bool any_severity = is(severity, each->scenario ? "warning or error" : "warning");
+    return counts(trial, finding) && has_kind(each, finding) &&
+           (any_severity || is(string_of(finding, "severity"), severity)) &&
+           (!culprit || find_frame(finding, culprit));
+}
+
+static bool is_another_kind(struct trial trial, const json_t *finding)
+{
+    return counts(trial, finding) && !has_kind(trial.test_case, finding);
+}
+
+static int count_where(bool (*holds)(struct trial, const json_t *), struct trial trial,
+                       const struct run *result)
+{
+    const json_t *findings = json_object_get(result->json, "findings");
+    int count = 0;
+    for (size_t i = 0; i < json_array_size(findings); i++)
+        count += holds(trial, json_array_get(findings, i));
+    return count;
+}
+
 TEST fix_is_silent(struct trial trial, const struct run *result)
 {
-    bool may_warn = trial_may_warn(trial);
-    ASSERT_EQ_FMT(0, count_findings(result, NULL, may_warn ? "error" : NULL), "%d");
+    ASSERT_EQ_FMT(0, count_findings(result, NULL, "error"), "%d");
+    if (!trial_may_warn(trial))
+        ASSERT_EQ_FMT(0, count_where(counts, trial, result), "%d");
     ASSERT(ended_well(trial, result));
     PASS();
 }
@@ -31,20 +74,16 @@ TEST bug_is_found(struct trial trial, const struct run *result)
     const struct test_case *each = trial.test_case;
     const char *severity = trial_severity(trial);
     bool on_its_own = !trial.batched || !each->scenario;
-    if (on_its_own)
-        ASSERT_EQ_FMT(count_findings(result, each->kind, NULL), count_findings(result, NULL, NULL),
-                      "%d");
+    if (on_its_own && trial.level != THOROUGH)
+        ASSERT_EQ_FMT(0, count_where(is_another_kind, trial, result), "%d");
     if (is(severity, "none"))
         PASS();
-    const char *culprit = each->culprit ?: each->scenario;
-    ASSERTm("the finding is missing",
-            find_finding(result, each->kind, is(severity, "warning or error") ? NULL : severity,
-                         culprit));
-    if (each->says && !trial.exact)
+    ASSERTm("the finding is missing", count_where(is_the_bug, trial, result) > 0);
+    if (each->says && trial.level == BY_DEFAULT)
         ASSERT_CONTAINS(result->err, each->says);
     if (each->count && on_its_own)
         ASSERT_EQ_FMT((int)strtol(each->count, NULL, 10), count_findings(result, NULL, NULL), "%d");
-    if (is(severity, "warning") && on_its_own)
+    if (is(severity, "warning") && on_its_own && !each->is_python && trial.level != THOROUGH)
         ASSERT_EQ_FMT(0, count_findings(result, NULL, "error"), "%d");
     if (count_findings(result, NULL, "error") == 0)
         ASSERT(ended_well(trial, result));
@@ -81,6 +120,11 @@ static const char *outlines_of(const struct run *result)
     return run("sort '%s'", scratch_file("outlines", all)).out;
 }
 
+static bool is_repeated_on_standin(struct trial trial)
+{
+    return trial.gpu && trial.level == BY_DEFAULT && !trial.test_case->needs;
+}
+
 TEST trial_passes(struct trial trial)
 {
     struct run result = trial_result(trial);
@@ -88,7 +132,7 @@ TEST trial_passes(struct trial trial)
     ASSERT(summary_value(&result, "calls") > 0);
     ASSERT_EQ(!trial.gpu, contains(result.err, "kernel results are unverified"));
     CHECK_CALL(trial.bug ? bug_is_found(trial, &result) : fix_is_silent(trial, &result));
-    if (!trial.gpu || trial.exact)
+    if (!is_repeated_on_standin(trial))
         PASS();
     trial.gpu = false;
     struct run on_standin = trial_result(trial);
@@ -100,8 +144,8 @@ TEST trial_passes(struct trial trial)
 static size_t trials_of(struct trial setting, struct trial trials[4])
 {
     size_t count = 0;
-    bool static_only =
-        setting.exact || (setting.gpu && setting.test_case->alone) || getenv("CASES_STATIC");
+    bool static_only = setting.level != BY_DEFAULT || setting.test_case->needs ||
+                       (setting.gpu && setting.test_case->alone) || getenv("CASES_STATIC");
     for (int shared = 0; shared <= !static_only; shared++) {
         for (int bug = 0; bug <= (trial_severity(setting) != NULL); bug++) {
             setting.shared_runtime = shared;
@@ -112,18 +156,10 @@ static size_t trials_of(struct trial setting, struct trial trials[4])
     return count;
 }
 
-static const char *reason_to_skip(struct trial setting)
-{
-    if (setting.gpu && !have_gpu())
-        return "no GPU";
-    if (setting.exact && !file_exists(built("lib/streamsan/libstreamsan-exact.so")))
-        return "built without the Sanitizer API";
-    return NULL;
-}
-
 TEST case_behaves(struct trial setting)
 {
-    SKIP_UNLESS(!reason_to_skip(setting), reason_to_skip(setting));
+    const char *obstacle = trial_obstacle(setting);
+    SKIP_UNLESS(!obstacle, obstacle);
     struct trial trials[4];
     for (size_t i = 0, count = trials_of(setting, trials); i < count; i++)
         CHECK_CALL(trial_passes(trials[i]));
@@ -136,7 +172,7 @@ static void plan(struct trial setting)
     for (size_t i = 0, count = trials_of(setting, trials); i < count; i++) {
         trial_plan(trials[i]);
         trials[i].gpu = false;
-        if (!setting.exact)
+        if (is_repeated_on_standin(setting))
             trial_plan(trials[i]);
     }
 }
@@ -145,14 +181,16 @@ static void run_all_cases(const char *label, struct trial setting)
 {
     size_t count = 0;
     const struct test_case *cases = read_cases(&count);
-    for (size_t i = 0; i < count && !reason_to_skip(setting); i++) {
+    for (size_t i = 0; i < count; i++) {
         setting.test_case = &cases[i];
-        plan(setting);
+        if ((setting.gpu || !cases[i].needs) && !trial_obstacle(setting))
+            plan(setting);
     }
     for (size_t i = 0; i < count; i++) {
         setting.test_case = &cases[i];
         greatest_set_test_suffix(format("%s_%s", label, cases[i].name));
-        RUN_TEST1(case_behaves, setting);
+        if (setting.gpu || !cases[i].needs)
+            RUN_TEST1(case_behaves, setting);
     }
 }
 
@@ -166,9 +204,14 @@ SUITE(gpu)
     run_all_cases("gpu", (struct trial){.gpu = true, .batched = true});
 }
 
+SUITE(thorough)
+{
+    run_all_cases("thorough", (struct trial){.gpu = true, .batched = true, .level = THOROUGH});
+}
+
 SUITE(exact)
 {
-    run_all_cases("exact", (struct trial){.gpu = true, .batched = true, .exact = true});
+    run_all_cases("exact", (struct trial){.gpu = true, .batched = true, .level = EXACT});
 }
 
 GREATEST_MAIN_DEFS();
@@ -178,6 +221,7 @@ int main(int argc, char **argv)
     GREATEST_MAIN_BEGIN();
     RUN_SUITE(standin);
     RUN_SUITE(gpu);
+    RUN_SUITE(thorough);
     RUN_SUITE(exact);
     GREATEST_MAIN_END();
 }

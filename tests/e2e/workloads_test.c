@@ -9,11 +9,10 @@
 #include "tests/workloads/call_counts.h"
 #include "tests/workloads/cupti_counts.h"
 
-#define SOURCES "tests/workloads/"
 #define TORCHRUN "-m torch.distributed.run --standalone --local-addr=127.0.0.1 --nproc-per-node=1"
 #define ONLY_CREATED_STREAMS "--expect=non-default"
 
-enum { MOST_RACES = 2, ERROR_EXIT_STATUS = 66 };
+enum { MOST_RACES = 4, ERROR_EXIT_STATUS = 66 };
 
 struct workload {
     const char *name;
@@ -28,6 +27,12 @@ struct workload {
 /* The slowest come first. */
 static const struct workload workloads[] = {
     {"torchrun", "torch_nccl.py", "torch", .python_options = TORCHRUN},
+    {"torch_compile", "torch_compile.py", .module = "torch"},
+    {"torch_fsdp", "torch_fsdp.py", .module = "torch"},
+    {"torch_resnet", "torch_resnet.py", .module = "torchvision"},
+    {"torch_unequal_models", "torch_unequal_models.py", .module = "torchvision"},
+    {"torch_half_transformer", "torch_half_transformer.py", .module = "torch"},
+    {"torch_graphs_share_pool", "torch_graphs_share_pool.py", .module = "torch"},
     {"torch_train", "torch_train.py", "torch", .has_wrong_stream = true},
     {"torch_nccl", "torch_nccl.py", .module = "torch"},
     {"triton", "triton_kernels.py", "triton", .has_wrong_stream = true},
@@ -71,7 +76,13 @@ static bool have_exact(void)
 
 static bool is_pytorch(const struct workload *workload)
 {
-    return workload->module && strcmp(workload->module, "torch") == 0;
+    return workload->module && contains(workload->module, "torch");
+}
+
+static const char *source_of(const struct workload *workload)
+{
+    return format("tests/workloads/%s/%s", workload->module ? "python" : "compiled",
+                  workload->source);
 }
 
 static const char *compiled_program(const struct workload *workload)
@@ -92,8 +103,8 @@ static const char *command_of(const struct workload *workload)
 {
     if (!workload->module)
         return format("'%s'", compiled_program(workload));
-    return format("python3 %s " SOURCES "%s",
-                  workload->python_options ? workload->python_options : "", workload->source);
+    return format("python3 %s %s", workload->python_options ? workload->python_options : "",
+                  source_of(workload));
 }
 
 static const char *under_checker(const struct workload *workload, const char *options,
@@ -165,7 +176,7 @@ TEST reports_planted_lines(const struct trial *trial, const char *job, const cha
     struct run result = batch_result(job);
     const char *source = trial->workload->source;
     const char *marker = format("planted: %s", fault);
-    char *rest = (char *)read_file(format(SOURCES "%s", source));
+    char *rest = (char *)read_file(source_of(trial->workload));
     ASSERT_CONTAINS(rest, marker);
     for (long line = 1; rest; line++)
         if (contains(strsep(&rest, "\n"), marker))

@@ -11,7 +11,7 @@ $(eval $(call cuda_program,intrusive/oracle,$(INTRUSIVE_TESTS)/oracle.c \
 
 NO_BACKLOG := $(BUILD)/cuda/obj/intrusive/no_backlog.cu
 $(eval $(call cuda_program,intrusive/pinned_result_without_backlog,$(NO_BACKLOG),-Itests/cases))
-$(NO_BACKLOG): tests/cases/pinned_result_read_too_soon.cu
+$(NO_BACKLOG): tests/cases/programs/pinned_result_read_too_soon.cu
 	@mkdir -p $(@D)
 	sed '/backlog<<</d' $< >$@
 

@@ -5,13 +5,13 @@ CUPTI_COUNTS := $(BUILD)/workloads/cupti_counts.so
 WORKLOAD_LIBRARIES := cublas cufft curand cusolver
 INSTALLED_LIBRARIES := $(foreach name,$(WORKLOAD_LIBRARIES),\
     $(if $(wildcard $(CUDA_INCLUDE)/$(name)*.h),$(name)))
-LINT_UNBUILDABLE += $(patsubst %,tests/workloads/%.c,\
+LINT_UNBUILDABLE += $(patsubst %,tests/workloads/compiled/%.c,\
     $(filter-out $(INSTALLED_LIBRARIES),$(WORKLOAD_LIBRARIES)))
 
 $(foreach name,$(WORKLOAD_LIBRARIES),\
-    $(eval $(call cuda_program,workloads/$(name),tests/workloads/$(name).c,,-l$(name))))
+    $(eval $(call cuda_program,workloads/$(name),tests/workloads/compiled/$(name).c,,-l$(name))))
 $(foreach name,thrust_cub pinned_flag,\
-    $(eval $(call cuda_program,workloads/$(name),tests/workloads/$(name).cu)))
+    $(eval $(call cuda_program,workloads/$(name),tests/workloads/compiled/$(name).cu)))
 WORKLOAD_FILES := $(addprefix $(WORKLOAD_FOLDER)/,thrust_cub pinned_flag $(INSTALLED_LIBRARIES))
 
 CUPTI_HEADER := $(firstword $(wildcard $(CUDA_INCLUDE)/cupti.h $(CUDA_HOME)/extras/CUPTI/include/cupti.h))
