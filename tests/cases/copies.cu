@@ -7,8 +7,8 @@ __device__ int table[N];
 
 static void use_second_device()
 {
-    if (cudaSetDevice(1) != cudaSuccess)
-        std::exit(77); // skipped
+    need_two_devices();
+    CHECK(cudaSetDevice(1));
 }
 
 // what: A blocking download completes earlier work; a copy within the device does not.
@@ -234,6 +234,24 @@ SCENARIO(blocking_peer_copy_joins_both_devices)
     CHECK(cudaMemcpyPeer(x, 0, remote, 1, BYTES));
     CHECK(cudaSetDevice(1));
     clear(remote, cudaStreamLegacy);
+}
+
+// what: So is any blocking copy between two devices, but not an asynchronous one.
+// kind: race
+// severity: error
+// devices: 2
+SCENARIO(blocking_copy_between_devices_is_a_peer_copy)
+{
+    use_second_device();
+    int *remote = on_device<int>(N);
+    clear(remote, cudaStreamLegacy);
+    CHECK(cudaSetDevice(0));
+    if (bug)
+        copy(remote, x, cudaStreamLegacy);
+    else
+        CHECK(cudaMemcpy(remote, x, BYTES, cudaMemcpyDefault));
+    CHECK(cudaSetDevice(1));
+    CHECK(cudaMemcpy(pageable, remote, BYTES, cudaMemcpyDefault));
 }
 
 static void copy_two(int *first_to, int *first_from, int *second_to, int *second_from,

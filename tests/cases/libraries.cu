@@ -33,3 +33,24 @@ SCENARIO(copies_race_on_a_librarys_memory)
     clear(state, a);
     copy(x, state, bug ? b : a);
 }
+
+static __global__ void increment(int *state)
+{
+    atomicAdd(state, 1);
+}
+
+// what: A library's kernel uses the table that it has just uploaded, as cuFFT's do, in a graph that
+// the program launches. The program's own kernel would have to wait for the upload.
+// kind: race
+// severity: warning
+SCENARIO(library_table_is_used_in_a_graph)
+{
+    int *table = vendor_plan();
+    cudaGraph_t graph = captured(a, [&] {
+        if (bug)
+            increment<<<1, 1, 0, a>>>(table);
+        else
+            vendor_update(table, a);
+    });
+    CHECK(cudaGraphLaunch(instantiated(graph), a));
+}

@@ -43,6 +43,14 @@ struct Scenario {
     static const Scenario name##_entry(#name, name);                                               \
     static void name()
 
+inline void need_two_devices()
+{
+    int count = 0;
+    CHECK(cudaGetDeviceCount(&count));
+    if (count < 2)
+        std::exit(77); // skipped
+}
+
 inline cudaStream_t blocking_stream()
 {
     return new_stream(cudaStreamDefault);

@@ -4,4 +4,6 @@
 
 int *vendor_allocate(size_t count);
 cudaStream_t vendor_stream();
+// Uploads a table to a variable of the library's, on the legacy stream, and returns that.
+int *vendor_plan();
 void vendor_update(int *state, cudaStream_t stream);

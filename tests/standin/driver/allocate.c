@@ -204,22 +204,35 @@ CUresult cuMemAddressFree(CUdeviceptr start, size_t size IGNORED)
     return CUDA_SUCCESS;
 }
 
+static struct map physical; /* each cuMemCreate's properties, by its handle */
+
 /* Physical memory is a file, so that two mappings of it share their bytes. */
 CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
-                     const CUmemAllocationProp *properties IGNORED,
-                     unsigned long long flags IGNORED)
+                     const CUmemAllocationProp *properties, unsigned long long flags IGNORED)
 {
     ENTER(DRIVER);
     REQUIRE(size && size % GRANULARITY == 0, INVALID_VALUE);
     int file = memfd_create("stand-in", MFD_CLOEXEC);
     REQUIRE(file >= 0 && ftruncate(file, (off_t)size) == 0, OUT_OF_MEMORY);
     *handle = (CUmemGenericAllocationHandle)file;
+    must_put(&physical, *handle, duplicate(properties, sizeof *properties));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *properties,
+                                                CUmemGenericAllocationHandle handle)
+{
+    ENTER(DRIVER);
+    const CUmemAllocationProp *kept = map_get(&physical, handle);
+    REQUIRE(kept, INVALID_VALUE);
+    *properties = *kept;
     return CUDA_SUCCESS;
 }
 
 CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
 {
     ENTER(DRIVER);
+    free(map_remove(&physical, handle));
     return close((int)handle) == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 

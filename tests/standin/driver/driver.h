@@ -77,7 +77,7 @@ struct CUctx_st {
     uint64_t id;
     CUdevice device;
     bool active;
-    unsigned retains;
+    unsigned retains, flags;
     CUstream legacy;
     CUresult fault;  /* the device has hit it */
     bool fault_seen; /* a wait has met it, so every call now fails */
