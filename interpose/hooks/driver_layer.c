@@ -106,7 +106,7 @@ static inline handle settle_stream(struct driver_call *state)
     handle stream;
     if (!call_stream(call, &stream))
         return 0;
-    const struct row *row = stream ? call->row : default_stream_row(call, written);
+    const struct row *row = default_stream_row(call, written, stream);
     if (UNLIKELY(row != call->row)) {
         call->row = row;
         state->target = target_of(call);

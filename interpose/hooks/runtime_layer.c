@@ -15,7 +15,7 @@ static inline void check_stream(struct runtime_call *state)
     state->checked = true;
     if (!(call->row->traits & WORKS) || !call_stream(call, &stream))
         return;
-    const struct row *row = stream ? call->row : default_stream_row(call, call);
+    const struct row *row = default_stream_row(call, call, stream);
     call_check_stream(call, stream, stream_meant(stream, row->flavour), NULL);
 }
 

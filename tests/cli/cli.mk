@@ -5,10 +5,12 @@ CLI_SAMPLES := $(call cuda_outputs,cli/legacy/sample cli/per-thread/other-name,s
 # The case's own header asks for a per-thread build; this is the legacy one.
 $(eval $(call cuda_program,cli/legacy/blocking_copy,tests/cases/programs/blocking_copy_needs_legacy_stream.cu))
 
+$(eval $(call cuda_program,cli/header_pool,tests/cli/header_pool.cu))
+
 launcher_NEEDS = $(CLI_SAMPLES)
 result_files_NEEDS = $(CLI_SAMPLES)
 merge_NEEDS = $(CLI_SAMPLES)
-compare_NEEDS = $(CLI_SAMPLES) \
+compare_NEEDS = $(CLI_SAMPLES) $(call cuda_outputs,cli/header_pool,static) \
     $(call cuda_outputs,cli/legacy/blocking_copy cases/blocking_copy_needs_legacy_stream,shared)
 ctest_NEEDS = $(CLI_SAMPLES)
 test-build: $(compare_NEEDS)

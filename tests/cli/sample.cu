@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <cuda_runtime.h>
+#include <thread>
 #include <unistd.h>
 
 constexpr int COUNT = 256;
@@ -90,6 +91,24 @@ void name_the_legacy_stream()
     require(cudaDeviceSynchronize());
 }
 
+// One stream 0 serves all threads, or each has its own.
+void hand_over_between_threads()
+{
+    int *values = new_values();
+    std::thread([=] { require(cudaMemsetAsync(values, 0, BYTES)); }).join();
+    read_back(values);
+}
+
+// As Thrust does, chooses the default stream's handle at compile time.
+void wait_by_handle()
+{
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+    require(cudaStreamSynchronize(cudaStreamPerThread));
+#else
+    require(cudaStreamSynchronize(cudaStreamLegacy));
+#endif
+}
+
 static const struct {
     const char *name;
     void (*run)();
@@ -100,6 +119,8 @@ static const struct {
     {"error", clear_on_side_stream},
     {"warning", fill_on_side_stream},
     {"legacy", name_the_legacy_stream},
+    {"hand-over", hand_over_between_threads},
+    {"by-handle", wait_by_handle},
     {"print", [] { std::puts("sample passed"); }},
     {"fail", [] { std::exit(3); }},
     {"_exit", [] { _exit(0); }},

@@ -210,6 +210,64 @@ TEST nothing_compared_is_no_agreement(void)
     PASS();
 }
 
+static bool cannot_tell(const struct run *result, const char *cause)
+{
+    return result->status == 2 && json_is_false(member(result->json, "comparison.can_tell")) &&
+           !agrees(result) && !count_findings(result, NULL, "error") &&
+           contains(result->err, format("cannot tell whether the modes differ: %s", cause)) &&
+           !contains(result->err, "only with");
+}
+
+static const char *empty_library(const char *name)
+{
+    const char *path = new_path(name);
+    run("mkdir -p $(dirname %s) && cc -shared -xc /dev/null -o %s", path, path);
+    return path;
+}
+
+TEST stream_zero_stays_under_a_library_that_fixed_it(const char *file, const char *name,
+                                                     const char *way_out)
+{
+    const char *loaded = format("env LD_PRELOAD=%s %s", empty_library(file), SAMPLE);
+    struct run result = compare("--quiet", format("%s hand-over", loaded));
+    ASSERT(cannot_tell(&result, name));
+    ASSERT_CONTAINS(result.err, way_out);
+    ASSERT_EQ(0, summary_value(&result, "per_thread_calls"));
+    ASSERT_EQ(66, compare("", format("%s error", loaded)).status);
+    result = run_checked("--default-stream=per-thread %s hand-over", loaded);
+    ASSERT_EQ(66, result.status);
+    ASSERT_CONTAINS(result.err, "may break a correct program");
+    PASS();
+}
+
+TEST a_pool_from_a_header_is_known_in_a_stripped_program(void)
+{
+    const char *program = new_path("program");
+    ASSERT_EQ(0,
+              run("strip -o %s %s", program, built("cuda/standin-static/cli/header_pool")).status);
+    struct run result = compare("", program);
+    ASSERT(cannot_tell(&result, "RMM"));
+    ASSERT_EQ(0, count_findings(&result, NULL, NULL));
+    PASS();
+}
+
+TEST a_handle_chosen_at_compile_time_excuses_what_it_may_cause(void)
+{
+    ASSERT_EQ(66, compare("", operands(ONE_LEGACY_BUILD, "hand-over")).status);
+    struct run result = compare("", operands(ONE_LEGACY_BUILD, "by-handle hand-over"));
+    ASSERT(cannot_tell(&result, "sample names a default stream by its handle"));
+    ASSERT_CONTAINS(string_at(result.json, "findings.0.doubt"), "moved stream 0");
+    result = compare("--expect=per-thread", operands(ONE_LEGACY_BUILD, "clean legacy"));
+    ASSERT(cannot_tell(&result, "sample"));
+
+    ASSERT_EQ(0, compare("", operands(ONE_LEGACY_BUILD, "by-handle clean")).status);
+    ASSERT_EQ(66, compare("", operands(TWO_BUILDS, "by-handle hand-over")).status);
+    result = compare("", operands(ONE_LEGACY_BUILD, "by-handle per-thread-error"));
+    ASSERT_EQ(66, result.status);
+    ASSERT_CONTAINS(result.err, "1 race appears only with per-thread default streams");
+    PASS();
+}
+
 SUITE(comparisons)
 {
     for (enum form form = 0; form <= TWO_GPU_BUILDS; form++) {
@@ -228,6 +286,13 @@ SUITE(comparisons)
     RUN_TEST(both_sides_get_the_same_input_and_seed);
     RUN_TEST(only_a_failing_rounds_seed_is_named);
     RUN_TEST(an_interruption_ends_the_repeats);
+    RUN_TESTp(stream_zero_stays_under_a_library_that_fixed_it, "librmm.so", "RMM", "--per-thread");
+    RUN_TESTp(stream_zero_stays_under_a_library_that_fixed_it, "cupy/cuda/memory.abi3.so", "CuPy",
+              "CUPY_CUDA_PER_THREAD_DEFAULT_STREAM=1");
+    RUN_TESTp(stream_zero_stays_under_a_library_that_fixed_it, "libc10_cuda.so", "PyTorch",
+              "torch.cuda.Stream");
+    RUN_TEST(a_pool_from_a_header_is_known_in_a_stripped_program);
+    RUN_TEST(a_handle_chosen_at_compile_time_excuses_what_it_may_cause);
     RUN_TEST(nothing_compared_is_no_agreement);
 }
 

@@ -59,7 +59,7 @@ void command_compare(char *const *words)
     if (comparison.stop.status && !comparison.stop.started)
         invocation_end(&invocation, comparison.stop);
     bool fails = comparison_fails(&comparison);
-    if (fails || !invocation.options.quiet || invocation.results.entry_count)
+    if (fails || comparison.obstacle || !invocation.options.quiet || invocation.results.entry_count)
         comparison_present(&comparison);
     present_notes(&invocation);
     present_problems(&invocation);

@@ -25,20 +25,27 @@ struct comparison {
     bool hold_output;                     /* show the program's output only for its first failure */
     bool failure_expected;                /* so it needs no run without the checker */
 
-    json_t *modes_by_fingerprint; /* bit 1 << mode */
-    struct ending stop;           /* why the runs were cut short; status 0 if they were not */
+    json_t *modes_by_fingerprint;   /* bit 1 << mode */
+    const struct process *obstacle; /* why one build cannot tell, or NULL */
+    struct ending stop;             /* why the runs were cut short; status 0 if they were not */
 };
 
 void comparison_run(struct comparison *comparison);
 
-/* Whether the finding, by its fingerprint, appears in this mode alone; STREAM_MODE_NONE asks for
- * both. */
+/* Whether the finding is in one mode alone, and the program may not be the reason. */
+bool comparison_is_unproven(const struct comparison *comparison, const struct results_entry *entry);
+
+/* Whether the finding, by its fingerprint, is a proven difference of this mode; STREAM_MODE_NONE
+ * asks whether both have it. */
 bool comparison_only_in(const struct comparison *comparison, const struct results_entry *entry,
                         enum stream_mode mode);
 size_t comparison_count_only_in(const struct comparison *comparison, enum stream_mode mode);
 
 /* How many runs of one side made any finding. */
 int comparison_runs_with_findings(const struct comparison *comparison, enum stream_mode mode);
+
+/* The process that keeps one build from telling how the modes differ, or NULL. */
+const struct process *comparison_find_obstacle(const struct comparison *comparison);
 
 bool comparison_statuses_agree(const struct comparison *comparison);
 bool comparison_agrees(const struct comparison *comparison);

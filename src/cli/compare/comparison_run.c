@@ -2,6 +2,7 @@
 #include "src/cli/compare/comparison.h"
 
 #include "src/cli/base.h"
+#include "src/cli/compare/moved_stream.h"
 #include "src/cli/launch/environment.h"
 #include "src/cli/launch/preload.h"
 
@@ -107,10 +108,12 @@ static void run_checked(struct comparison *comparison, enum stream_mode mode, in
     /* Or each round would note its seed. The first one that fails is named at the end. */
     if (options.repeat > 1)
         set_option(&options, OPTION_quiet, NULL);
-    if (comparison->one_build)
+    if (comparison->one_build) {
         set_option(&options, OPTION_default_stream, stream_mode_name(mode));
-    else
+        set_option(&options, OPTION_comparing, NULL);
+    } else {
         withdraw_option(&options, OPTION_default_stream);
+    }
     options.expect = expectation(options.expect, mode);
     options.shake_seed = seed_of_round(&options, round);
 
@@ -213,5 +216,9 @@ void comparison_run(struct comparison *comparison)
     if (wants_progress(comparison))
         fputs("\r\033[K", stderr);
     close_input(input);
+    moved_stream_excuse(&comparison->invocation->results);
     match_fingerprints(comparison);
+    comparison->obstacle = comparison_find_obstacle(comparison);
+    if (comparison->obstacle)
+        comparison->invocation->results.incomplete = true;
 }

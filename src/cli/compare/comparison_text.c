@@ -139,6 +139,28 @@ static void present_group(const struct comparison *comparison, enum stream_mode 
             present_entry(results, &results->entries[i]);
 }
 
+/* What the move may have caused gets only a line. */
+static void present_unproven(const struct comparison *comparison)
+{
+    const struct results *results = &comparison->invocation->results;
+    size_t listed = 0;
+    for (size_t i = 0; i < results->entry_count; i++) {
+        struct text out = {0};
+        const struct results_entry *entry = &results->entries[i];
+        if (!comparison_is_unproven(comparison, entry))
+            continue;
+        text_puts(&out, listed++ ? "" : "\nIn one run only, which proves no difference:\n");
+        if (entry->by_moving) {
+            text_puts(&out, "  ");
+            describe_entry(&out, entry);
+            text_puts(&out, "\n");
+        }
+        show(&out);
+        if (!entry->by_moving)
+            present_entry(results, entry);
+    }
+}
+
 static void present_failure_output(const struct comparison *comparison, enum stream_mode mode)
 {
     const struct trials *checked = &comparison->sides[mode].checked;
@@ -209,11 +231,21 @@ void comparison_present(const struct comparison *comparison)
     present_group(comparison, STREAM_MODE_PER_THREAD, "Only with per-thread default streams");
     present_group(comparison, STREAM_MODE_LEGACY, "Only with the legacy default stream");
     present_group(comparison, STREAM_MODE_NONE, "In both modes");
+    present_unproven(comparison);
     for (enum stream_mode mode = 0; mode < STREAM_MODE_COUNT; mode++)
         present_failure_output(comparison, mode);
+    /* Two runs that were alike make no table. */
+    if (comparison->obstacle && comparison->obstacle->fixed.left_alone) {
+        present_totals(comparison->invocation);
+        return;
+    }
     present_table(comparison);
     for (enum stream_mode mode = 0; mode < STREAM_MODE_COUNT; mode++) {
         explain_failure(comparison, mode);
         doubt_build(comparison, mode);
     }
+    if (comparison->one_build && !comparison->obstacle && !comparison_statuses_agree(comparison))
+        note(&comparison->invocation->options,
+             "code that #ifdef chooses by default stream keeps the branch that it was built with, "
+             "and can fail for that alone; if there is any, compare two builds");
 }

@@ -2,6 +2,7 @@
 #include "src/cli/compare/comparison.h"
 
 #include "src/cli/base.h"
+#include "src/cli/compare/moved_stream.h"
 #include "src/cli/conclude.h"
 
 #include <stdlib.h>
@@ -12,11 +13,24 @@ static const char *const mode_phrases[] = {
     [STREAM_MODE_PER_THREAD] = "per-thread default streams",
 };
 
-bool comparison_only_in(const struct comparison *comparison, const struct results_entry *entry,
-                        enum stream_mode mode)
+static bool has_modes(const struct comparison *comparison, const struct results_entry *entry,
+                      enum stream_mode mode)
 {
     uint64_t wanted = mode == STREAM_MODE_NONE ? (1U << STREAM_MODE_COUNT) - 1 : 1U << mode;
     return member_count(comparison->modes_by_fingerprint, entry->record.fingerprint) == wanted;
+}
+
+/* Where stream 0 was left alone, both sides ran the same way and differ only by chance. */
+bool comparison_is_unproven(const struct comparison *comparison, const struct results_entry *entry)
+{
+    return !has_modes(comparison, entry, STREAM_MODE_NONE) &&
+           (entry->by_moving || moved_stream_process(&comparison->invocation->results, true));
+}
+
+bool comparison_only_in(const struct comparison *comparison, const struct results_entry *entry,
+                        enum stream_mode mode)
+{
+    return has_modes(comparison, entry, mode) && !comparison_is_unproven(comparison, entry);
 }
 
 size_t comparison_count_only_in(const struct comparison *comparison, enum stream_mode mode)
@@ -62,11 +76,28 @@ bool comparison_statuses_agree(const struct comparison *comparison)
     return json_object_size(legacy) == json_object_size(per_thread);
 }
 
+static bool findings_differ(const struct comparison *comparison)
+{
+    return comparison_count_only_in(comparison, STREAM_MODE_LEGACY) ||
+           comparison_count_only_in(comparison, STREAM_MODE_PER_THREAD);
+}
+
+const struct process *comparison_find_obstacle(const struct comparison *comparison)
+{
+    const struct results *results = &comparison->invocation->results;
+    const struct process *unmoved = moved_stream_process(results, true);
+    if (unmoved || findings_differ(comparison))
+        return unmoved;
+    bool differs = !comparison_statuses_agree(comparison);
+    for (size_t i = 0; i < results->entry_count; i++)
+        differs |= comparison_is_unproven(comparison, &results->entries[i]);
+    return differs ? moved_stream_process(results, false) : NULL;
+}
+
 bool comparison_agrees(const struct comparison *comparison)
 {
-    return comparison_statuses_agree(comparison) &&
-           !comparison_count_only_in(comparison, STREAM_MODE_LEGACY) &&
-           !comparison_count_only_in(comparison, STREAM_MODE_PER_THREAD);
+    return !comparison->obstacle && comparison_statuses_agree(comparison) &&
+           !findings_differ(comparison);
 }
 
 /* One side that reaches CUDA proves nothing about the other. */
@@ -82,7 +113,7 @@ bool comparison_fails(const struct comparison *comparison)
     const struct options *options = &comparison->invocation->options;
     bool agrees = options->fail_on == FAIL_ON_NEVER ? comparison_statuses_agree(comparison)
                                                     : comparison_agrees(comparison);
-    return !agrees || logs_fail(comparison->invocation) ||
+    return (!agrees && !comparison->obstacle) || logs_fail(comparison->invocation) ||
            (options->require_cuda && lacks_a_side(comparison));
 }
 
@@ -154,8 +185,28 @@ static void add_agreement(const struct comparison *comparison, struct text *out)
     }
 }
 
+static void add_obstacle(const struct fixed_stream_zero *fixed, struct text *out)
+{
+    text_puts(out, "one build cannot tell whether the modes differ: ");
+    if (!fixed->left_alone)
+        text_printf(out,
+                    "%s names a default stream by its handle, as Thrust does, so those calls did "
+                    "not move with stream 0",
+                    fixed->by);
+    else
+        text_printf(out,
+                    "%s fixed the meaning of stream 0 when it was built, so both runs left that "
+                    "stream as it is",
+                    fixed->by);
+    text_printf(out, ". To find out, %s", fixed->way_out);
+}
+
 void comparison_verdict(const struct comparison *comparison, struct text *out)
 {
+    if (comparison->obstacle) {
+        add_obstacle(&comparison->obstacle->fixed, out);
+        return;
+    }
     struct text verdict = {0};
     if (comparison_agrees(comparison))
         add_agreement(comparison, &verdict);
@@ -207,6 +258,7 @@ json_t *comparison_json(const struct comparison *comparison)
                                     side_json(comparison, STREAM_MODE_LEGACY), "per_thread",
                                     side_json(comparison, STREAM_MODE_PER_THREAD), "in_both",
                                     fingerprints_json(comparison, STREAM_MODE_NONE)));
+    json_object_set_new(object, "can_tell", json_boolean(!comparison->obstacle));
     text_free(&verdict);
     return object;
 }

@@ -179,6 +179,16 @@ static void take_suppression(struct reading *reading, const json_t *line)
     counts_add(&reading->rule_hits, rule, member_count(line, "hits"));
 }
 
+static void take_stream_zero(struct reading *reading, const json_t *line)
+{
+    struct results *results = reading->results;
+    if (member_string(line, "fixed_by") && member_string(line, "way_out"))
+        reading->process.fixed = (struct fixed_stream_zero){
+            results_intern(results, member_string(line, "fixed_by")),
+            results_intern(results, member_string(line, "way_out")),
+            member_is_true(line, "left_alone"), member_is_true(line, "moved")};
+}
+
 static void take_progress(struct reading *reading, const json_t *line)
 {
     reading->process.suppressed = member_count(line, "suppressed");
@@ -198,10 +208,15 @@ static const struct {
     const char *type;
     void (*take)(struct reading *reading, const json_t *line);
 } line_types[] = {
-    {"process", take_process}, {"finding", take_finding},
-    {"count", take_count},     {"delivery", take_delivery},
-    {"note", take_note},       {"progress", take_progress},
-    {"summary", take_summary}, {"suppression", take_suppression},
+    {"process", take_process},
+    {"finding", take_finding},
+    {"count", take_count},
+    {"delivery", take_delivery},
+    {"note", take_note},
+    {"progress", take_progress},
+    {"summary", take_summary},
+    {"suppression", take_suppression},
+    {"stream_zero", take_stream_zero},
 };
 
 static void take_line(struct reading *reading, const struct text *bytes, enum line_end end)

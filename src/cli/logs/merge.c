@@ -2,6 +2,7 @@
 #include "src/cli/commands.h"
 
 #include "src/cli/base.h"
+#include "src/cli/compare/moved_stream.h"
 #include "src/cli/conclude.h"
 #include "src/cli/formats/present.h"
 #include "src/cli/logs/log_reader.h"
@@ -54,6 +55,7 @@ void command_report(char *const *words)
     invocation.outer_logs = invocation.options.log_dir = NULL;
 
     read_operands(&invocation);
+    moved_stream_excuse(&invocation.results);
     results_filter(&invocation.results, is_wanted, &invocation);
     present_findings(&invocation.results, NULL);
     present_notes(&invocation);

@@ -21,6 +21,12 @@ struct process {
     enum stream_mode mode;
     int round;     /* of --repeat, from 1 */
     bool finished; /* it wrote its summary */
+    /* In a comparison of one build: what chose stream 0's meaning at compile time, or NULL. */
+    struct fixed_stream_zero {
+        const char *by, *way_out;
+        bool left_alone; /* no call was moved after that was known */
+        bool moved;      /* some call was moved */
+    } fixed;
     uint64_t suppressed;
     uint64_t counters[COUNTER_COUNT];
 };
@@ -35,8 +41,9 @@ struct results_entry {
     struct record record; /* as first seen; its count is the sum */
     struct sighting *sightings;
     size_t sighting_count;
-    bool shown;    /* a process has printed it where this command prints, or a test runner has */
-    json_t *tests; /* counts by the name that a test runner gave, or NULL */
+    bool by_moving; /* moving stream 0 may have caused it */
+    bool shown;     /* a process has printed it where this command prints, or a test runner has */
+    json_t *tests;  /* counts by the name that a test runner gave, or NULL */
 };
 
 struct results {
