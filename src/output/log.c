@@ -3,6 +3,7 @@
 #include "src/output/locks.h"
 #include "src/output/process.h"
 #include "src/output/roll.h"
+#include "src/output/spark.h"
 #include "src/output/terminal.h"
 #include "src/support/escape.h"
 #include "src/support/file.h"
@@ -107,6 +108,15 @@ static int append(const struct text *lines)
     return failure;
 }
 
+static void add_label(struct text *line)
+{
+    struct text executor = {0};
+    if (!options->label)
+        spark_describe_executor(&executor);
+    escape_json(line, options->label ? options->label : executor.bytes);
+    text_free(&executor);
+}
+
 static int create(void)
 {
     creation_tried = true;
@@ -117,7 +127,7 @@ static int create(void)
     text_printf(&line, "{\"type\":\"process\",\"version\":%d,", LOG_FORMAT_VERSION);
     process_json_members(&line);
     text_puts(&line, ",\"label\":");
-    escape_json(&line, options->label);
+    add_label(&line);
     text_puts(&line, ",\"run\":");
     escape_json(&line, options->run);
     text_puts(&line, "}\n");
