@@ -1,5 +1,5 @@
 # Builds the checker. Each other part keeps its rules in a .mk file beside it.
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: deps.sh check|get GOAL      (run by make, which supplies the environment; see mk/deps.mk)
 # `check` names what the goal's rows in deps.txt find missing. `get` also installs it: Debian
-# packages when root, otherwise conda-forge packages into $DEPS.
+# packages when root (unless APT=no), otherwise conda-forge packages into $DEPS.
 set -u
 
 action=$1 goal=$2
@@ -52,7 +52,7 @@ all_optional() {
 }
 
 can_use_apt() {
-    [ "$(id -u)" -eq 0 ] && on_path apt-get
+    [ "${APT:-}" != no ] && [ "$(id -u)" -eq 0 ] && on_path apt-get
 }
 
 apt_install() {
@@ -103,6 +103,12 @@ conda_install() {
     echo "${wanted[*]}" >"$folder/.packages"
 }
 
+pip_install() {
+    say "installing from PyPI into $DEPS/$1: $2"
+    "$DEPS/python/bin/python" -m pip install --quiet --no-cache-dir --no-compile --retries 1 \
+        --timeout 20 --target "$DEPS/$1" "$2" >>"$log" 2>&1
+}
+
 writable_home() {
     if [ -w "${HOME:-}" ]; then echo "$HOME"; else echo "$DEPS/cache"; fi
 }
@@ -127,10 +133,12 @@ install_missing() {
         for i in "${!folders[@]}"; do
             [ "${folders[i]}" != "$folder" ] || wanted+=("${packages[i]}")
         done
-        if [ ${#wanted[@]} -gt 0 ]; then
-            conda_install "$folder" "${wanted[*]}"
-            find_missing
-        fi
+        case "${wanted[*]}" in
+        '') continue ;;
+        pypi:*) pip_install "$folder" "${wanted[0]#pypi:}" ;;
+        *) conda_install "$folder" "${wanted[*]}" ;;
+        esac
+        find_missing
     done
 }
 

@@ -1,5 +1,5 @@
 # make install, uninstall and dist. The outputs are relocatable, so they are copied as they lie.
-.PHONY: install uninstall dist dist-deps
+.PHONY: install uninstall dist dist-deps dist-stage
 
 PREFIX ?= /usr/local
 
@@ -21,12 +21,14 @@ DIST_STAGE := $(BUILD)/dist/$(DIST_NAME)
 dist-deps:
 	@$(DEPS_SCRIPT) get dist
 
-dist: dist-deps
+dist-stage: dist-deps
 	rm -rf $(DIST_STAGE)
 	+$(SUBMAKE) install BUILD=$(BUILD)/dist/build DESTDIR= PREFIX=$(DIST_STAGE) \
 	    CC=$(DIST_TOOLS)/bin/gcc CXX=$(DIST_TOOLS)/bin/g++ AR=$(DIST_TOOLS)/bin/ar \
 	    DEPS_LIBRARIES=$(DIST_TOOLS) LDFLAGS=-Wl,--build-id \
 	    CFLAGS='$(CFLAGS) -ffile-prefix-map=$(CURDIR)=.'
 	mk/seal-dist.sh $(DIST_TOOLS) $(DIST_STAGE)
+
+dist: dist-stage
 	tar -C $(BUILD)/dist --owner=0 --group=0 --sort=name -czf $(BUILD)/$(DIST_NAME).tar.gz $(DIST_NAME)
 	@echo "wrote $(BUILD)/$(DIST_NAME).tar.gz"

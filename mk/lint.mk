@@ -5,7 +5,8 @@
 # Other .mk files add flags to LINT_CPPFLAGS, and files whose headers are missing to LINT_UNBUILDABLE.
 LINT_FLAGS = $(OWN_CPPFLAGS) $(CPPFLAGS) -isystem $(CUDA_INCLUDE) $(LINT_CPPFLAGS)
 
-lint format: export PATH := $(DEPS)/lint/bin:$(PATH)
+lint format: export PATH := $(DEPS)/lint/bin:$(DEPS)/python/bin:$(PATH)
+lint: export MYPY_CACHE_DIR := $(BUILD)/mypy
 
 lint:
 	@CC='$(CC)' UNBUILDABLE='$(strip $(LINT_UNBUILDABLE))' mk/lint.sh $(FILES) -- $(LINT_FLAGS)

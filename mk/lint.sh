@@ -48,6 +48,7 @@ each "$sources" 100 clang-format --dry-run --Werror
 each '(\.sh|^\.ci/run)$' 100 shellcheck --external-sources
 each '\.py$' 100 ruff check --quiet
 each '\.py$' 100 ruff format --quiet --diff
+each '^python/.*\.py$' 1000 mypy --no-error-summary
 for file in ${UNBUILDABLE:-}; do
     echo "lint: not compiling $file, whose headers are not installed"
     paths+=(":(exclude)$file")

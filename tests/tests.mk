@@ -1,4 +1,5 @@
 # Each tests/unit/NAME_test.c and tests/e2e/NAME_test.c is one program, $(BUILD)/tests/NAME_test.
+# So is each tests/python/NAME_test.py.
 # Another .mk file can give it more objects as prerequisites, set TEST_LDLIBS for it, and list the
 # programs that it runs in NAME_NEEDS, so that `make test ONLY=NAME` builds no more than those.
 .PHONY: test test-build
@@ -7,6 +8,8 @@ test_names = $(patsubst tests/$(1)/%_test.c,%,$(wildcard tests/$(1)/*_test.c))
 test_programs = $(patsubst %,$(BUILD)/tests/%_test,$(1))
 UNIT_TESTS := $(call test_names,unit)
 E2E_TESTS := $(call test_names,e2e)
+PYTHON_TESTS := $(patsubst tests/python/%_test.py,%,$(wildcard tests/python/*_test.py))
+ALL_TESTS := $(PYTHON_TESTS) $(E2E_TESTS) $(UNIT_TESTS)
 TEST_SUPPORT := $(BUILD)/obj/tests/libsupport.a
 
 $(TEST_SUPPORT): $(call objects,$(wildcard tests/support/*.c))
@@ -20,15 +23,15 @@ $(call test_programs,$(UNIT_TESTS) $(E2E_TESTS)): $(TEST_SUPPORT) $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(DEPS_LDFLAGS) -pthread -o $@ $(filter %.o,$^) \
 	    $(filter-out $(CORE),$(filter %.a,$^)) $(CORE) $(TEST_LDLIBS) -ljansson -ldl -lm
 
-test-build: all $(call test_programs,$(E2E_TESTS) $(UNIT_TESTS))
+test-build: all $(call test_programs,$(ALL_TESTS))
 
 comma := ,
-CHOSEN_TESTS := $(or $(patsubst %_test,%,$(subst $(comma), ,$(ONLY))),$(E2E_TESTS) $(UNIT_TESTS))
-UNKNOWN_TESTS := $(filter-out $(E2E_TESTS) $(UNIT_TESTS),$(CHOSEN_TESTS))
+CHOSEN_TESTS := $(or $(patsubst %_test,%,$(subst $(comma), ,$(ONLY))),$(ALL_TESTS))
+UNKNOWN_TESTS := $(filter-out $(ALL_TESTS),$(CHOSEN_TESTS))
 needs_of = $(call test_programs,$(1)) \
-    $(if $(filter $(1),$(E2E_TESTS)),all $(or $($(1)_NEEDS),test-build),$($(1)_NEEDS))
+    $(if $(filter-out $(UNIT_TESTS),$(1)),all $(or $($(1)_NEEDS),test-build),$($(1)_NEEDS))
 
 test: test-deps
-	$(if $(UNKNOWN_TESTS),$(error no test named $(UNKNOWN_TESTS); there are: $(E2E_TESTS) $(UNIT_TESTS)))
+	$(if $(UNKNOWN_TESTS),$(error no test named $(UNKNOWN_TESTS); there are: $(ALL_TESTS)))
 	+@$(SUBMAKE) $(if $(ONLY),$(foreach name,$(CHOSEN_TESTS),$(call needs_of,$(name))),test-build)
 	@tests/support/run-tests.sh $(call test_programs,$(CHOSEN_TESTS))

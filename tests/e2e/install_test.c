@@ -116,7 +116,9 @@ TEST install_from_the_tarball(void)
 {
     SKIP_UNLESS(file_exists(".deps/dist/bin/gcc"), "needs the toolchain from `make dist-deps`");
     const char *prefix = scratch_folder();
-    ASSERT_EQ(0, run_within(BUILD_SECONDS, "make -s dist BUILD=%s", built("tests")).status);
+    /* The wheel's test shares this build. */
+    const char *build = built("tests");
+    ASSERT_EQ(0, run_within(BUILD_SECONDS, "flock %s make -s dist BUILD=%s", build, build).status);
     ASSERT_EQ(0,
               run("tar -C %s --strip-components=1 -xzf %s/streamsan-" STREAMSAN_VERSION "-*.tar.gz",
                   prefix, built("tests"))
