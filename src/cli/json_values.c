@@ -12,10 +12,25 @@ const char *member_string(const json_t *object, const char *key)
     return json_string_value(json_object_get(object, key));
 }
 
+bool value_as_count(const json_t *value, uint64_t *count)
+{
+    json_t *unquoted =
+        json_is_string(value) ? json_loads(json_string_value(value), JSON_DECODE_ANY, NULL) : NULL;
+    const json_t *number = unquoted ? unquoted : value;
+    double real = json_number_value(number);
+    bool fits = json_is_number(number) && real >= 0 &&
+                (json_is_integer(number) || real < (double)INT64_MAX);
+    *count = !fits                     ? 0
+             : json_is_integer(number) ? (uint64_t)json_integer_value(number)
+                                       : (uint64_t)real;
+    json_decref(unquoted);
+    return fits && (double)*count == real;
+}
+
 uint64_t member_count(const json_t *object, const char *key)
 {
-    json_int_t number = json_integer_value(json_object_get(object, key));
-    return number > 0 ? (uint64_t)number : 0;
+    uint64_t count;
+    return value_as_count(json_object_get(object, key), &count) ? count : 0;
 }
 
 int member_int(const json_t *object, const char *key)

@@ -6,6 +6,9 @@
 #include <jansson.h>
 #include <stdint.h>
 
+/* Reads a whole number that is not negative. Other tools write 5 again as 5.0 or "5". */
+bool value_as_count(const json_t *value, uint64_t *count);
+
 /* An object's members. One that is missing or has another type gives NULL, 0 or false. */
 const char *member_string(const json_t *object, const char *key);
 uint64_t member_count(const json_t *object, const char *key);

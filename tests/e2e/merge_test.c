@@ -98,6 +98,8 @@ TEST what_cannot_be_read_is_no_pass(void)
 {
     ASSERT_EQ(2, report(new_path("absent")).status);
     ASSERT_EQ(2, report(scratch_file("a.jsonl", "{\"type\":\"process\",\"version\":2}\n")).status);
+    ASSERT_EQ(2, report(scratch_file("a.jsonl", "")).status);
+    ASSERT_EQ(2, run("head -c 600 " STORED "/*node1* | %s report /dev/stdin", LAUNCHER).status);
     ASSERT_EQ(2, run("%s report", LAUNCHER).status);
     struct run result = report(scratch_folder());
     ASSERT_EQ(0, result.status);

@@ -80,7 +80,7 @@ TEST a_log_cut_anywhere_keeps_its_whole_lines(void)
         read_bytes(log, length);
         ASSERT_EQ(1, results.entry_count);
         ASSERT_CONTAINS(problem(), "the.jsonl is cut short in line 3");
-        ASSERT_FALSE(results.incomplete);
+        ASSERT(results.incomplete);
     }
     PASS();
 }
@@ -107,6 +107,25 @@ TEST says_what_is_wrong(const char *log, const char *words)
 {
     read_text(log);
     ASSERT_CONTAINS(problem(), words);
+    ASSERT(results.incomplete);
+    PASS();
+}
+
+TEST a_killed_processs_whole_log_is_no_problem(void)
+{
+    read_text(HEADER);
+    read_text(HEADER FINDING("x", "f", 1) "{\"type\":\"progress\",\"warnings\":1}");
+    ASSERT(results.process_count == 2 && !results.incomplete);
+    PASS();
+}
+
+TEST reads_a_log_that_another_tool_has_saved(void)
+{
+    read_text("\xef\xbb\xbf" HEADER FINDING("x", "f", 1)
+                  COUNT("x", 8.0) "{\"type\":\"summary\",\"calls\":\"5\"}\r\n");
+    ASSERT_EQ(8, results.entries[0].record.count);
+    ASSERT_EQ(5, results.processes[0].counters[COUNTER_CALLS]);
+    ASSERT_FALSE(results.incomplete);
     PASS();
 }
 
@@ -160,6 +179,11 @@ SUITE(logs)
     RUN_TESTp(says_what_is_wrong, "", "is empty");
     RUN_TESTp(says_what_is_wrong, "hello\n[1]\n", "is not a streamsan log");
     RUN_TESTp(says_what_is_wrong, FINDING("x", "f", 1), "lacks its first line");
+    RUN_TESTp(says_what_is_wrong, HEADER "{\"type\":\"summary\",\"calls\":\"many\"}", "line 2");
+    RUN_TESTp(says_what_is_wrong, HEADER COUNT("x", -1), "line 2");
+    RUN_TESTp(says_what_is_wrong, HEADER "{\"type\":\"summary\",\"errors\":1}", "lines it lacks");
+    RUN_TEST(a_killed_processs_whole_log_is_no_problem);
+    RUN_TEST(reads_a_log_that_another_tool_has_saved);
     RUN_TEST(a_newer_log_keeps_findings_of_unknown_kinds);
     RUN_TEST(huge_counts_do_not_wrap);
     RUN_TEST(a_run_owns_the_runs_nested_in_it);

@@ -2,12 +2,14 @@
 #include "src/cli/logs/log_reader.h"
 
 #include "src/cli/base.h"
+#include "src/output/log.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 struct search {
     struct results *results;
@@ -17,7 +19,6 @@ struct search {
 
 static void cannot_read(struct results *results, const char *path)
 {
-    results->incomplete = true;
     results_add_problem(results, "cannot read %s: %s", path, strerror(errno));
 }
 
@@ -32,13 +33,36 @@ static bool is_new(const struct search *search, const struct stat *status)
     return fresh;
 }
 
+static void check_loss_mark(struct results *results, const char *log)
+{
+    char *mark = string_printf("%s" LOG_LOSS_SUFFIX, log);
+    if (access(mark, F_OK) == 0)
+        results_add_problem(results, "%s lacks lines that its process could not write", log);
+    free(mark);
+}
+
+/* Such a mark is reported with its log. Without one, it counts as an empty log. */
+static bool marks_a_log(const char *path)
+{
+    if (!ends_with(path, LOG_LOSS_SUFFIX))
+        return false;
+    char *log = must(strndup(path, strlen(path) - strlen(LOG_LOSS_SUFFIX)));
+    bool exists = access(log, F_OK) == 0;
+    free(log);
+    return exists;
+}
+
 static bool read_log_file(const struct search *search, const char *path)
 {
+    if (marks_a_log(path))
+        return true;
     FILE *log = fopen(path, "re");
     if (!log)
         return false;
-    if (!search->run || log_is_of_run(log, search->run))
+    if (!search->run || log_is_of_run(log, search->run)) {
         results_read_log(search->results, log, path);
+        check_loss_mark(search->results, path);
+    }
     fclose(log);
     return true;
 }

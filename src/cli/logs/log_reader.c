@@ -24,6 +24,7 @@ struct reading {
     bool has_header;
     size_t lines, records, bad_lines, first_bad_line;
     bool cut_short;
+    bool counts_errors, counts_warnings; /* by its own totals */
     struct own_finding *findings;
     size_t finding_count;
     json_t *finding_index, *rule_hits, *functions;
@@ -37,6 +38,7 @@ void results_add_problem(struct results *results, const char *format, ...)
     text_vprintf(&message, format, arguments);
     va_end(arguments);
     counts_add(&results->problems, text_string(&message), 1);
+    results->incomplete = true;
     text_free(&message);
 }
 
@@ -60,6 +62,12 @@ static enum line_end read_line(FILE *log, struct text *line)
     }
     text_add(line, block, used);
     return letter == EOF ? END_OF_FILE : END_OF_LINE;
+}
+
+static const char *skip_byte_order_mark(const char *line)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    return starts_with(line, mark) ? line + strlen(mark) : line;
 }
 
 /* A comparison's runs have ids that hold "/legacy-ROUND" or "/per-thread-ROUND". */
@@ -99,7 +107,8 @@ static void take_process(struct reading *reading, const json_t *line)
     struct process *process = &reading->process;
     reading->has_header = true;
     process->pid = member_int(line, "pid");
-    if (json_is_integer(json_object_get(line, "rank")))
+    uint64_t rank;
+    if (value_as_count(json_object_get(line, "rank"), &rank))
         process->rank = member_int(line, "rank");
     if (member_string(line, "host"))
         process->host = results_intern(results, member_string(line, "host"));
@@ -107,7 +116,6 @@ static void take_process(struct reading *reading, const json_t *line)
     process->command = read_command(results, json_object_get(line, "command"));
     read_mode(process, member_string(line, "run"));
     if (member_int(line, "version") > LOG_FORMAT_VERSION) {
-        results->incomplete = true;
         results_add_problem(results,
                             "%s is from a newer streamsan (log version %d; this one reads %d). "
                             "What could be understood is included; upgrade to read all of it",
@@ -191,6 +199,8 @@ static void take_stream_zero(struct reading *reading, const json_t *line)
 
 static void take_progress(struct reading *reading, const json_t *line)
 {
+    reading->counts_errors |= member_count(line, "errors") > 0;
+    reading->counts_warnings |= member_count(line, "warnings") > 0;
     reading->process.suppressed = member_count(line, "suppressed");
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
         reading->process.counters[counter] = member_count(line, counter_key(counter));
@@ -219,22 +229,51 @@ static const struct {
     {"stream_zero", take_stream_zero},
 };
 
+static bool is_unreadable_count(const json_t *line, const char *key)
+{
+    const json_t *value = json_object_get(line, key);
+    uint64_t count;
+    return value && !json_is_null(value) && !value_as_count(value, &count);
+}
+
+/* Reading such a number as 0 would pass for a clean result. */
+static bool has_unreadable_count(const json_t *line)
+{
+    static const char *const keys[] = {"version", "count",    "hits",
+                                       "errors",  "warnings", "suppressed"};
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        found |= is_unreadable_count(line, keys[i]);
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+        found |= is_unreadable_count(line, counter_key(counter));
+    return found;
+}
+
+static void note_bad_line(struct reading *reading)
+{
+    if (!reading->bad_lines++)
+        reading->first_bad_line = reading->lines;
+}
+
 static void take_line(struct reading *reading, const struct text *bytes, enum line_end end)
 {
     reading->lines++;
-    if (!text_string(bytes)[strspn(text_string(bytes), " \t\r")])
+    const char *start = skip_byte_order_mark(text_string(bytes));
+    if (!start[strspn(start, " \t\r")])
         return;
-    json_t *line = json_loadb(bytes->bytes, bytes->length, 0, NULL);
+    json_t *line = json_loads(start, 0, NULL);
     const char *type = member_string(line, "type");
     if (type) {
         for (size_t i = 0; i < COUNT_OF(line_types); i++)
             if (strcmp(type, line_types[i].type) == 0)
                 line_types[i].take(reading, line);
         reading->records++;
-    } else if (end == END_OF_FILE && !line && bytes->bytes[0] == '{') {
+        if (has_unreadable_count(line))
+            note_bad_line(reading);
+    } else if (end == END_OF_FILE && !line && *start == '{') {
         reading->cut_short = true;
-    } else if (!reading->bad_lines++) {
-        reading->first_bad_line = reading->lines;
+    } else {
+        note_bad_line(reading);
     }
     json_decref(line);
 }
@@ -252,12 +291,27 @@ static void begin_process(struct reading *reading, const char *log)
         .log = log, .host = "?", .command = "", .rank = -1, .mode = STREAM_MODE_NONE};
     reading->findings = NULL;
     reading->finding_count = 0;
+    reading->counts_errors = reading->counts_warnings = false;
     reading->finding_index = reading->rule_hits = reading->functions = NULL;
+}
+
+/* Whole lines can go missing too, as through a filter. */
+static void check_against_totals(const struct reading *reading)
+{
+    bool has_error = false;
+    for (size_t i = 0; i < reading->finding_count; i++)
+        has_error |=
+            reading->results->entries[reading->findings[i].entry].record.severity == SEVERITY_ERROR;
+    if ((reading->counts_errors && !has_error) ||
+        (reading->counts_warnings && !reading->finding_count))
+        results_add_problem(reading->results, "%s counts findings whose lines it lacks",
+                            reading->process.log);
 }
 
 static void end_process(struct reading *reading)
 {
     struct results *results = reading->results;
+    check_against_totals(reading);
     for (size_t i = 0; i < reading->finding_count; i++) {
         struct results_entry *entry = &results->entries[reading->findings[i].entry];
         size_t count = entry->sighting_count;
@@ -298,8 +352,6 @@ static void describe_damage(const struct reading *reading, const char *name)
             reading->bad_lines, plural(reading->bad_lines, "s"), reading->first_bad_line);
     else if (reading->records && !reading->has_header)
         results_add_problem(results, "%s lacks its first line; the others were read", name);
-    if (reading->bad_lines)
-        results->incomplete = true;
 }
 
 void results_read_log(struct results *results, FILE *log, const char *name)
@@ -312,12 +364,10 @@ void results_read_log(struct results *results, FILE *log, const char *name)
         end = read_line(log, &line);
         take_line(&reading, &line, end);
     } while (end != END_OF_FILE);
-    if (ferror(log)) {
-        results->incomplete = true;
+    if (ferror(log))
         results_add_problem(results, "cannot read all of %s: %s", name, strerror(errno));
-    } else {
+    else
         describe_damage(&reading, name);
-    }
     end_process(&reading);
     text_free(&line);
 }

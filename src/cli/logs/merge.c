@@ -18,7 +18,6 @@ static void read_operands(struct invocation *invocation)
         size_t before = json_object_size(seen);
         if (!results_read_path(&invocation->results, *path, &seen)) {
             results_add_problem(&invocation->results, "cannot read %s: %s", *path, strerror(errno));
-            invocation->results.incomplete = true;
         } else if (json_object_size(seen) == before) {
             note(&invocation->options, "%s holds no%s logs (*.jsonl)", *path,
                  before ? " further" : "");

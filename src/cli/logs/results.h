@@ -56,7 +56,7 @@ struct results {
     struct results_entry *entries;
     size_t entry_count;
     json_t *notes;     /* the set of the processes' notes */
-    json_t *problems;  /* the set of messages about damaged logs */
+    json_t *problems;  /* the set of reasons why findings may be missing */
     json_t *rule_hits; /* suppression rule -> hits */
     json_t *functions; /* CUDA function -> calls */
     bool incomplete;   /* findings may be missing or misread, so a clean result proves nothing */
