@@ -44,6 +44,7 @@ void account_free(struct account *account)
         text_free(&account->details[i]);
     text_free(&account->message);
     text_free(&account->hint);
+    text_free(&account->timeline);
     free(account);
 }
 
@@ -52,7 +53,8 @@ struct text *account_mention(struct account *account, const char *role, const st
 {
     if (account->mention_count == ACCOUNT_MENTIONS)
         return NULL;
-    account->mentions[account->mention_count] = (struct mention){role, *actor, current, 0};
+    account->mentions[account->mention_count] =
+        (struct mention){.role = role, .actor = *actor, .current = current};
     return &account->details[account->mention_count++];
 }
 
@@ -61,6 +63,7 @@ struct finding account_finding(struct account *account)
     struct finding finding = outline(account);
     finding.message = text_string(&account->message);
     finding.hint = text_string(&account->hint);
+    finding.timeline = account->timeline.bytes;
     for (size_t i = 0; i < account->mention_count; i++) {
         struct stream_label stream = account->mentions[i].actor.stream;
         account->streams[i] = stream_key(stream);

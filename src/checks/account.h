@@ -17,7 +17,7 @@ struct account {
     struct mention mentions[ACCOUNT_MENTIONS];
     struct text details[ACCOUNT_MENTIONS];
     size_t mention_count;
-    struct text message, hint;
+    struct text message, hint, timeline;
 
     /* What account_finding() points to. */
     struct finding_operation operations[2 * ACCOUNT_MENTIONS];

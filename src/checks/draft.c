@@ -71,7 +71,11 @@ void outbox_add(struct outbox *outbox, const struct draft *draft)
         outbox->drafts = larger;
         outbox->capacity = 4 * outbox->count;
     }
-    outbox->drafts[outbox->count++] = *draft;
+    struct draft *copy = &outbox->drafts[outbox->count++];
+    *copy = *draft;
+    for (size_t i = 0; i < copy->mention_count; i++)
+        if (copy->mentions[i].current)
+            copy->mentions[i].serial = outbox->serial;
 }
 
 void outbox_clear(struct outbox *outbox)
@@ -84,15 +88,19 @@ void outbox_clear(struct outbox *outbox)
 void draft_mention(struct draft *draft, const char *role, const struct actor *actor, bool current)
 {
     if (actor->site.api && draft->mention_count < DRAFT_MENTIONS)
-        draft->mentions[draft->mention_count++] = (struct mention){role, *actor, current, 0};
+        draft->mentions[draft->mention_count++] =
+            (struct mention){.role = role, .actor = *actor, .current = current};
 }
 
 void draft_mention_party(struct draft *draft, const struct outbox *outbox, const char *role,
                          const struct party *party)
 {
-    if (draft->mention_count < COUNT_OF(draft->uses))
-        draft->uses[draft->mention_count] = party->use;
+    size_t index = draft->mention_count;
+    if (index < COUNT_OF(draft->uses))
+        draft->uses[index] = party->use;
     draft_mention(draft, role, &party->actor, outbox->op && party->serial == outbox->serial);
+    if (draft->mention_count > index)
+        draft->mentions[index].serial = party->serial;
 }
 
 void draft_mention_allocation(struct draft *draft, const struct allocation *allocation,
@@ -107,4 +115,6 @@ void draft_mention_allocation(struct draft *draft, const struct allocation *allo
     size_t index = draft->mention_count;
     draft_mention(draft, "allocated", &maker, false);
     draft->allocation_mention = draft->mention_count > index ? index : 0;
+    if (draft->mention_count > index)
+        draft->mentions[index].serial = allocation->made.serial;
 }

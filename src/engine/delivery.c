@@ -2,6 +2,7 @@
 
 #include "src/checks/undecided.h"
 
+#include "src/engine/timeline/timeline.h"
 #include "src/engine/turn.h"
 #include "src/report/report.h"
 #include "src/stack/capture/stack.h"
@@ -95,8 +96,12 @@ static void deliver_draft(struct draft *draft)
     struct finding_operation operations[2 * DRAFT_MENTIONS];
     struct finding finding = finding_outline(draft->kind, draft->certainty, draft->rule,
                                              draft->mentions, draft->mention_count, operations);
-    if (report_repeat(&finding) == FINDING_UNSEEN)
-        deliver_account(account_from_draft(draft));
+    if (report_repeat(&finding) != FINDING_UNSEEN)
+        return;
+    struct account *account = account_from_draft(draft);
+    if (account && engine.keeps_journal)
+        timeline_write(&account->timeline, draft);
+    deliver_account(account);
 }
 
 void deliver_outbox(struct outbox *outbox)

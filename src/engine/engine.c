@@ -3,6 +3,7 @@
 #include "src/checks/invalid_handle.h"
 #include "src/checks/undecided.h"
 #include "src/engine/ops/handlers.h"
+#include "src/engine/timeline/timeline.h"
 #include "src/stack/capture/stack.h"
 
 #include <stdlib.h>
@@ -87,6 +88,7 @@ void engine_start(const struct options *options, const struct backend *backend)
     engine.checks_memory = options_check(options, KIND_RACE) ||
                            options_check(options, KIND_HOST_BUFFER) ||
                            options_check(options, KIND_USE_AFTER_FREE);
+    engine.keeps_journal = engine.checks_memory && options_want_timelines(options);
     start_model();
 }
 
@@ -249,6 +251,8 @@ void engine_after(struct operation *op)
         capturing_note_node(&turn);
     else
         handler->succeeded(&turn);
+    if (UNLIKELY(engine.keeps_journal))
+        timeline_note_call(&turn);
     end_call(&turn);
 }
 

@@ -11,6 +11,7 @@ struct engine {
     const struct backend *backend;
     struct model *model;
     bool checks_memory;             /* race, host-buffer or use-after-free is on */
+    bool keeps_journal;             /* for timelines */
     struct precursor precursors[3]; /* the first findings, which a device fault points back to */
     size_t precursor_count;
 

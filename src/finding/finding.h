@@ -46,4 +46,5 @@ struct finding {
     enum evidence evidence;
     /* What would make it harmless, and so keeps it from being an error; or NULL. */
     const char *doubt;
+    const char *timeline; /* a JSON object (engine/timeline/timeline.h), or NULL */
 };

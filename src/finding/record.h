@@ -59,6 +59,7 @@ struct record {
     uint64_t count;
     const struct record_operation *operations;
     size_t operation_count;
+    const char *timeline; /* a JSON object, or NULL */
 };
 
 /* What the summary line says. Errors and warnings count distinct findings, not repeats. */
@@ -109,6 +110,9 @@ void render_frame(struct text *out, const struct frame *frame);
 
 /* Likewise "cudaMemcpyAsync" or "kernel scale(float*)", shortened if it is long. */
 void render_operation_name(struct text *out, const struct record_operation *operation);
+
+/* Appends the frame as a JSON object. */
+void frame_json(struct text *out, const struct frame *frame);
 
 /* Appends `"kind":...,"operations":[...]`, with no braces, so that callers can add members. */
 void record_json_members(struct text *out, const struct record *record);

@@ -10,7 +10,7 @@ static void string_member(struct text *out, const char *key, const char *value)
     escape_json(out, value);
 }
 
-static void frame_json(struct text *out, const struct frame *frame)
+void frame_json(struct text *out, const struct frame *frame)
 {
     text_puts(out, "{\"function\":");
     escape_json(out, frame->function);
@@ -69,6 +69,8 @@ void record_json_members(struct text *out, const struct record *record)
         operation_json(out, &record->operations[i]);
     }
     text_puts(out, "]");
+    if (record->timeline)
+        text_printf(out, ",\"timeline\":%s", record->timeline);
 }
 
 void totals_json_members(struct text *out, const struct totals *totals)

@@ -9,6 +9,7 @@
 #include "src/model/memory/history.h"
 #include "src/model/memory/watches.h"
 #include "src/model/order/handles.h"
+#include "src/model/order/journal.h"
 #include "src/model/order/worklog.h"
 
 struct model {
@@ -45,4 +46,5 @@ struct model {
     struct model *before_fork; /* the parent's, which is left as it was */
 
     struct argument arguments[MAX_SLOTS]; /* scratch space for the launch in progress */
+    struct journal journal;
 };

@@ -30,6 +30,9 @@ struct options {
     uint64_t shake_seed;
     bool blame;
     bool exact;
+    bool guard;
+    bool thorough;
+    bool timeline;       /* see options_want_timelines */
     bool log_only;       /* the launcher shows the findings: print nothing while the log works */
     const char *run;     /* copied into the log: which launcher this process belongs to */
     const char *roll;    /* see output/roll.h */
@@ -37,7 +40,7 @@ struct options {
     bool comparing;      /* this is one side of a one-build comparison */
 
     /* For the command only. */
-    const char *json, *junit, *sarif, *gen_suppressions, *source_root;
+    const char *json, *junit, *sarif, *html, *gen_suppressions, *source_root;
     const char *legacy, *per_thread, *test_dir;
     int repeat;
     bool compare, print_suppressions, help, version;
@@ -78,4 +81,11 @@ static inline void options_mark_given(struct options *options, enum option_id id
 static inline bool options_check(const struct options *options, enum kind kind)
 {
     return options->checks & (1U << kind);
+}
+
+/* Logs that are kept get timelines unasked, since `streamsan report --html` may draw them later. */
+static inline bool options_want_timelines(const struct options *options)
+{
+    return options_given(options, OPTION_timeline) ? options->timeline
+                                                   : options->log_dir && !options->temporary_logs;
 }

@@ -182,6 +182,7 @@ void resolve_finding(struct resolved *resolved, const struct finding *finding)
                         .evidence = finding->evidence,
                         .rule = finding->rule,
                         .count = 1,
+                        .timeline = finding->timeline,
                         .operations = operations,
                         .operation_count = operations ? finding->operation_count : 0};
     for (size_t i = 0; i < resolved->record.operation_count; i++) {

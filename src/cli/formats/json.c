@@ -23,7 +23,7 @@ static void add_member(struct text *out, const char *separator, const char *key,
     json_decref(value);
 }
 
-static json_t *keys_of(json_t *set)
+json_t *keys_json(json_t *set)
 {
     json_t *list = must(json_array());
     const char *key;
@@ -70,14 +70,14 @@ static void add_finding(struct text *out, const struct results *results,
     record_json_members(out, &entry->record);
     add_member(out, ",", "processes", sightings_json(results, entry));
     json_t *labels = entry_labels(results, entry);
-    add_member(out, ",", "labels", keys_of(labels));
+    add_member(out, ",", "labels", keys_json(labels));
     json_decref(labels);
     if (entry_modes(results, entry))
         add_member(out, ",", "modes", modes_json(entry_modes(results, entry)));
     text_puts(out, "}");
 }
 
-static json_t *processes_json(const struct results *results)
+json_t *processes_json(const struct results *results)
 {
     json_t *list = must(json_array());
     for (size_t i = 0; i < results->process_count; i++) {
@@ -120,7 +120,7 @@ void format_json(struct text *out, const struct conclusion *conclusion)
     add_member(out, next, "processes", processes_json(results));
     add_member(out, next, "functions", counts_or_empty(results->functions));
     add_member(out, next, "suppression_hits", counts_or_empty(results->rule_hits));
-    add_member(out, next, "notes", keys_of(results->notes));
-    add_member(out, next, "problems", keys_of(results->problems));
+    add_member(out, next, "notes", keys_json(results->notes));
+    add_member(out, next, "problems", keys_json(results->problems));
     text_puts(out, "}\n");
 }

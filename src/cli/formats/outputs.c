@@ -53,6 +53,7 @@ static const struct {
     {"--json", offsetof(struct options, json), format_json},
     {"--junit", offsetof(struct options, junit), format_junit},
     {"--sarif", offsetof(struct options, sarif), format_sarif},
+    {"--html", offsetof(struct options, html), format_html},
     {"--gen-suppressions", offsetof(struct options, gen_suppressions), format_suppressions},
 };
 

@@ -1,4 +1,4 @@
-/* The files that --json, --junit, --sarif and --gen-suppressions write. */
+/* The files that --json, --junit, --sarif, --html and --gen-suppressions write. */
 #pragma once
 
 #include "src/cli/logs/results.h"
@@ -25,6 +25,11 @@ bool outputs_write(const struct conclusion *conclusion);
 void format_json(struct text *out, const struct conclusion *conclusion);
 void format_junit(struct text *out, const struct conclusion *conclusion);
 void format_sarif(struct text *out, const struct conclusion *conclusion);
+void format_html(struct text *out, const struct conclusion *conclusion);
 
 /* The summary as a new JSON object. */
 json_t *totals_json(const struct totals *totals);
+
+/* As new arrays: the processes, and the members of a set. */
+json_t *processes_json(const struct results *results);
+json_t *keys_json(json_t *set);

@@ -112,6 +112,8 @@ void invocation_configure(struct invocation *invocation, char *const *words, uns
         say("%s", options->caution);
     invocation->nested = options->run != NULL;
     make_paths_absolute(options);
+    if (options->html && !options_given(options, OPTION_timeline))
+        set_option(options, OPTION_timeline, "1");
     if (options->suppressions)
         load_suppressions(invocation, scope);
     outputs_check(options);

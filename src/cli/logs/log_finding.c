@@ -76,6 +76,17 @@ static const char *id_of(const json_t *finding)
     return string_or(finding, "id", fingerprint_of(finding));
 }
 
+static const char *read_timeline(struct results *results, const json_t *finding)
+{
+    const json_t *timeline = json_object_get(finding, "timeline");
+    struct text json = {0};
+    if (json_is_object(timeline))
+        text_add_json(&json, timeline, JSON_COMPACT);
+    const char *interned = results_intern(results, json.bytes);
+    text_free(&json);
+    return interned;
+}
+
 static struct record read_record(struct results *results, const json_t *finding)
 {
     const json_t *list = json_object_get(finding, "operations");
@@ -93,6 +104,7 @@ static struct record read_record(struct results *results, const json_t *finding)
         .id = results_intern(results, id_of(finding)),
         .operations = operations,
         .operation_count = count,
+        .timeline = read_timeline(results, finding),
     };
     /* Release 0.1 logged no evidence; its errors were all observed. */
     if (!evidence_from_name(string_or(finding, "evidence", ""), &record.evidence))

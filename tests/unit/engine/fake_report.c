@@ -1,6 +1,7 @@
 #include "tests/unit/engine/fake_report.h"
 
 #include "src/finding/record.h"
+#include "src/report/call_json.h"
 #include "src/report/report.h"
 #include "tests/unit/engine/fake_driver.h"
 
@@ -48,6 +49,11 @@ bool report_is_suppressed(const struct finding *finding)
         if (contains(finding->operations[i].kernel, findings.suppressed_kernel))
             return true;
     return false;
+}
+
+void call_json_members(struct text *out, struct site site, const char *kernel)
+{
+    text_printf(out, ",\"name\":\"%s\"", kernel ? kernel : site.api);
 }
 
 enum disposition report_submit(const struct finding *finding)
