@@ -112,9 +112,8 @@ void watching_before_flag(struct model *model, struct outbox *outbox, struct poi
 void watching_act(struct model *model, struct outbox *outbox, const struct region *region,
                   unsigned actions)
 {
-    FOR_EACH_OVERLAP(range, model->watches.index, region->address, region_end(region))
-    {
-        struct watch *watch = watch_of(range);
+    struct region_search search = {.index = &model->watches.index, .region = region};
+    for (struct watch *watch; (watch = watch_of(region_search_next(&search)));) {
         if (!region_meets(&watch->region, region))
             continue;
         if (((actions & WATCH_COMPARE) && has_changed(model, outbox, watch)) ||
@@ -127,9 +126,9 @@ void watching_act(struct model *model, struct outbox *outbox, const struct regio
 
 void watching_end_context(struct model *model, struct outbox *outbox, handle context)
 {
-    FOR_EACH_OVERLAP(range, model->watches.index, 0, UINTPTR_MAX)
-    {
-        struct watch *watch = watch_of(range);
+    const struct region everything = region_everything();
+    struct region_search search = {.index = &model->watches.index, .region = &everything};
+    for (struct watch *watch; (watch = watch_of(region_search_next(&search)));) {
         if (watch->allocation->context == context) {
             has_changed(model, outbox, watch);
             drop(model, watch);
@@ -140,13 +139,12 @@ void watching_end_context(struct model *model, struct outbox *outbox, handle con
 /* The driver may have shut down unseen, and taken its memory with it. */
 void watching_finish(struct model *model, struct outbox *outbox)
 {
-    FOR_EACH_OVERLAP(range, model->watches.index, 0, UINTPTR_MAX)
-    {
+    for (struct watch *watch; (watch = watch_of(region_index_any(&model->watches.index)));) {
         char byte;
-        if (model->reader.read(&byte, range->start, 1) &&
-            model->reader.read(&byte, range->end - 1, 1))
-            has_changed(model, outbox, watch_of(range));
-        drop(model, watch_of(range));
+        if (model->reader.read(&byte, watch->region.address, 1) &&
+            model->reader.read(&byte, region_end(&watch->region) - 1, 1))
+            has_changed(model, outbox, watch);
+        drop(model, watch);
     }
 }
 
@@ -190,9 +188,10 @@ static bool kernel_may_write(const struct model *model, const struct allocation 
 static void compare_on_reuse(struct model *model, struct outbox *outbox, const struct watch *fresh,
                              const struct interval *after)
 {
+    struct region_search search = {&model->watches.index, &fresh->region, .last = after,
+                                   .in_tiles = after && fresh->extent.tile};
     for (int i = 0; i < COMPARISONS_PER_REUSE; i++) {
-        after = interval_next(model->watches.index, after, fresh->range.start, fresh->range.end);
-        struct watch *old = watch_of(after);
+        struct watch *old = watch_of(region_search_next(&search));
         if (!old)
             return;
         if (old->party.serial == fresh->party.serial || !old->taken)

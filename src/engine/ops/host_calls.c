@@ -75,7 +75,7 @@ void engine_host_call_begin(struct host_call *call)
     struct model *model = turn.model;
     call->late = stamp_is_done(&model->order.known, call->point.own);
     if (call->late) {
-        struct region everything = region_linear(1, UINTPTR_MAX - 1);
+        struct region everything = region_everything();
         watching_act(model, &turn.outbox, &everything, WATCH_DROP);
         model->late_host_calls++;
     }

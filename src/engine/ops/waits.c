@@ -25,7 +25,7 @@ const struct handler enqueue_handler = {.succeeded = enqueued, .can_be_captured 
 static void before_unknown(struct turn *turn)
 {
     struct model *model = turn->model;
-    struct region everything = region_linear(1, UINTPTR_MAX - 1);
+    struct region everything = region_everything();
     watching_act(model, &turn->outbox, &everything, WATCH_COMPARE | WATCH_DROP);
     struct context *context = order_context(&model->order, turn->op->context);
     if (context)

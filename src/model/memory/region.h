@@ -8,6 +8,12 @@ static inline struct region region_linear(uintptr_t address, size_t size)
     return (struct region){.address = address, .width = size, .rows = 1, .slices = 1};
 }
 
+/* All addresses but 0, which stands for none. */
+static inline struct region region_everything(void)
+{
+    return region_linear(1, UINTPTR_MAX - 1);
+}
+
 static inline bool region_is_linear(const struct region *region)
 {
     return region->rows == 1 && region->slices == 1;

@@ -18,15 +18,13 @@ struct watch *watches_add(struct watches *watches, struct memory *memory,
     struct watch *watch = watch_at(list_pop(&watches->spare));
     if (!watch && !(watch = model_calloc(1, sizeof *watch)))
         return NULL;
-    *watch = (struct watch){
-        .range = {.start = region->address,
-                  .end = region_end(region),
-                  .key = watch_key(own, ++watches->serial)},
-        .region = *region,
-        .stamp = own,
-        .allocation = memory_retain(allocation),
-    };
-    interval_insert(&watches->index, &watch->range);
+    *watch = (struct watch){.region = *region, .stamp = own};
+    if (!region_index_add(&watches->index, &watch->extent, region,
+                          watch_key(own, ++watches->serial))) {
+        list_append(&watches->spare, &watch->link);
+        return NULL;
+    }
+    watch->allocation = memory_retain(allocation);
     struct lane_watches *lane = &watches->lanes[stamp_lane(own)];
     if (!lane->list.count)
         list_append(&watches->used_lanes, &lane->link);
@@ -45,7 +43,7 @@ void watches_drop(struct watches *watches, struct memory *memory, struct watch *
     list_remove(&lane->list, &watch->link);
     if (!lane->list.count)
         list_remove(&watches->used_lanes, &lane->link);
-    interval_remove(&watches->index, &watch->range);
+    region_index_remove(&watches->index, &watch->extent);
     memory_release(memory, watch->allocation);
     list_append(&watches->spare, &watch->link);
     set_count(watches, watches_count(watches) - 1);

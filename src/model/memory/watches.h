@@ -9,7 +9,7 @@
 enum { WATCH_GATES = 4 };
 
 struct watch {
-    struct interval range;
+    struct indexed_region extent;
     struct link link; /* among its lane's, in stream order */
     struct region region;
     stamp stamp;
@@ -32,16 +32,16 @@ struct lane_watches {
 };
 
 struct watches {
-    struct interval *index;
+    struct region_index index;
     struct lane_watches lanes[LANE_CAPACITY];
     struct list used_lanes, spare;
     uint64_t serial;
     _Atomic size_t count; /* may be read without the lock */
 };
 
-static inline struct watch *watch_of(const struct interval *range)
+static inline struct watch *watch_of(const struct indexed_region *extent)
 {
-    return CONTAINER(range, struct watch, range);
+    return CONTAINER(extent, struct watch, extent);
 }
 
 static inline struct watch *watch_at(const struct link *link)
@@ -64,5 +64,5 @@ static inline size_t watches_count(const struct watches *watches)
 struct watch *watches_add(struct watches *watches, struct memory *memory,
                           struct allocation *allocation, const struct region *region, stamp own);
 
-/* The watch may still be read, and passed to interval_next, until the next one is added. */
+/* The watch may still be read, and a search may go on from it, until the next one is added. */
 void watches_drop(struct watches *watches, struct memory *memory, struct watch *watch);
