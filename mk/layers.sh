@@ -12,6 +12,7 @@ files() {
 }
 
 check_includes() {
+    # shellcheck disable=SC2016 # the quoted text is awk's
     files src/\*.{c,h,def} interpose/\*.{c,h,def} | xargs -d '\n' awk -v layers="$layers" '
         function rank(path,    i) {
             for (i = 1; i <= count; i++)
