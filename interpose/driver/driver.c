@@ -4,6 +4,7 @@
 #include "interpose/linker/loader.h"
 #include "src/stack/loaded/modules.h"
 #include "src/support/dlerror_guard.h"
+#include "src/support/shelter.h"
 
 struct driver_functions driver;
 atomic_bool driver_found;
@@ -21,6 +22,7 @@ static const struct link_map *driver_object(const void *function)
 /* No lock, since the dynamic linker's is taken meanwhile. Racing threads store the same. */
 void driver_find(const void *function)
 {
+    shelter_begin();
     dlerror_guard_begin();
     const struct link_map *object = driver_object(function);
 #define ASK(member, symbol, parameters) driver.member = loader_symbol_from(object, symbol, NULL);
@@ -28,6 +30,7 @@ void driver_find(const void *function)
 #undef ASK
     atomic_store_explicit(&driver_found, object != loader_own_object(), memory_order_release);
     dlerror_guard_end();
+    shelter_end();
 }
 
 void driver_forget_unloaded(void)

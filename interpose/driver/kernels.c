@@ -214,12 +214,7 @@ void kernels_forget_handles(void)
     generation++;
 }
 
-void kernels_before_fork(void)
+bool kernels_are_locked(void)
 {
-    pthread_mutex_lock(&lock);
-}
-
-void kernels_after_fork(void)
-{
-    pthread_mutex_unlock(&lock);
+    return pthread_mutex_trylock(&lock) != 0 || pthread_mutex_unlock(&lock) != 0;
 }

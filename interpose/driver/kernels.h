@@ -17,5 +17,5 @@ bool kernel_pack_arguments(const struct kernel *kernel, void *const *parameters,
 /* After code is unloaded, its handles may be given to other kernels. */
 void kernels_forget_handles(void);
 
-void kernels_before_fork(void);
-void kernels_after_fork(void);
+/* For a forked child: whether a thread of the parent held the table's lock. */
+bool kernels_are_locked(void);

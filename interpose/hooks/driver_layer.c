@@ -13,6 +13,7 @@
 #include "interpose/translate/translate.h"
 #include "src/engine/engine.h"
 #include "src/output/counters.h"
+#include "src/report/report.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -90,11 +91,14 @@ static void end_operation(struct driver_call *state, int result)
 /* A call seen at both layers counts once. */
 static inline void count(const struct row *row)
 {
-    counter_add(COUNTER_COUNT + row_id(row), 1);
     if (!this_thread.runtime && !(row->traits & (UNCOUNTED | INCIDENTAL)))
         counter_add(COUNTER_CALLS, 1);
     if (row->traits & KERNEL)
         counter_add(COUNTER_LAUNCHES, 1);
+    /* A process may end where no hook sees it, as Go's do, so its log must not lag far behind. */
+    uint64_t made = counter_add(COUNTER_COUNT + row_id(row), 1);
+    if (UNLIKELY(!(made & (made - 1))))
+        report_progress();
 }
 
 /* Resolves and checks the call's stream. Returns 0 if it has none. */
@@ -123,7 +127,13 @@ static inline handle settle_stream(struct driver_call *state)
 static __attribute__((noinline)) void begin_checked(struct driver_call *state)
 {
     this_thread.driver = &state->call;
-    checker_ensure_started();
+    if (UNLIKELY(!checker_ensure_started())) {
+        if (state->call.row->traits & WORKS)
+            report_note(
+                "this process was forked in the middle of a CUDA call, so it is not checked");
+        state->stage = STAGE_UNSEEN;
+        return;
+    }
     count(state->call.row);
     if (state->call.row->traits & KERNEL)
         driver_ensure(state->target); /* a report names the kernel */

@@ -21,7 +21,6 @@ static inline void check_stream(struct runtime_call *state)
 
 static inline void begin_outermost(struct runtime_call *state)
 {
-    checker_ensure_started();
     counter_add(COUNTER_CALLS, 1);
     state->checked = false;
     /* Only the driver knows a kernel's name, so a launch is checked when it gets there. */
@@ -35,7 +34,8 @@ void *runtime_begin_fully(struct runtime_call *state)
     struct entry entry = checker_enter();
     unloads_catch_up_if_closing();
     void *target = binding_linked(state->call.row, state->call.caller);
-    state->outermost = !this_thread.runtime && !this_thread.in_driver && !entry.nested;
+    state->outermost =
+        !this_thread.runtime && !this_thread.in_driver && !entry.nested && checker_ensure_started();
     if (LIKELY(state->outermost))
         begin_outermost(state);
     checker_leave(entry);

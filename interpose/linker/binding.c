@@ -3,6 +3,7 @@
 #include "interpose/linker/loader.h"
 #include "src/output/note.h"
 #include "src/support/dlerror_guard.h"
+#include "src/support/shelter.h"
 
 #include <cuda.h>
 #include <dlfcn.h>
@@ -63,12 +64,25 @@ static void *find_target(const struct row *row, const struct link_map *caller)
     return elsewhere ? elsewhere : loader_symbol_anywhere(row->symbol, NULL);
 }
 
+struct search {
+    const struct row *row;
+    const void *caller;
+    void *target;
+};
+
+static void run_search(void *argument)
+{
+    struct search *search = argument;
+    dlerror_guard_begin();
+    search->target = find_target(search->row, loader_object(search->caller));
+    dlerror_guard_end();
+}
+
 static void *find_target_unnoticed(const struct row *row, const void *caller)
 {
-    dlerror_guard_begin();
-    void *target = find_target(row, loader_object(caller));
-    dlerror_guard_end();
-    return target;
+    struct search search = {row, caller, NULL};
+    run_sheltered(run_search, &search);
+    return search.target;
 }
 
 void *binding_resolve(const struct row *row, const void *caller)

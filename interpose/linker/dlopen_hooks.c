@@ -5,6 +5,7 @@
 #include "interpose/linker/unchecked.h"
 #include "src/stack/loaded/modules.h"
 #include "src/support/dlerror_guard.h"
+#include "src/support/shelter.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -14,10 +15,12 @@ static void before_loading(const char *path, int flags, const char *bypass)
     if (!path || (flags & RTLD_NOLOAD))
         return;
     struct entry entry = checker_enter();
+    shelter_begin();
     if (bypass || (flags & RTLD_DEEPBIND))
         unchecked_library(path, bypass ? bypass : "RTLD_DEEPBIND");
     if (strchr(path, '/'))
         modules_hold_file(path);
+    shelter_end();
     checker_leave(entry);
 }
 

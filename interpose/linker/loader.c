@@ -32,7 +32,10 @@ const struct next_functions *loader_next(void)
     next.dlclose = libc_dlsym(RTLD_NEXT, "dlclose");
     next.dlerror = libc_dlsym(RTLD_NEXT, "dlerror");
     next.exit = libc_dlsym(RTLD_NEXT, "_exit");
-    next.quick_exit = libc_dlsym(RTLD_NEXT, "quick_exit");
+    next.execve = libc_dlsym(RTLD_NEXT, "execve");
+    next.execvpe = libc_dlsym(RTLD_NEXT, "execvpe");
+    next.fexecve = libc_dlsym(RTLD_NEXT, "fexecve");
+    next.daemon = libc_dlsym(RTLD_NEXT, "daemon");
     atomic_store_explicit(&found, true, memory_order_release);
     return &next;
 }

@@ -12,7 +12,10 @@ struct next_functions {
     int (*dlclose)(void *);
     char *(*dlerror)(void);
     void (*exit)(int); /* _exit */
-    void (*quick_exit)(int);
+    int (*execve)(const char *, char *const *, char *const *);
+    int (*execvpe)(const char *, char *const *, char *const *);
+    int (*fexecve)(int, char *const *, char *const *);
+    int (*daemon)(int, int);
 };
 
 /* Works before our constructor has run, and calls nothing that a sanitizer intercepts. */

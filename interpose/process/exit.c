@@ -1,20 +1,23 @@
 #include "interpose/process/exit.h"
 
 #include "interpose/entry/entry.h"
-#include "interpose/intrusive/intrusive.h"
 #include "interpose/linker/loader.h"
 #include "interpose/linker/unchecked.h"
+#include "interpose/process/conclusion.h"
+#include "interpose/process/exec.h"
 #include "interpose/process/settings.h"
 #include "interpose/process/start.h"
-#include "src/engine/engine.h"
-#include "src/report/report.h"
+#include "src/support/shelter.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+static struct {
+    pid_t process;
+    int status;
+} before_exec;
 
 /* Whether --require-cuda fails a process that made no call. */
 static bool missed_required_cuda(struct options *options)
@@ -33,70 +36,61 @@ static bool missed_required_cuda(struct options *options)
     return true;
 }
 
-/* A signal is blocked while its handler runs, and a handler must not wait for a lock. */
-static bool may_be_in_signal_handler(void)
-{
-    sigset_t blocked;
-    sigemptyset(&blocked);
-    return pthread_sigmask(SIG_BLOCK, NULL, &blocked) != 0 || !sigisemptyset(&blocked);
-}
-
 /* The status to exit with. A program's own failure is kept. */
-static int conclude(int status, bool abrupt)
+static int final_status(int own, int of_findings)
 {
-    if (!checker.started || getpid() != checker.process)
-        return status;
-    struct entry entry = checker_enter();
-    if (!abrupt || !(this_thread.in_driver || may_be_in_signal_handler())) {
-        engine_finish();
-        if (checker.intrusive)
-            intrusive_finish();
-        unchecked_write_notes();
-    }
-    unchecked_count_calls();
-    bool fails = report_finish(abrupt);
-    if (checker.options.keep_status && report_reaches_launcher())
-        fails = false;
-    checker_leave(entry);
-    return fails && (status & 0xff) == 0 ? checker.options.error_exitcode : status;
+    if (!of_findings && before_exec.status && before_exec.process == getpid())
+        of_findings = before_exec.status;
+    return of_findings && (own & 0xff) == 0 ? of_findings : own;
 }
 
 static void at_exit(int status, void *unused)
 {
     (void)unused;
     static struct options options;
-    int final_status = status;
     struct entry entry = checker_enter();
-    if (unchecked_cuda_was_used())
+    shelter_begin();
+    if (!checker.inherited && unchecked_cuda_was_used())
         checker_ensure_started();
+    bool missed_cuda = !checker.started && !checker.inherited && missed_required_cuda(&options);
+    shelter_end();
     checker_leave(entry);
-    if (checker.started)
-        final_status = conclude(status, false);
-    else if (missed_required_cuda(&options) && (status & 0xff) == 0)
-        final_status = options.error_exitcode;
+    int final = final_status(status, missed_cuda ? options.error_exitcode : conclude(ENDING_EXIT));
     /* glibc lets a handler call exit again: the other handlers still run, and stdio is flushed. */
-    if (final_status != status)
-        exit(final_status);
+    if (final != status)
+        exit(final);
 }
 
 /* Python's worker processes, among others, leave this way. */
 EXPORT void _exit(int status)
 {
-    loader_next()->exit(conclude(status, true));
+    loader_next()->exit(final_status(status, conclude(ENDING_ABRUPT)));
     __builtin_unreachable();
 }
 
 EXPORT void _Exit(int status) __attribute__((alias("_exit"), noreturn, nothrow, leaf));
 
-EXPORT void quick_exit(int status)
+static void at_quick_exit_with(void *unused, int status)
 {
-    loader_next()->quick_exit(conclude(status, true));
-    __builtin_unreachable();
+    (void)unused;
+    int final = final_status(status, conclude(ENDING_ABRUPT));
+    if (final != status)
+        quick_exit(final);
 }
 
-/* Handlers run last to first. Ours is registered before main starts, so it runs after the
+/* What at_quick_exit calls. glibc gives these handlers the status too. */
+int __cxa_at_quick_exit(void (*handler)(void *, int), void *owner);
+
+/* Handlers run last to first. Ours are registered before main starts, so they run after the
  * program's own, and after every library's destructors. */
 void exit_watch(void)
 {
     on_exit(at_exit, NULL);
+    __cxa_at_quick_exit(at_quick_exit_with, NULL);
+}
+
+void exit_inherit_status(void)
+{
+    before_exec.status = exec_inherited_status();
+    before_exec.process = before_exec.status ? getpid() : 0;
 }

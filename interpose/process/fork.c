@@ -1,3 +1,8 @@
+/* The usual way to survive fork is to hold every lock across it. That deadlocks if fork is called
+ * from a signal handler that interrupted the checker, or if another library's fork handler waits
+ * for a thread that is making a CUDA call. So the child instead looks whether a lock was held. If
+ * so, what it guards may be half changed, and the child goes unchecked. Little is lost: a thread
+ * was using CUDA, and CUDA does not work in the child of a process that has used it. */
 #include "interpose/process/fork.h"
 
 #include "interpose/driver/kernels.h"
@@ -7,55 +12,76 @@
 #include "interpose/linker/unchecked.h"
 #include "interpose/translate/translate.h"
 #include "src/engine/engine.h"
+#include "src/engine/lock.h"
 #include "src/output/counters.h"
+#include "src/output/locks.h"
+#include "src/output/output.h"
 #include "src/policy/policy.h"
 #include "src/report/report.h"
+#include "src/support/shelter.h"
 
 #include <pthread.h>
 
+static bool lock_was_held;
+
+/* The one exception: its holder may be in dl_iterate_phdr, whose lock glibc would leave held in the
+ * child, for the program's next dlopen to hang on. */
 static void before_fork(void)
 {
     struct entry entry = checker_enter();
-    mixed_defaults_before_fork();
-    engine_before_fork();
-    kernels_before_fork();
-    report_before_fork();
-    checker_leave(entry);
-}
-
-static void forget_parent(void)
-{
-    checker.process = getpid();
-    this_thread.id = 0;
-    unchecked_count_calls();
-    counters_reset();
-    primary_contexts_forget();
-    intrusive_in_child();
-}
-
-static void after_fork(bool in_child)
-{
-    struct entry entry = checker_enter();
-    if (in_child)
-        forget_parent();
-    report_after_fork(in_child);
-    kernels_after_fork();
-    engine_after_fork(in_child);
-    mixed_defaults_after_fork(in_child);
+    report_lock(LOCK_MODULES);
     checker_leave(entry);
 }
 
 static void in_parent(void)
 {
-    after_fork(false);
+    struct entry entry = checker_enter();
+    report_unlock(LOCK_MODULES);
+    checker_leave(entry);
 }
 
+static void leave_parent(void)
+{
+    shelter_begin();
+    checker.started = false;
+    checker.inherited = true;
+    checker.once = (pthread_once_t)PTHREAD_ONCE_INIT;
+    unchecked_count_calls();
+    counters_reset();
+    output_after_fork_in_child();
+    intrusive_in_child();
+    shelter_end();
+}
+
+/* This may be inside a signal handler, so it does not allocate. */
 static void in_child(void)
 {
-    after_fork(true);
+    struct entry entry = checker_enter();
+    this_thread.id = 0;
+    lock_was_held |= report_locks_break();
+    lock_was_held |= engine_break_lock();
+    if (checker.started || checker.inherited)
+        leave_parent();
+    checker_leave(entry);
 }
+
+bool fork_restart(void)
+{
+    if (lock_was_held || kernels_are_locked() || !mixed_defaults_restart())
+        return false;
+    primary_contexts_forget();
+    report_restart();
+    engine_before_fork();
+    engine_after_fork(true);
+    return true;
+}
+
+/* What pthread_atfork calls, with the calling library as the owner. exit drops a library's
+ * handlers, even between the steps of another thread's fork, so ours have no owner. */
+int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                      void *owner);
 
 void fork_watch(void)
 {
-    pthread_atfork(before_fork, in_parent, in_child);
+    __register_atfork(before_fork, in_parent, in_child, NULL);
 }

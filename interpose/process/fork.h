@@ -1,5 +1,11 @@
-/* fork: no lock of ours is held across it by another thread, and the child starts afresh. */
+/* fork: the child starts afresh, at its own first CUDA call. */
 #pragma once
 
-/* Once, when the checker starts. */
+#include <stdbool.h>
+
+/* Once, as early as can be. */
 void fork_watch(void);
+
+/* At the first CUDA call in the child of a checked process: forgets what the parent knew. Returns
+ * false if the child cannot be checked. */
+bool fork_restart(void);

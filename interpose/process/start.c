@@ -13,6 +13,7 @@
 #include "src/policy/policy.h"
 #include "src/report/report.h"
 #include "src/support/dlerror_guard.h"
+#include "src/support/shelter.h"
 
 #include <pthread.h>
 
@@ -22,7 +23,7 @@ static const char *function_name(unsigned row)
 }
 
 /* All that a process without CUDA pays for. Another library's constructor may call CUDA before
- * this one has run, so start_once calls it too. */
+ * this one has run, so start_afresh calls it too. */
 __attribute__((constructor)) static void prepare(void)
 {
     static atomic_flag prepared = ATOMIC_FLAG_INIT;
@@ -31,11 +32,13 @@ __attribute__((constructor)) static void prepare(void)
     struct entry entry = checker_enter();
     loader_next();
     settings_keep();
+    exit_inherit_status();
     exit_watch();
+    fork_watch();
     checker_leave(entry);
 }
 
-static void start_once(void)
+static void start_afresh(void)
 {
     struct options *options = &checker.options;
     struct text error = {0};
@@ -50,20 +53,34 @@ static void start_once(void)
     if (options->caution)
         report_note("%s", options->caution);
 
-    checker.process = getpid();
+    report_on_late_failure(exit_watch);
     policy_start(options);
     backend.describe_launch = translate_launch_arguments;
     checker.intrusive = intrusive_start(options, &backend);
     checker.needs_operations = checker.intrusive || (options->checks & ~(1U << KIND_WRONG_STREAM));
     engine_start(options, &backend);
-    fork_watch();
+}
+
+static void start_once(void)
+{
+    if (!checker.inherited)
+        start_afresh();
+    else if (!fork_restart())
+        return;
+    checker.process = getpid();
     atomic_store_explicit(&checker.started, true, memory_order_release);
 }
 
-void checker_start(void)
+static void start_unnoticed(void *unused)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)unused;
     dlerror_guard_begin();
-    pthread_once(&once, start_once);
+    pthread_once(&checker.once, start_once);
     dlerror_guard_end();
+}
+
+bool checker_start(void)
+{
+    run_sheltered(start_unnoticed, NULL);
+    return checker_is_started();
 }

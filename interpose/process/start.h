@@ -4,11 +4,11 @@
 #include "interpose/entry/checker.h"
 #include "src/support/common.h"
 
-void checker_start(void);
+bool checker_start(void);
 
-/* After checker_enter. Ends the process if its options are bad. */
-static inline void checker_ensure_started(void)
+/* After checker_enter. Ends the process if its options are bad. Returns false in a forked child
+ * that cannot be checked, whose calls are then only passed on. */
+static inline bool checker_ensure_started(void)
 {
-    if (UNLIKELY(!checker_is_started()))
-        checker_start();
+    return LIKELY(checker_is_started()) || checker_start();
 }

@@ -6,6 +6,7 @@
 #include "interpose/linker/loader.h"
 #include "interpose/linker/proc_address.h"
 #include "src/stack/loaded/modules.h"
+#include "src/support/shelter.h"
 
 #include <dlfcn.h>
 
@@ -25,11 +26,13 @@ void unloads_catch_up(void)
     dl_iterate_phdr(read_unloads, &unloads);
     if (unloads == followed)
         return;
+    shelter_begin();
     modules_unloaded();
     binding_forget_unloaded();
     proc_address_forget_unloaded();
     driver_forget_unloaded();
     followed = unloads;
+    shelter_end();
 }
 
 EXPORT int dlclose(void *handle)

@@ -5,7 +5,9 @@
 #include "src/engine/timeline/timeline.h"
 #include "src/engine/turn.h"
 #include "src/report/report.h"
+#include "src/report/under_way.h"
 #include "src/stack/capture/stack.h"
+#include "src/support/shelter.h"
 
 #include <stdlib.h>
 
@@ -81,6 +83,14 @@ static bool is_in_library(const struct mention *mention)
     return stack_in_vendor_library(mention->actor.site.stack);
 }
 
+static void deliver_new_draft(void *draft)
+{
+    struct account *account = account_from_draft(draft);
+    if (account && engine.keeps_journal)
+        timeline_write(&account->timeline, draft);
+    deliver_account(account);
+}
+
 static void deliver_draft(struct draft *draft)
 {
     if (!options_check(engine.options, draft->kind) ||
@@ -96,18 +106,20 @@ static void deliver_draft(struct draft *draft)
     struct finding_operation operations[2 * DRAFT_MENTIONS];
     struct finding finding = finding_outline(draft->kind, draft->certainty, draft->rule,
                                              draft->mentions, draft->mention_count, operations);
-    if (report_repeat(&finding) != FINDING_UNSEEN)
-        return;
-    struct account *account = account_from_draft(draft);
-    if (account && engine.keeps_journal)
-        timeline_write(&account->timeline, draft);
-    deliver_account(account);
+    if (report_repeat(&finding) == FINDING_UNSEEN)
+        run_sheltered(deliver_new_draft, draft);
 }
 
 void deliver_outbox(struct outbox *outbox)
 {
-    for (size_t i = 0; i < outbox->count; i++)
+    for (size_t i = 0; i < outbox->count; i++) {
+        bool is_error = certainty_verdict(outbox->drafts[i].certainty) == VERDICT_ERROR;
+        if (is_error)
+            under_way_begin();
         deliver_draft(&outbox->drafts[i]);
+        if (is_error)
+            under_way_end();
+    }
     outbox_clear(outbox);
 }
 

@@ -16,20 +16,22 @@ extern PER_THREAD _Atomic uint64_t *counter_block;
 /* The first count on a thread. */
 void counter_add_slowly(unsigned counter, uint64_t amount);
 
-/* `block` is this thread's. */
-static inline void counter_add_to(_Atomic uint64_t *block, unsigned counter, uint64_t amount)
+/* `block` is this thread's. Returns its new count. */
+static inline uint64_t counter_add_to(_Atomic uint64_t *block, unsigned counter, uint64_t amount)
 {
     _Atomic uint64_t *slot = &block[counter];
-    atomic_store_explicit(slot, atomic_load_explicit(slot, memory_order_relaxed) + amount,
-                          memory_order_relaxed);
+    uint64_t count = atomic_load_explicit(slot, memory_order_relaxed) + amount;
+    atomic_store_explicit(slot, count, memory_order_relaxed);
+    return count;
 }
 
-static inline void counter_add(unsigned counter, uint64_t amount)
+/* Returns this thread's new count, or `amount` for its very first. */
+static inline uint64_t counter_add(unsigned counter, uint64_t amount)
 {
     if (LIKELY(counter_block))
-        counter_add_to(counter_block, counter, amount);
-    else
-        counter_add_slowly(counter, amount);
+        return counter_add_to(counter_block, counter, amount);
+    counter_add_slowly(counter, amount);
+    return amount;
 }
 
 /* The sum over all threads, past and present. Takes no lock. */

@@ -6,12 +6,13 @@
 #include "src/output/terminal.h"
 #include "src/support/escape.h"
 #include "src/support/hash.h"
+#include "src/support/roomy_stack.h"
+#include "src/support/shelter.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
-enum { NOTE_LIMIT = 256, NOTE_SIZE = 2048 };
+enum { NOTE_LIMIT = 256, NOTE_SIZE = 2048, ABRUPT_NOTE_ROOM = 512 };
 
 static _Atomic uint64_t notes_said[NOTE_LIMIT];
 
@@ -29,40 +30,60 @@ static int claim_note(const char *words)
     return NOTE_LIMIT;
 }
 
-/* Allocates nothing, so that it can say that memory has run out. */
-static void say(const char *words)
+/* Allocates nothing, so that it can say that memory has run out. Escaping makes at most six bytes
+ * of one, so `text` never has to grow. */
+static void write_note(struct text text, const char *words, bool abrupt)
 {
-    /* Escaping makes at most six bytes of one, so this text never has to grow. */
-    static char room[6 * NOTE_SIZE + 256];
-    struct text text = {.bytes = room, .capacity = sizeof room};
-
-    report_lock(LOCK_NOTES);
     text_puts(&text, "{\"type\":\"note\",\"message\":");
     escape_json(&text, words);
     text_puts(&text, "}\n");
-    log_write(&text, false);
+    log_write(&text, abrupt);
     if (output_prints()) {
         text.length = 0;
         render_note(&text, words, terminal_style());
-        terminal_write(&text, false);
+        terminal_write(&text, abrupt);
     }
+}
+
+static void say(const char *words)
+{
+    static char room[6 * NOTE_SIZE + 256];
+    shelter_begin();
+    report_lock(LOCK_NOTES);
+    write_note((struct text){.bytes = room, .capacity = sizeof room}, words, false);
     report_unlock(LOCK_NOTES);
+    shelter_end();
+}
+
+struct wording {
+    const char *format;
+    va_list arguments;
+};
+
+static void say_once(void *argument)
+{
+    struct wording *wording = argument;
+    char words[NOTE_SIZE];
+    vsnprintf(words, sizeof words, wording->format, wording->arguments);
+    int slot = claim_note(words);
+    if (slot < 0 || slot == NOTE_LIMIT)
+        return;
+    say(words);
+    if (slot == NOTE_LIMIT - 1)
+        say("there were too many notes, so no more are shown");
 }
 
 void report_note(const char *format, ...)
 {
-    char words[NOTE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(words, sizeof words, format, arguments);
-    va_end(arguments);
+    struct wording wording = {.format = format};
+    va_start(wording.arguments, format);
+    run_with_room(ROOM_MODEST, say_once, &wording);
+    va_end(wording.arguments);
+}
 
-    int slot = claim_note(words), cancel_state;
-    if (slot < 0 || slot == NOTE_LIMIT)
-        return;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    say(words);
-    if (slot == NOTE_LIMIT - 1)
-        say("there were too many notes, so no more are shown");
-    pthread_setcancelstate(cancel_state, NULL);
+void report_note_abruptly(const char *words)
+{
+    char room[ABRUPT_NOTE_ROOM];
+    if (claim_note(words) >= 0)
+        write_note((struct text){.bytes = room, .capacity = sizeof room}, words, true);
 }

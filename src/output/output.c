@@ -25,6 +25,21 @@ bool output_prints(void)
     return !log_only || !log_is_whole();
 }
 
+/* Frees `lines`. */
+static void log_with_progress(struct text *lines, const struct totals *totals)
+{
+    text_puts(lines, "{\"type\":\"progress\",");
+    totals_json_members(lines, totals);
+    text_puts(lines, "}\n");
+    log_write(lines, false);
+    text_free(lines);
+}
+
+void output_log_progress(const struct totals *totals)
+{
+    log_with_progress(&(struct text){0}, totals);
+}
+
 struct descriptor output_log_finding(const struct record *record, const struct totals *totals)
 {
     struct text lines = {0};
@@ -37,11 +52,8 @@ struct descriptor output_log_finding(const struct record *record, const struct t
                     (uintmax_t)shown.inode);
     else
         text_puts(&lines, ",\"stderr\":null");
-    text_puts(&lines, "}\n{\"type\":\"progress\",");
-    totals_json_members(&lines, totals);
     text_puts(&lines, "}\n");
-    log_write(&lines, false);
-    text_free(&lines);
+    log_with_progress(&lines, totals);
     return shown;
 }
 

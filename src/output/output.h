@@ -15,3 +15,5 @@ bool output_prints(void);
 /* Returns the file that the finding's text is about to go to, which is closed if there is none. */
 struct descriptor output_log_finding(const struct record *record, const struct totals *totals);
 void output_print_finding(const struct record *record);
+
+void output_log_progress(const struct totals *totals);

@@ -1,12 +1,16 @@
 #include "src/output/terminal.h"
 
+#include "src/support/shelter.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
 #include <pthread.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { LOCK_WAIT_MS = 10000, DESCRIPTORS_SEARCHED = 1024 };
+enum { LOCK_WAIT_MS = 10000, PAUSED_READER_MS = 200, DESCRIPTORS_SEARCHED = 1024 };
 
 /* Descriptor 2 is trusted while it is one of the first two files, or captured. Otherwise the
  * program may have closed it and given the number to its data, so text goes to our copy. */
@@ -86,6 +90,19 @@ static bool set_lock(int fd, short type)
     return false;
 }
 
+/* The reader of a pipe or terminal may have paused, and signals must not wait for it. A piece of
+ * PIPE_BUF bytes does not block once there is room. */
+static void write_to_reader(int fd, const struct text *text)
+{
+    for (size_t at = 0; at < text->length; at += PIPE_BUF) {
+        if (poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, PAUSED_READER_MS) == 0)
+            shelter_admit_signals();
+        size_t left = text->length - at;
+        if (write_fully(fd, text->bytes + at, left < PIPE_BUF ? left : PIPE_BUF))
+            return;
+    }
+}
+
 void terminal_write(const struct text *text, bool abrupt)
 {
     if (!abrupt)
@@ -93,7 +110,10 @@ void terminal_write(const struct text *text, bool abrupt)
     struct descriptor target = terminal_target();
     if (target.open) {
         bool locked = !abrupt && !S_ISREG(target.mode) && set_lock(target.fd, F_WRLCK);
-        write_fully(target.fd, text->bytes, text->length);
+        if (S_ISREG(target.mode))
+            write_fully(target.fd, text->bytes, text->length);
+        else
+            write_to_reader(target.fd, text);
         if (locked)
             set_lock(target.fd, F_UNLCK);
     }

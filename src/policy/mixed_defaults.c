@@ -79,14 +79,11 @@ void mixed_defaults_add(const struct module *module, struct stream_use *use)
             warn(&examples[i], &examples[newest]);
 }
 
-void mixed_defaults_before_fork(void)
+bool mixed_defaults_restart(void)
 {
-    pthread_mutex_lock(&lock);
-}
-
-void mixed_defaults_after_fork(bool in_child)
-{
-    if (in_child)
-        count = 0;
+    if (pthread_mutex_trylock(&lock) != 0)
+        return false;
+    count = 0;
     pthread_mutex_unlock(&lock);
+    return true;
 }

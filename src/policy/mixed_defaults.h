@@ -18,5 +18,5 @@ bool mixed_defaults_include(const struct module *module, handle stream);
 /* For a call on stream 0. Takes its backtrace. */
 void mixed_defaults_add(const struct module *module, struct stream_use *use);
 
-void mixed_defaults_before_fork(void);
-void mixed_defaults_after_fork(bool in_child);
+/* For a forked child: forgets the parent's calls. False if a thread of the parent held the lock. */
+bool mixed_defaults_restart(void);

@@ -1,17 +1,19 @@
 #include "src/report/report.h"
 
+#include "src/output/counters.h"
 #include "src/output/inbox.h"
 #include "src/output/locks.h"
 #include "src/output/log.h"
 #include "src/output/output.h"
 #include "src/report/summary.h"
 #include "src/report/tally.h"
+#include "src/report/under_way.h"
 #include "src/stack/capture/stack.h"
 #include "src/support/hash.h"
 #include "src/support/map.h"
 #include "src/support/shared_map.h"
+#include "src/support/shelter.h"
 
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,8 +23,9 @@
 enum { SHORTCUT_LIMIT = 80000 };
 
 static const struct options *options;
-static pid_t own_pid;
 static bool forked;
+static void (*on_late_failure)(void);
+static _Atomic uint64_t calls_logged;
 static atomic_bool finished;
 
 /* By key_of: each finding's tally, and the rule (or `no_rule`) for report_is_suppressed. */
@@ -33,7 +36,6 @@ bool report_start(const struct options *given, const char *(*function_name)(unsi
                   struct text *error)
 {
     options = given;
-    own_pid = getpid();
     output_start(options);
     summary_start(options, function_name);
     return tallies_load_rules(options->suppressions, error);
@@ -96,6 +98,7 @@ static void obey_on_error(void)
 {
     if (options->on_error == ON_ERROR_CONTINUE)
         return;
+    shelter_admit_signals();
     if (options->on_error == ON_ERROR_TRAP) {
         raise(SIGTRAP);
         return;
@@ -111,15 +114,18 @@ static void obey_on_error(void)
     _exit(options->error_exitcode);
 }
 
-enum disposition report_submit(const struct finding *finding)
-{
-    uint64_t key = key_of(finding);
-    enum disposition disposition = count_if_seen(key);
-    if (disposition != FINDING_UNSEEN)
-        return disposition;
+/* A finding that report_repeat does not know, and what became of it. */
+struct news {
+    const struct finding *finding;
+    uint64_t key;
+    struct tally *tally;
+    struct rule_tally *rule;
+};
 
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+static void publish(void *argument)
+{
+    struct news *news = argument;
+    const struct finding *finding = news->finding;
     struct resolved resolved;
     resolve_finding(&resolved, finding);
     bool fresh;
@@ -131,11 +137,26 @@ enum disposition report_submit(const struct finding *finding)
         inbox_deliver(&resolved.record, fails_run(finding->severity));
     }
     bag_free(&resolved.bag);
-    remember(&seen, key, tally);
+    remember(&seen, news->key, tally);
+    news->tally = tally;
+    if (fresh && finished && on_late_failure && fails_run(finding->severity))
+        on_late_failure();
     if (fresh && finding->severity == SEVERITY_ERROR && options)
         obey_on_error();
-    pthread_setcancelstate(cancel_state, NULL);
-    return disposition_of(tally);
+}
+
+enum disposition report_submit(const struct finding *finding)
+{
+    struct news news = {.finding = finding, .key = key_of(finding)};
+    enum disposition disposition = count_if_seen(news.key);
+    if (disposition != FINDING_UNSEEN)
+        return disposition;
+    if (finding->severity == SEVERITY_ERROR)
+        under_way_begin();
+    run_sheltered(publish, &news);
+    if (finding->severity == SEVERITY_ERROR)
+        under_way_end();
+    return disposition_of(news.tally);
 }
 
 /* Spares a process without suppressions from reading symbols before it has a finding. */
@@ -151,30 +172,26 @@ static bool could_be_suppressed(const struct finding *finding)
     return false;
 }
 
-static struct rule_tally *screen(const struct finding *finding, uint64_t key)
+static void screen(void *argument)
 {
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    struct news *news = argument;
     struct resolved resolved;
-    resolve_finding(&resolved, finding);
-    struct rule_tally *rule = tallies_match(&resolved.record);
+    resolve_finding(&resolved, news->finding);
+    news->rule = tallies_match(&resolved.record);
     bag_free(&resolved.bag);
-    remember(&screened, key, rule ? rule : &no_rule);
-    pthread_setcancelstate(cancel_state, NULL);
-    return rule;
+    remember(&screened, news->key, news->rule ? news->rule : &no_rule);
 }
 
 bool report_is_suppressed(const struct finding *finding)
 {
     if (!could_be_suppressed(finding))
         return false;
-    uint64_t key = key_of(finding);
-    struct rule_tally *rule = shared_map_get(&screened, key);
-    if (!rule)
-        rule = screen(finding, key);
-    if (!rule || rule == &no_rule)
+    struct news news = {.finding = finding, .key = key_of(finding)};
+    if (!(news.rule = shared_map_get(&screened, news.key)))
+        run_sheltered(screen, &news);
+    if (!news.rule || news.rule == &no_rule)
         return false;
-    tallies_hit(rule);
+    tallies_hit(news.rule);
     return true;
 }
 
@@ -188,36 +205,71 @@ bool report_reaches_launcher(void)
     return log_is_whole();
 }
 
+void report_progress(void)
+{
+    /* Each line is for an eighth more calls than the last, so there are at most a few hundred. */
+    uint64_t calls = counter_total(COUNTER_CALLS), logged = calls_logged;
+    if (!options->log_dir || finished || calls <= logged + logged / 8)
+        return;
+    shelter_begin();
+    report_lock(LOCK_FINDINGS);
+    calls_logged = calls;
+    struct totals totals = tallies_totals();
+    output_log_progress(&totals);
+    report_unlock(LOCK_FINDINGS);
+    shelter_end();
+}
+
+static bool fails_process(const struct totals *totals)
+{
+    return (totals->errors && fails_run(SEVERITY_ERROR)) ||
+           (totals->warnings && fails_run(SEVERITY_WARNING));
+}
+
+/* A forked child that only ran the runtime's exit handlers has nothing to say. */
+static bool has_summary(const struct totals *totals)
+{
+    return !forked || totals->counters[COUNTER_CALLS] || tallies_first();
+}
+
 bool report_finish(bool abrupt)
 {
-    /* A vfork child runs no fork handler, and shares its parent's memory. */
-    if (!options || getpid() != own_pid)
-        return false;
     struct totals totals = tallies_totals();
-    bool used_cuda = !forked || totals.counters[COUNTER_CALLS] || tallies_first();
-    if (used_cuda && !atomic_exchange(&finished, true))
-        summary_write(&totals, abrupt);
-    return (totals.errors && fails_run(SEVERITY_ERROR)) ||
-           (totals.warnings && fails_run(SEVERITY_WARNING));
+    if (has_summary(&totals) && !atomic_exchange(&finished, true)) {
+        summary_log(&totals, abrupt);
+        summary_print(&totals, abrupt);
+    }
+    return fails_process(&totals);
 }
 
-void report_before_fork(void)
+bool report_finish_for_now(void)
 {
-    for (enum report_lock lock = 0; lock < LOCK_COUNT; lock++)
-        report_lock(lock);
+    struct totals totals = tallies_totals();
+    if (has_summary(&totals) && !atomic_exchange(&finished, true)) {
+        summary_log(&totals, true);
+        if (fails_process(&totals))
+            summary_print(&totals, true);
+        finished = false;
+    }
+    return fails_process(&totals);
 }
 
-void report_after_fork(bool in_child)
+bool report_is_finished(void)
 {
-    for (enum report_lock lock = LOCK_COUNT; lock--;)
-        report_unlock(lock);
-    if (!in_child)
-        return;
-    own_pid = getpid();
+    return finished;
+}
+
+void report_on_late_failure(void (*handler)(void))
+{
+    on_late_failure = handler;
+}
+
+void report_restart(void)
+{
     forked = true;
     finished = false;
+    calls_logged = 0;
+    under_way_reset();
     shared_map_free(&seen);
     tallies_reset();
-    counters_reset();
-    output_after_fork_in_child();
 }

@@ -31,10 +31,20 @@ uint64_t report_error_count(void);
  * _exit, perhaps in a signal handler, so it neither waits for a lock nor allocates. */
 bool report_finish(bool abrupt);
 
+/* The same, abruptly, for a process that may go on. It prints the summary only if that fails. */
+bool report_finish_for_now(void);
+
+bool report_is_finished(void);
+
+/* `handler` is called for each finding that fails the process after its summary. */
+void report_on_late_failure(void (*handler)(void));
+
+/* Logs the counters if they have grown much, for a process that may never write its summary. */
+void report_progress(void);
+
 /* Whether a launcher can learn of this process's findings: its log is whole, and in a folder that
  * was already there. If not, the process must fail by its own exit status. */
 bool report_reaches_launcher(void);
 
-/* The three pthread_atfork steps. The child starts with no findings and a log of its own. */
-void report_before_fork(void);
-void report_after_fork(bool in_child);
+/* For a forked child: it starts with no findings, and a log of its own. */
+void report_restart(void);

@@ -78,11 +78,12 @@ static void add_listed_note(const char *heading, struct text *list, size_t count
                             struct style style)
 {
     struct text note = {0};
+    if (!count)
+        return;
     text_printf(&note, "%s%s", heading, text_string(list));
     if (count > LINES_LISTED)
         text_printf(&note, "\nand %zu more", count - LINES_LISTED);
-    if (count)
-        render_note(&buffer, text_string(&note), style);
+    render_note(&buffer, text_string(&note), style);
     text_free(&note);
     text_free(list);
 }
@@ -123,9 +124,10 @@ static void add_unused_rules(struct style style)
     add_listed_note("these suppressions matched nothing:", &list, count, style);
 }
 
-static void print_totals(const struct totals *totals, bool abrupt)
+void summary_print(const struct totals *totals, bool abrupt)
 {
-    if (!output_prints() || (options->quiet && !totals->errors && !totals->warnings))
+    if ((abrupt && !buffer.bytes) || !output_prints() ||
+        (options->quiet && !totals->errors && !totals->warnings))
         return;
     struct style style = terminal_style();
     if (!abrupt && !options->keep_status)
@@ -141,12 +143,11 @@ static void print_totals(const struct totals *totals, bool abrupt)
     buffer.length = 0;
 }
 
-void summary_write(const struct totals *totals, bool abrupt)
+void summary_log(const struct totals *totals, bool abrupt)
 {
     if (abrupt && !buffer.bytes)
         return;
     buffer.length = 0;
     log_counts(abrupt);
     log_totals(totals, abrupt);
-    print_totals(totals, abrupt);
 }

@@ -4,7 +4,8 @@
 #include "src/finding/record.h"
 #include "src/options/options.h"
 
-/* After the suppression rules are loaded. Sets memory aside, so that summary_write needs none. */
+/* After the suppression rules are loaded. Sets memory aside, so that the others need none. */
 void summary_start(const struct options *options, const char *(*function_name)(unsigned row));
 
-void summary_write(const struct totals *totals, bool abrupt);
+void summary_log(const struct totals *totals, bool abrupt);
+void summary_print(const struct totals *totals, bool abrupt);

@@ -7,9 +7,9 @@
 #include "src/output/process.h"
 #include "src/support/escape.h"
 #include "src/support/map.h"
+#include "src/support/shelter.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -77,10 +77,7 @@ void tally_rule_line(struct text *out, const struct rule_tally *rule)
 
 static void log_and_free(struct text *line)
 {
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     log_write(line, false);
-    pthread_setcancelstate(cancel_state, NULL);
     text_free(line);
 }
 
@@ -89,8 +86,10 @@ void tallies_hit(struct rule_tally *rule)
     if (atomic_fetch_add_explicit(&rule->hits, 1, memory_order_relaxed))
         return;
     struct text line = {0};
+    shelter_begin();
     tally_rule_line(&line, rule);
     log_and_free(&line);
+    shelter_end();
 }
 
 void tallies_count(struct tally *tally)
@@ -105,8 +104,10 @@ void tallies_count(struct tally *tally)
     /* At powers of two: a kill then loses less than half of the count. */
     if (before && !(before & (before + 1)) && *tally->id) {
         struct text line = {0};
+        shelter_begin();
         tally_count_line(&line, tally);
         log_and_free(&line);
+        shelter_end();
     }
 }
 

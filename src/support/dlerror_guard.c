@@ -3,6 +3,9 @@
 #include "src/support/common.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,7 +49,31 @@ void dlerror_guard_raise(const char *message)
     (void)dlsym(RTLD_DEFAULT, marker);
 }
 
+static pthread_key_t handed_out;
+static bool has_key;
+
+static void create_key(void)
+{
+    has_key = pthread_key_create(&handed_out, free) == 0;
+}
+
+/* glibc frees the string that dlerror gave at the thread's next dl* call, which may be one of ours.
+ * So the program gets a copy, which lasts until it asks again. */
+static char *hand_out(char *message)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int saved_errno = errno;
+    pthread_once(&once, create_key);
+    char *earlier = has_key ? pthread_getspecific(handed_out) : NULL;
+    char *copy = has_key ? strdup(message) : NULL;
+    bool kept = copy && pthread_setspecific(handed_out, copy) == 0;
+    free(kept ? earlier : copy);
+    errno = saved_errno;
+    return kept ? copy : message;
+}
+
 char *dlerror_guard_translate(char *real_answer)
 {
-    return real_answer && saved && strstr(real_answer, marker) ? saved : real_answer;
+    char *message = real_answer && saved && strstr(real_answer, marker) ? saved : real_answer;
+    return message && !depth ? hand_out(message) : message;
 }

@@ -196,7 +196,10 @@ TEST the_checker_exports_only_hooks(void)
     struct run exports = run("nm -D --defined-only %s | awk '$2 != \"A\" {print $3}' | "
                              "grep -vE '^(__)?cu|^streamsan_' | LC_ALL=C sort | xargs",
                              CHECKER);
-    ASSERT_STR_EQ("_Exit _exit dlclose dlerror dlmopen dlopen dlsym quick_exit\n", exports.out);
+    ASSERT_STR_EQ(
+        "_Exit _exit daemon dlclose dlerror dlmopen dlopen dlsym execl execle execlp execv "
+        "execve execveat execvp execvpe fexecve\n",
+        exports.out);
     struct run hooks = run("nm -D --defined-only %s | grep -cE ' (__)?cu'", CHECKER);
     ASSERT_EQ_FMT((long)ROW_COUNT, strtol(hooks.out, NULL, 10), "%ld");
     PASS();

@@ -2,8 +2,10 @@
 #include "src/engine/delivery.h"
 #include "src/engine/ops/handlers.h"
 #include "src/report/report.h"
+#include "src/report/under_way.h"
 #include "src/stack/capture/stack.h"
 #include "src/support/file.h"
+#include "src/support/shelter.h"
 
 #include <string.h>
 
@@ -43,14 +45,12 @@ static void read_command(struct text *command)
     text_free(&words);
 }
 
-void fault_met(struct operation *op)
+static void report_fault(void *argument)
 {
-    if (sticky_errors++ || atomic_exchange(&engine.stopped, true))
-        return;
+    struct operation *op = argument;
     reported = options_check(engine.options, KIND_DEVICE_FAULT);
     struct text command = {0};
     read_command(&command);
-    op->site.stack = stack_capture();
     turn_report_held_back(op); /* it may be the cause */
 
     struct turn turn;
@@ -69,6 +69,16 @@ void fault_met(struct operation *op)
     turn_end(&turn);
     text_free(&command);
     deliver_account(account);
+}
+
+void fault_met(struct operation *op)
+{
+    if (sticky_errors++ || atomic_exchange(&engine.stopped, true))
+        return;
+    under_way_begin();
+    op->site.stack = stack_capture();
+    run_sheltered(report_fault, op);
+    under_way_end();
 }
 
 void fault_finish(void)

@@ -12,7 +12,9 @@
 #include "src/stack/capture/unwinder.h"
 #include "src/support/hash.h"
 #include "src/support/map.h"
+#include "src/support/roomy_stack.h"
 #include "src/support/shared_map.h"
+#include "src/support/shelter.h"
 
 #include <stdlib.h>
 
@@ -25,7 +27,7 @@ enum {
 };
 
 /* The unwinder's list starts with this folder's own frames. */
-enum { OWN_FRAMES = 8 };
+enum { OWN_FRAMES = 12 };
 
 struct step {
     uintptr_t address; /* a path ends with a step whose address is 0 */
@@ -179,6 +181,39 @@ static bool unwind_from(uintptr_t first, uintptr_t addresses[STACK_DEPTH + 1])
     return kept;
 }
 
+static const struct node *add_new_path(const uintptr_t *addresses, uintptr_t generation,
+                                       struct frame_state state)
+{
+    struct path path;
+    shelter_begin();
+    describe(&path, addresses, state);
+    report_lock(LOCK_STACKS);
+    struct departure at = look_up(generation, addresses);
+    const struct node *node = at.complete             ? at.node
+                              : at.depth < path.count ? add_path(&path, at)
+                                                      : NULL;
+    report_unlock(LOCK_STACKS);
+    shelter_end();
+    if (!node)
+        report_note("out of memory: some operations will be shown without a backtrace");
+    return node;
+}
+
+struct lesson {
+    struct frame_state state;
+    const struct node *node;
+};
+
+static void unwind_and_add(void *argument)
+{
+    struct lesson *lesson = argument;
+    uintptr_t addresses[STACK_DEPTH + 1], generation = objects_generation;
+    if (!unwind_from(lesson->state.address, addresses))
+        return;
+    struct departure at = look_up(generation, addresses);
+    lesson->node = at.complete ? at.node : add_new_path(addresses, generation, lesson->state);
+}
+
 static __attribute__((noinline)) const struct node *learn(struct frame_state state, size_t budget)
 {
     static atomic_flag said = ATOMIC_FLAG_INIT;
@@ -189,24 +224,9 @@ static __attribute__((noinline)) const struct node *learn(struct frame_state sta
                         NATIVE_BYTES / MIB);
         return NULL;
     }
-    uintptr_t addresses[STACK_DEPTH + 1], generation = objects_generation;
-    if (!unwind_from(state.address, addresses))
-        return NULL;
-    struct departure at = look_up(generation, addresses);
-    if (at.complete)
-        return at.node;
-
-    struct path path;
-    describe(&path, addresses, state);
-    report_lock(LOCK_STACKS);
-    at = look_up(generation, addresses);
-    const struct node *node = at.complete             ? at.node
-                              : at.depth < path.count ? add_path(&path, at)
-                                                      : NULL;
-    report_unlock(LOCK_STACKS);
-    if (!node)
-        report_note("out of memory: some operations will be shown without a backtrace");
-    return node;
+    struct lesson lesson = {state, NULL};
+    run_with_room(ROOM_MODEST, unwind_and_add, &lesson);
+    return lesson.node;
 }
 
 /* Under LOCK_STACKS. */
@@ -274,11 +294,13 @@ static const struct node *with_python_lines(const struct node *native)
                         PYTHON_BYTES / MIB);
         return native;
     }
+    shelter_begin();
     report_lock(LOCK_STACKS);
     node = branch((uintptr_t)native, position);
     if (!node)
         node = add_python_lines(native, map_key((uintptr_t)native, position));
     report_unlock(LOCK_STACKS);
+    shelter_end();
     return node;
 }
 

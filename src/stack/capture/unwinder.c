@@ -4,10 +4,12 @@
 #include "src/stack/loaded/library.h"
 #include "src/stack/loaded/objects.h"
 #include "src/support/dlerror_guard.h"
+#include "src/support/shelter.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <unistd.h>
 
 typedef int backtrace_function(void **addresses, int capacity);
@@ -50,8 +52,9 @@ static bool try_out(backtrace_function *function)
            descriptor_same_file(&probe_pipe[0], &probe_pipe[1]);
 }
 
-static void load_libunwind(void)
+static void load_libunwind(void *unused)
 {
+    (void)unused;
     /* Its thread destructor runs after ThreadSanitizer's, and then crashes in a wrapped call. */
     if (__tsan_init)
         return;
@@ -69,13 +72,17 @@ size_t unwinder_backtrace(void **addresses, size_t capacity)
     /* No thread waits for the loading one, which may itself wait for the dynamic linker. */
     static atomic_flag tried = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&tried))
-        load_libunwind();
+        run_sheltered(load_libunwind, NULL);
 
     /* unw_backtrace never forgets the frame sizes of an unloaded library. */
     backtrace_function *function = libunwind_backtrace;
     if (!function || objects_generation || !descriptor_is_intact(&probe_pipe[0]) ||
         !descriptor_is_intact(&probe_pipe[1]))
         function = backtrace;
+    /* No shelter, since a path through generated code comes here at every call. */
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     int count = function(addresses, (int)capacity);
+    pthread_setcancelstate(cancel_state, NULL);
     return count > 0 ? (size_t)count : 0;
 }

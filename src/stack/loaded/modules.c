@@ -6,10 +6,10 @@
 #include "src/stack/names/frame_names.h"
 #include "src/stack/names/symbols.h"
 #include "src/support/common.h"
+#include "src/support/shelter.h"
 
 #include <errno.h>
 #include <fnmatch.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 
@@ -156,19 +156,24 @@ static int add_if_it_holds(struct dl_phdr_info *info, size_t size, void *argumen
     return 1;
 }
 
-static struct object *discover(uintptr_t address)
+static void run_search(void *argument)
 {
-    int saved_errno = errno, cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    struct search *search = argument;
     report_lock(LOCK_MODULES);
-    struct search search = {address, find_known(address)};
-    bool exists = search.found || dl_iterate_phdr(add_if_it_holds, &search);
+    search->found = find_known(search->address);
+    bool exists = search->found || dl_iterate_phdr(add_if_it_holds, search);
     report_unlock(LOCK_MODULES);
-    if (exists && !search.found)
+    if (exists && !search->found)
         report_note(
             "no room for more loaded objects (the limit is %d): backtraces stop at new ones",
             OBJECT_LIMIT);
-    pthread_setcancelstate(cancel_state, NULL);
+}
+
+static struct object *discover(uintptr_t address)
+{
+    int saved_errno = errno;
+    struct search search = {address, NULL};
+    run_sheltered(run_search, &search);
     errno = saved_errno;
     return search.found;
 }

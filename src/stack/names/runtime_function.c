@@ -6,6 +6,7 @@
 #include "src/support/map.h"
 #include "src/support/roomy_stack.h"
 #include "src/support/shared_map.h"
+#include "src/support/shelter.h"
 
 struct question {
     stack_id stack;
@@ -27,6 +28,7 @@ const char *stack_runtime_function(stack_id stack)
     char *name = shared_map_get(&answers, map_key(0, stack));
     if (!name) {
         struct question question = {.stack = stack};
+        shelter_begin();
         run_with_roomy_stack(answer, &question);
         name = question.symbol
                    ? strndup(question.symbol, api_without_stream_suffix(question.symbol).length)
@@ -35,6 +37,7 @@ const char *stack_runtime_function(stack_id stack)
         if (name)
             shared_map_put(&answers, map_key(0, stack), name);
         report_unlock(LOCK_STACKS);
+        shelter_end();
     }
     return name == none ? NULL : name;
 }
