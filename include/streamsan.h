@@ -49,6 +49,10 @@ struct streamsan_interface {
     const char *(*set_expect)(const char *value); /* NULL undoes it; returns NULL, or the problem */
     void (*wait_for_devices)(void);               /* blocks, except during a stream capture */
     void (*report_held_back)(void);               /* what would otherwise come at exit */
+
+    /* For a caching pool such as CuPy's, whose frees are on no stream. Only reuse is judged. */
+    void (*cache_alloc)(const void *pointer, size_t size);
+    void (*cache_free)(const void *pointer); /* before the block can be handed out again */
 };
 
 /* In code that is not position-independent the linker fixes a missing weak symbol at 0, so the

@@ -1,9 +1,8 @@
 /* What the calls in streamsan.h reach. */
-#include "interpose/driver/driver.h"
 #include "interpose/entry/checker.h"
 #include "interpose/entry/entry.h"
 #include "interpose/hooks/test_runner.h"
-#include "interpose/translate/submit.h"
+#include "interpose/pools/news.h"
 #include "src/policy/policy.h"
 #include "src/report/report.h"
 #include "streamsan.h"
@@ -28,37 +27,33 @@ static size_t error_count(void)
     return checker.started ? report_error_count() : 0;
 }
 
-static void pool_news(enum op_type type, const char *api, const void *pointer, size_t size,
-                      handle stream)
+static void annotate(enum op_type type, const char *api, const void *pointer, size_t size,
+                     handle stream)
 {
-    /* Before any CUDA call there is no memory to divide up. */
-    if (!checker.started || !checker.needs_operations || this_thread.in_driver ||
-        this_thread.in_checker)
-        return;
-    struct entry entry = checker_enter();
-    operation_submit(&(struct operation){
-        .type = type,
-        .flags = policy_ignoring() ? OP_IGNORED : 0U,
-        .site = {.api = api, .thread = this_thread_id()},
-        .context = this_thread.in_host_function ? 0 : driver_current_context(),
-        .stream = stream,
-        .address = (uintptr_t)pointer,
-        .size = size,
-        .allocator = ALLOCATOR_USER,
-    });
-    checker_leave(entry);
+    pool_tell(&(struct block_news){type, api, POOL_ANNOTATED, pointer, size, .stream = stream});
 }
 
 static void pool_alloc(const void *pointer, size_t size, void *stream, int per_thread)
 {
-    pool_news(OP_ALLOC, "streamsan_pool_alloc", pointer, size,
-              policy_stream_named(stream, per_thread));
+    annotate(OP_ALLOC, "streamsan_pool_alloc", pointer, size,
+             policy_stream_named(stream, per_thread));
 }
 
 static void pool_free(const void *pointer, size_t size, void *stream, int per_thread)
 {
-    pool_news(OP_FREE, "streamsan_pool_free", pointer, size,
-              policy_stream_named(stream, per_thread));
+    annotate(OP_FREE, "streamsan_pool_free", pointer, size,
+             policy_stream_named(stream, per_thread));
+}
+
+static void cache_alloc(const void *pointer, size_t size)
+{
+    pool_tell(
+        &(struct block_news){OP_ALLOC, "a pool's allocation", POOL_CACHE, pointer, .size = size});
+}
+
+static void cache_free(const void *pointer)
+{
+    pool_tell(&(struct block_news){OP_FREE, "a pool's free", POOL_CACHE, .pointer = pointer});
 }
 
 EXPORT const struct streamsan_interface streamsan_interface_v1 = {
@@ -75,4 +70,6 @@ EXPORT const struct streamsan_interface streamsan_interface_v1 = {
     .set_expect = test_runner_set_expect,
     .wait_for_devices = test_runner_wait_for_devices,
     .report_held_back = test_runner_report_held_back,
+    .cache_alloc = cache_alloc,
+    .cache_free = cache_free,
 };

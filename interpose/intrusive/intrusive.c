@@ -51,7 +51,7 @@ static bool enqueues(const struct operation *op)
     case OP_EVENT_WAIT:
     case OP_ALLOC:
     case OP_FREE:
-        return op->stream && op->allocator != ALLOCATOR_USER;
+        return op->stream;
     default:
         return op->stream && operation_is_work(op);
     }

@@ -67,13 +67,39 @@ static enum evidence evidence_of(struct use one, struct use other)
     return one.evidence > other.evidence ? one.evidence : other.evidence;
 }
 
+/* Whether one side used a block that has gone back to its pool. */
+static bool is_about_freed_block(const struct conflict *conflict)
+{
+    return conflict->recycled ||
+           (conflict->earlier.use.mode == ACCESS_FREE && conflict->allocation &&
+            conflict->allocation->parent && pool_caches(conflict->allocation->pool));
+}
+
+static enum evidence evidence_of_presence(struct use use)
+{
+    return use.vouched ? EVIDENCE_INFERRED : use.evidence;
+}
+
+/* It does not matter what either side does to a recycled block, only that both use it. */
+static enum evidence evidence_of_conflict(const struct conflict *conflict)
+{
+    struct use earlier = conflict->earlier.use, later = conflict->later.use;
+    if (conflict->may_miss)
+        return EVIDENCE_UNDECIDED;
+    if (!is_about_freed_block(conflict))
+        return evidence_of(earlier, later);
+    enum evidence one = evidence_of_presence(earlier), other = evidence_of_presence(later);
+    return one > other ? one : other;
+}
+
 enum verdict conflict_verdict(const struct conflict *conflict, struct certainty *certainty)
 {
     const struct party *earlier = &conflict->earlier, *later = &conflict->later;
-    if (earlier->quiet || later->quiet || !modes_clash(earlier->use, later->use) ||
+    if (earlier->quiet || later->quiet ||
+        (!conflict->recycled && !modes_clash(earlier->use, later->use)) ||
         is_library_business(conflict))
         return VERDICT_NOTHING;
-    *certainty = (struct certainty){evidence_of(earlier->use, later->use),
+    *certainty = (struct certainty){evidence_of_conflict(conflict),
                                     conflict->doubts | earlier->doubts | later->doubts};
     return certainty_verdict(*certainty);
 }

@@ -26,6 +26,8 @@ struct conflict {
     struct party earlier, later; /* by submission */
     uintptr_t address;
     const struct allocation *allocation; /* or NULL */
+    const struct allocation *recycled;   /* the freed block that the earlier side used, if any */
+    bool may_miss;                       /* they share a block, but perhaps no byte */
     doubt_set doubts;                    /* about the order of the two */
     const struct site *empty_event;      /* a use of a never-recorded event that may be the cause */
 };

@@ -3,6 +3,7 @@
 #include "src/checks/host_buffer.h"
 #include "src/checks/race.h"
 #include "src/checks/undecided.h"
+#include "src/model/memory/blocks.h"
 
 /* Returns whether the conflict gets a finding of its own. An undecided one is counted. */
 static bool deserves_finding(const struct conflict *conflict, struct certainty *certainty)
@@ -14,7 +15,8 @@ static bool deserves_finding(const struct conflict *conflict, struct certainty *
     if (use_is_lifetime(later->use))
         undecided_add(KIND_USE_AFTER_FREE, &earlier->actor, &later->actor);
     else
-        undecided_add(use_is_lifetime(earlier->use) ? KIND_USE_AFTER_FREE : KIND_RACE,
+        undecided_add(use_is_lifetime(earlier->use) || conflict->recycled ? KIND_USE_AFTER_FREE
+                                                                          : KIND_RACE,
                       &later->actor, &earlier->actor);
     return false;
 }
@@ -25,7 +27,9 @@ void judge_conflict(struct outbox *outbox, const struct conflict *conflict)
     struct certainty certainty;
     if (!deserves_finding(conflict, &certainty))
         return;
-    if (!use_is_lifetime(earlier) && !use_is_lifetime(later))
+    if (conflict->recycled)
+        use_after_free_draft_reuse(outbox, conflict, certainty);
+    else if (!use_is_lifetime(earlier) && !use_is_lifetime(later))
         race_draft(outbox, conflict, certainty);
     else if (later.mode == ACCESS_FREE && earlier.mode != ACCESS_ALLOCATE && conflict->allocation &&
              allocation_is_on_host(conflict->allocation))
@@ -64,6 +68,9 @@ void judge_late_use(struct outbox *outbox, const struct party *party,
     /* No wait can move work in front of a call that was made before it. */
     conflict.later.doubts &= ~(doubt_set)DOUBT_UNSEEN_WAIT;
     conflict.doubts = how == LATE_USE_REPLACED ? DOUBT_NEW_OWNER : 0;
+    if (!conflict.doubts && allocation->parent && !allocation->parent->is_freed &&
+        pool_caches(allocation->pool))
+        conflict.doubts = DOUBT_CACHED;
     if (deserves_finding(&conflict, &certainty))
         use_after_free_draft_late(outbox, &conflict, certainty, how);
 }
@@ -81,6 +88,20 @@ struct conflict conflict_between(const struct footprint *earlier, const struct e
     conflict.earlier.use = of_earlier->use;
     conflict.later.use = of_later->use;
     return conflict;
+}
+
+void conflict_find_owners(struct conflict *conflict, struct memory *memory)
+{
+    if (!memory->block_count)
+        return;
+    const struct allocation *old =
+        blocks_owner_at(memory, conflict->address, conflict->earlier.serial);
+    const struct allocation *now =
+        blocks_owner_at(memory, conflict->address, conflict->later.serial);
+    if (now)
+        conflict->allocation = now;
+    if (old && now && old != now && !use_is_lifetime(conflict->later.use))
+        conflict->recycled = old;
 }
 
 struct members {

@@ -19,6 +19,10 @@ struct conflict conflict_between(const struct footprint *earlier, const struct e
                                  const struct footprint *later, const struct extent *of_later,
                                  uintptr_t address);
 
+/* For a conflict between past operations: sets the block that owned the address at each one's turn.
+ */
+void conflict_find_owners(struct conflict *conflict, struct memory *memory);
+
 /* Judges the members of a batch, or the nodes of a graph that its `topology` leaves unordered.
  * `recorded` chooses the pairs: those with a recorded launch on either side, or all the others. */
 void judge_members(struct outbox *outbox, struct footprint *footprint,

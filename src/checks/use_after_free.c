@@ -65,6 +65,34 @@ void use_after_free_draft(struct outbox *outbox, const struct conflict *conflict
     outbox_add(outbox, &draft);
 }
 
+static void word_reuse(const struct draft *draft, struct account *account)
+{
+    struct text *message = &account->message, *hint = &account->hint;
+    word_missing_edge(hint, account, 1, 0);
+    word_actor(message, account, 0);
+    text_printf(message, " %s a recycled block of %s that ", use_verb(draft->uses[0]),
+                memory_words(draft->memory));
+    word_actor(message, account, 1);
+    text_puts(message, " may still be using");
+    word_caveats(message, draft);
+}
+
+void use_after_free_draft_reuse(struct outbox *outbox, const struct conflict *conflict,
+                                struct certainty certainty)
+{
+    const struct allocation *old = conflict->recycled;
+    struct draft draft = {.kind = KIND_USE_AFTER_FREE,
+                          .certainty = certainty,
+                          .rule = "recycled-in-use",
+                          .word = word_reuse};
+    struct actor freer = milestone_actor(&old->freed);
+    draft_mention_party(&draft, outbox, "use by the new owner", &conflict->later);
+    draft_mention_party(&draft, outbox, "unfinished use", &conflict->earlier);
+    draft_mention(&draft, "freed", &freer, false);
+    draft_mention_allocation(&draft, conflict->allocation, conflict->address);
+    outbox_add(outbox, &draft);
+}
+
 static void word_late_use(const struct draft *draft, struct account *account)
 {
     word_actor(&account->message, account, 0);

@@ -7,6 +7,10 @@
 void use_after_free_draft(struct outbox *outbox, const struct conflict *conflict,
                           struct certainty certainty);
 
+/* The later side uses a block that took the place of the one that the earlier side uses. */
+void use_after_free_draft_reuse(struct outbox *outbox, const struct conflict *conflict,
+                                struct certainty certainty);
+
 enum late_use {
     LATE_USE,
     LATE_USE_IF_UNMAPPED, /* the driver has yet to be asked whether something else is there */

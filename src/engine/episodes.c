@@ -1,6 +1,7 @@
 #include "src/engine/episodes.h"
 
 #include "src/checks/judge.h"
+#include "src/model/memory/blocks.h"
 
 #include <stdlib.h>
 
@@ -25,6 +26,7 @@ static void judge_pair(void *context, const struct extent *of_earlier,
         of_later->use.mode == ACCESS_ALLOCATE ||
         history_freed_between(pairing->earlier, pairing->later, address))
         return;
+    conflict_find_owners(&conflict, &pairing->turn->model->memory);
     conflict.doubts = pairing->doubts;
     conflict.empty_event = pairing->later->empty_event.api ? &pairing->later->empty_event : NULL;
     judge_conflict(&pairing->turn->outbox, &conflict);
@@ -168,7 +170,9 @@ static void check_lifetimes(struct turn *turn, const struct episode *episode,
         bool certain = allocation->allocator == ALLOCATOR_POOL || allocation->unmapped;
         check_lifetime(turn, episode, extent, allocation,
                        certain ? LATE_USE : LATE_USE_IF_UNMAPPED);
-        FOR_EACH_OVERLAP(block, allocation->blocks, start, end)
+        if (!allocation->blocks || pool_caches(allocation->pool))
+            continue;
+        FOR_EACH_OVERLAP(block, *allocation->blocks, start, end)
         check_lifetime(turn, episode, extent, allocation_of(block), LATE_USE);
     }
 }
@@ -180,7 +184,8 @@ static void check_forgotten(struct turn *turn, const struct episode *episode,
     const struct footprint *footprint = &episode->footprint;
     for (size_t i = 0; i < inferred->count; i++) {
         const struct allocation *allocation = inferred->extents[i].allocation;
-        if (use_is_observed(inferred->extents[i].use) || allocation->indexed)
+        if (use_is_observed(inferred->extents[i].use) || allocation->indexed ||
+            (allocation->parent && pool_caches(allocation->pool)))
             continue;
         for (size_t k = 0; k < footprint->count; k++)
             if (footprint->parties[footprint->extents[k].member].recorded)
@@ -319,6 +324,8 @@ void episodes_advance(struct turn *turn)
             settle(turn, oldest, true);
         history_drop(history, &model->memory, oldest);
     }
+    const struct episode *oldest = episode_at(history->episodes.first);
+    blocks_retire(&model->memory, oldest ? oldest->serial : UINT64_MAX);
 }
 
 void episodes_finish(struct turn *turn)

@@ -2,8 +2,11 @@
 #include "src/checks/judge.h"
 #include "src/engine/submission.h"
 #include "src/engine/watching.h"
+#include "src/model/memory/blocks.h"
 #include "src/model/order/unconfirmed.h"
 #include "src/output/counters.h"
+
+enum { SLICES_COMPARED = 8 };
 
 static void collect(struct submission *submission, struct allocation *allocation,
                     const struct region *region)
@@ -31,30 +34,124 @@ static bool was_overtaken_by(const struct submission *submission, uint64_t seria
     return serial > turn_submitted_at(submission->turn) && serial < submission->party.serial;
 }
 
-/* Checks `region` against the unfinished accesses that `holder` keeps. */
-static void search(struct submission *submission, struct allocation *holder,
-                   const struct region *region)
+static struct conflict conflict_with(const struct submission *submission,
+                                     const struct access *access, uintptr_t address,
+                                     const struct allocation *allocation)
+{
+    return (struct conflict){
+        .earlier = access->party,
+        .later = submission->party,
+        .address = address,
+        .allocation = allocation,
+        .doubts = order_doubts(&submission->turn->model->order, access->stamp, submission->point) |
+                  (was_overtaken_by(submission, access->party.serial) ? DOUBT_FLAG : 0U),
+        .empty_event = submission_empty_event(submission, access->party.serial),
+    };
+}
+
+static struct unordered_search search_of(const struct submission *submission,
+                                         struct allocation *keeper, const struct region *region)
+{
+    return (struct unordered_search){.allocation = keeper,
+                                     .region = region,
+                                     .point = submission->point,
+                                     .writes_only = !use_may_write(submission->party.use)};
+}
+
+/* The accesses of a recorded launch are passed over: they are judged when its recording arrives. */
+static const struct access *next_unordered(const struct submission *submission,
+                                           struct unordered_search *unordered)
 {
     struct model *model = submission->turn->model;
-    struct unordered_search unordered = {.allocation = holder,
-                                         .region = region,
-                                         .point = submission->point,
-                                         .writes_only = !use_may_write(submission->party.use)};
-    for (const struct access *access;
-         (access = accesses_next_unordered(&model->accesses, &model->order.known, &unordered));) {
-        if (access->party.recorded)
-            continue;
-        struct conflict conflict = {
-            .earlier = access->party,
-            .later = submission->party,
-            .address = unordered.address,
-            .allocation = memory_owner(holder, unordered.address),
-            .doubts = order_doubts(&model->order, access->stamp, submission->point) |
-                      (was_overtaken_by(submission, access->party.serial) ? DOUBT_FLAG : 0U),
-            .empty_event = submission_empty_event(submission, access->party.serial),
-        };
+    const struct access *access;
+    do
+        access = accesses_next_unordered(&model->accesses, &model->order.known, unordered);
+    while (access && access->party.recorded);
+    return access;
+}
+
+/* Checks `region` against the unfinished accesses that `keeper` keeps. */
+static void search(struct submission *submission, struct allocation *keeper,
+                   const struct region *region)
+{
+    struct unordered_search unordered = search_of(submission, keeper, region);
+    for (const struct access *access; (access = next_unordered(submission, &unordered));) {
+        struct conflict conflict = conflict_with(submission, access, unordered.address,
+                                                 memory_owner(keeper, unordered.address));
         judge_conflict(&submission->turn->outbox, &conflict);
     }
+}
+
+static bool may_conflict(const struct submission *submission, const struct allocation *keeper)
+{
+    return !frontier_precedes(&submission->turn->model->order.known,
+                              use_may_write(submission->party.use) ? keeper->all_uses
+                                                                   : keeper->all_writes,
+                              submission->point);
+}
+
+/* A pointer into a block may reach all of it, so a slice meets its base. Disjoint slices are as
+ * common, so such pairs are undecided, and a few stand for all. */
+static void search_slices(struct submission *submission, struct allocation *block,
+                          const struct region *region)
+{
+    struct region whole = allocation_region(block);
+    struct unordered_search unordered = search_of(submission, block, &whole);
+    const struct access *access;
+    for (int i = 0; i < SLICES_COMPARED && (access = next_unordered(submission, &unordered)); i++) {
+        if (indexed_region_meets(&access->extent, region) ||
+            (use_is_observed(access->party.use) && use_is_observed(submission->party.use)))
+            continue;
+        struct conflict conflict = conflict_with(submission, access, unordered.address, block);
+        conflict.may_miss = true;
+        judge_conflict(&submission->turn->outbox, &conflict);
+    }
+}
+
+/* A block's first use must follow every use of the blocks that were there before it. */
+static void check_reuse(struct submission *submission, struct allocation *block,
+                        struct allocation *old, const struct region *region)
+{
+    struct turn *turn = submission->turn;
+    struct region whole = region_linear(old->base, old->size);
+    struct unordered_search unordered = {
+        .allocation = old, .region = &whole, .point = submission->point};
+    size_t drafted = turn->outbox.count;
+    for (const struct access *access;
+         turn->outbox.count == drafted && (access = next_unordered(submission, &unordered));) {
+        if (use_is_observed(access->party.use) && use_is_observed(submission->party.use) &&
+            !indexed_region_meets(&access->extent, region))
+            continue;
+        struct conflict conflict = conflict_with(submission, access, region->address, block);
+        conflict.recycled = old;
+        judge_conflict(&turn->outbox, &conflict);
+    }
+    /* One finding is enough for the old block, however many new ones share it. */
+    if (turn->outbox.count > drafted)
+        accesses_drop_all(&turn->model->accesses, old);
+}
+
+static void check_predecessors(struct submission *submission, struct allocation *block,
+                               const struct region *region)
+{
+    struct model *model = submission->turn->model;
+    const struct knowledge *known = &model->order.known;
+    /* A use that comes too early for the block itself has its finding already. */
+    for (size_t i = 0; i < block->predecessor_count; i++)
+        if (!frontier_precedes(known, block->predecessors[i]->all_uses, submission->point) &&
+            point_follows(known, submission->point, block->begins))
+            check_reuse(submission, block, block->predecessors[i], region);
+    if (use_is_plausible(submission->party.use))
+        blocks_release_predecessors(&model->memory, block);
+}
+
+/* Checks an access that reaches beyond single blocks against each block that it meets. */
+static void search_blocks(struct submission *submission, const struct allocation *parent,
+                          const struct region *region)
+{
+    FOR_EACH_OVERLAP(range, *parent->blocks, region->address, region_end(region))
+    if (may_conflict(submission, allocation_of(range)))
+        search(submission, allocation_of(range), region);
 }
 
 /* cuMemMap can put the same memory at several addresses. */
@@ -86,7 +183,8 @@ static void check_freed(struct submission *submission, const struct allocation *
 {
     /* A recording cannot tell which of a graph's nodes came before one of its frees. */
     bool by_this_graph = owner->freed.serial == submission->party.serial;
-    bool reported = submission->freed_checked && !owner->parent;
+    bool reported =
+        submission->freed_checked && (!owner->parent || submission->party.actor.node_api);
     if (!reported && (!submission->party.recorded || by_this_graph) &&
         !was_overtaken_by(submission, owner->freed.serial))
         judge_late_use(&submission->turn->outbox, &submission->party, owner, address, LATE_USE);
@@ -98,11 +196,11 @@ static void touch_blocks(struct submission *submission, const struct allocation 
                          const struct region *region)
 {
     uintptr_t end = region_end(region);
-    FOR_EACH_OVERLAP(range, parent->blocks, region->address, end)
+    FOR_EACH_OVERLAP(range, *parent->blocks, region->address, end)
     {
         struct allocation *block = allocation_of(range);
         block->touched = true;
-        if (range->start > region->address || range->end < end)
+        if (range->start > region->address || range->end < end || pool_caches(block->pool))
             continue;
         if (block->is_freed)
             check_freed(submission, block, region->address);
@@ -124,6 +222,25 @@ static void touch_host(struct submission *submission, const struct allocation *a
         unconfirmed_note_host_write(&turn->model->order, submission->stream, bytes);
     if (watches_count(&turn->model->watches))
         watching_act(turn->model, &turn->outbox, region, WATCH_DROP);
+}
+
+static void find_conflicts(struct submission *submission, struct allocation *keeper,
+                           const struct region *region)
+{
+    if (keeper->predecessor_count)
+        check_predecessors(submission, keeper, region);
+    if (UNLIKELY(may_conflict(submission, keeper))) {
+        search(submission, keeper, region);
+        if (keeper->parent)
+            search_slices(submission, keeper, region);
+    }
+    struct allocation *root = allocation_root(keeper);
+    if (UNLIKELY(keeper->parent && may_conflict(submission, root)))
+        search(submission, root, region);
+    if (UNLIKELY(keeper->blocks))
+        search_blocks(submission, keeper, region);
+    if (UNLIKELY(root->next_alias))
+        search_aliases(submission, root, region);
 }
 
 static void touch_allocation(struct submission *submission, struct allocation *allocation,
@@ -156,12 +273,12 @@ static void touch_allocation(struct submission *submission, struct allocation *a
             return;
     } else if (LIKELY(!submission->party.recorded)) {
         check_begun(submission, allocation, region->address);
-        if (!frontier_precedes(known, writes ? allocation->all_uses : allocation->all_writes,
-                               submission->point))
-            search(submission, allocation, region);
-        if (UNLIKELY(allocation->next_alias))
-            search_aliases(submission, allocation, region);
+        find_conflicts(submission, allocation, region);
+    } else {
+        blocks_release_predecessors(&model->memory, allocation);
     }
+    if (use_is_plausible(use))
+        allocation->last_lane = stamp_lane(submission->point.own);
     if (submission->finished)
         return;
     accesses_add(&model->accesses, known, allocation, *region, &submission->party,
@@ -177,14 +294,29 @@ static void touch(struct submission *submission, struct allocation *allocation,
     submission->party.quiet = quiet;
 }
 
+/* A caching pool's free proves nothing, so what is done to such a block later counts as done to its
+ * parent. */
+static struct allocation *past_cached_block(struct allocation *keeper)
+{
+    if (!keeper->is_freed || !keeper->parent || !pool_caches(keeper->pool))
+        return keeper;
+    keeper->used_after_free = true;
+    return keeper->parent;
+}
+
 void submission_touch_region(struct submission *submission, const struct region *region,
                              struct use use)
 {
     struct memory *memory = &submission->turn->model->memory;
     if (!region->width)
         return;
-    struct allocation *first = memory_holder(memory, region->address);
     uintptr_t end = region_end(region);
+    struct allocation *keeper = memory_keeper(memory, region->address);
+    if (keeper && past_cached_block(keeper)->parent && end <= keeper->range.end) {
+        touch(submission, keeper, region, use);
+        return;
+    }
+    struct allocation *first = memory_holder(memory, region->address);
     touch(submission, first, region, use);
     if (end <= first->range.end || first->allocator != ALLOCATOR_MAPPED)
         return;
@@ -220,7 +352,9 @@ static void note_pageable_write(struct submission *submission, struct allocation
 static inline bool is_private(const struct allocation *allocation, uint32_t lane)
 {
     return allocation->kind == MEMORY_DEVICE && !allocation->is_freed && !allocation->blocks &&
-           !allocation->next_alias && !allocation->all_uses.past &&
+           !allocation_root(allocation)->next_alias && !allocation->all_uses.past &&
+           allocation->last_lane == lane &&
+           !(allocation->parent && allocation->parent->all_uses.own) &&
            stamp_lane(allocation->all_uses.own) == lane &&
            (!allocation->begins || stamp_lane(allocation->begins) == lane);
 }
@@ -230,7 +364,19 @@ static __attribute__((noinline)) bool touch_argument(struct submission *submissi
                                                      const struct argument *argument)
 {
     struct region byte = region_linear(argument->address, 1);
-    touch(submission, argument->allocation, &byte, argument->use);
+    struct allocation *keeper = argument->allocation;
+    /* A word that points between a pool's live blocks is stale, unless it is a graph's. */
+    if (keeper->is_freed && keeper->parent && !use_is_plausible(argument->use) &&
+        !pool_caches(keeper->pool))
+        return false;
+    if (!submission->party.actor.node_api)
+        past_cached_block(keeper);
+    if (pool_caches(keeper->pool) && (keeper->blocks || (keeper->parent && keeper->is_freed))) {
+        keeper = allocation_root(keeper);
+        if (!keeper->serves_graphs || !use_is_plausible(argument->use))
+            return false;
+    }
+    touch(submission, keeper, &byte, argument->use);
     if (argument->allocation->kind == MEMORY_PAGEABLE && use_may_write(argument->use)) {
         note_pageable_write(submission, argument->allocation);
         return true;
@@ -295,14 +441,16 @@ void submission_allocate(struct submission *submission, struct allocation *alloc
 void submission_free(struct submission *submission, struct allocation *allocation)
 {
     struct region region = allocation_region(allocation);
-    struct allocation *holder = allocation->parent ? allocation->parent : allocation;
     submission->party.use = use_observed(ACCESS_FREE);
     collect(submission, allocation, &region);
     if (turn_is_ignored(submission->turn))
         return;
     if (submission->stream)
         check_begun(submission, allocation, region.address);
-    if (!frontier_precedes(&submission->turn->model->order.known, holder->all_uses,
-                           submission->point))
-        search(submission, holder, &region);
+    if (may_conflict(submission, allocation))
+        search(submission, allocation, &region);
+    if (allocation->parent && may_conflict(submission, allocation->parent))
+        search(submission, allocation->parent, &region);
+    if (allocation->blocks)
+        search_blocks(submission, allocation, &region);
 }

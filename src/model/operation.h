@@ -47,7 +47,7 @@ enum op_type {
     OP_CONTEXT_CREATE,  /* after the call. A green context has a `parent_context`. */
     OP_CONTEXT_DESTROY, /* or a reset: the same handle may come back with no OP_CONTEXT_CREATE */
 
-    /* Stream-ordered if `stream` is set. Mappings, registrations and sub-allocations too. */
+    /* Stream-ordered if `stream` is set. Mappings, registrations and pools' blocks too. */
     OP_ALLOC, /* `address` and `size` are known after the call */
     OP_FREE,  /* `size` is 0 unless the call names it; an unmap may span several mappings */
 
@@ -72,6 +72,7 @@ enum op_flag {
     OP_DISABLED = 1 << 4,
     OP_RUNS_AFTER_FAULT = 1 << 5, /* a stream callback; host functions do not */
     OP_IGNORED = 1 << 6,          /* streamsan_ignore_begin: it orders, but is in no finding */
+    OP_ABOVE_POOL = 1 << 7, /* a container tells of its block, and not the pool that gave it */
 };
 
 enum memory_kind {
@@ -104,8 +105,24 @@ enum allocator {
     ALLOCATOR_POOL,       /* cuMemAllocAsync, cuMemAllocFromPoolAsync */
     ALLOCATOR_REGISTERED, /* cuMemHostRegister, cuMemHostUnregister */
     ALLOCATOR_MAPPED,     /* cuMemMap, cuMemUnmap; `backing` tells aliases, until freed */
-    ALLOCATOR_USER,       /* streamsan_pool_alloc and _free, inside another allocation */
+    ALLOCATOR_BLOCK,      /* a pool, inside another allocation */
 };
+
+/* Who hands out a block. */
+enum pool {
+    POOL_NONE,
+    POOL_ANNOTATED, /* streamsan_pool_alloc and streamsan_pool_free */
+    POOL_RMM,
+    POOL_PYTORCH,
+    POOL_CACHE, /* any other caching pool, such as CuPy's */
+};
+
+/* A caching pool's free is on no stream and proves nothing: PyTorch reports one at once, even when
+ * record_stream holds the block back. Only the block's reuse can be judged. */
+static inline bool pool_caches(enum pool pool)
+{
+    return pool == POOL_PYTORCH || pool == POOL_CACHE;
+}
 
 /* `slices` x `rows` runs of `width` bytes. A linear range has one row and one slice. */
 struct region {
@@ -187,6 +204,7 @@ struct operation {
     size_t size;
     enum memory_kind memory;
     enum allocator allocator;
+    enum pool pool;
     handle backing;
 
     handle graph, node;

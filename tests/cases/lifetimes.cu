@@ -180,7 +180,7 @@ SCENARIO(pool_free_overtakes_a_reader)
 }
 
 // what: A sub-allocator hands a block to another stream without ordering the two.
-// kind: race
+// kind: use-after-free
 // severity: error
 SCENARIO(pool_reuses_a_block_on_another_stream)
 {

@@ -193,9 +193,10 @@ TEST every_exported_twin_has_a_row(const char *pattern)
 
 TEST the_checker_exports_only_hooks(void)
 {
-    struct run exports = run("nm -D --defined-only %s | awk '$2 != \"A\" {print $3}' | "
-                             "grep -vE '^(__)?cu|^streamsan_' | LC_ALL=C sort | xargs",
-                             CHECKER);
+    struct run exports =
+        run("nm -D --defined-only %s | awk '$2 != \"A\" {print $3}' | "
+            "grep -vE '^(__)?cu|^streamsan_|^_ZN3(c10|rmm)' | LC_ALL=C sort | xargs",
+            CHECKER);
     ASSERT_STR_EQ(
         "_Exit _exit daemon dlclose dlerror dlmopen dlopen dlsym execl execle execlp execv "
         "execve execveat execvp execvpe fexecve\n",

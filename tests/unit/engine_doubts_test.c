@@ -168,6 +168,19 @@ static void kernel_write(bool holds)
     change_under_upload(pinned());
 }
 
+static void cached(bool holds)
+{
+    uintptr_t block = on_device();
+    struct operation news = {OP_ALLOC, .address = block, .size = SIZE, .allocator = ALLOCATOR_BLOCK,
+                             .pool = holds ? POOL_PYTORCH : POOL_RMM};
+    call(news);
+    handle graph = instantiate(
+        &(struct graph_node){.id = 1, OP_MEMSET, .transfer = copy_of(block, 0, SIZE)}, 1, NULL, 0);
+    news.type = OP_FREE;
+    call(news);
+    launch_graph(graph, new_stream());
+}
+
 static void new_owner(bool holds)
 {
     uintptr_t data = on_device();
@@ -233,6 +246,8 @@ static const struct scenario {
     SCENARIO(kernel_write, KERNEL_WRITE, CHANGE, "a kernel made the change"),
     SCENARIO(new_owner, NEW_OWNER, "use-after-free already-freed",
              "the graph is meant to use that allocation"),
+    SCENARIO(cached, CACHED, "use-after-free already-freed",
+             "the pool never hands that block out again"),
     SCENARIO(kept_buffer, KEPT_BUFFER, "host-buffer captured-source",
              "the program keeps a buffer at that address for each launch", .silent_without = true),
     SCENARIO(meant_to_escape, MEANT_TO_ESCAPE, "capture escaped",

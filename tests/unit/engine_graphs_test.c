@@ -117,11 +117,11 @@ static void host_node_fills_a_source(bool bug)
 static void block_is_allocated_in_a_capture(bool bug)
 {
     handle stream = new_stream();
-    uintptr_t block = allocate(on_device(), SIZE, MEMORY_UNKNOWN, ALLOCATOR_USER, stream);
-    release(block, ALLOCATOR_USER, stream);
+    uintptr_t block = allocate(on_device(), SIZE, MEMORY_UNKNOWN, ALLOCATOR_BLOCK, stream);
+    release(block, ALLOCATOR_BLOCK, stream);
     begin_capture(stream);
     if (!bug)
-        allocate(block, SIZE, MEMORY_UNKNOWN, ALLOCATOR_USER, stream);
+        allocate(block, SIZE, MEMORY_UNKNOWN, ALLOCATOR_BLOCK, stream);
     end_capture(stream, 0);
     launch_graph(graph_of(clear_node(1, block)), stream);
 }

@@ -225,9 +225,9 @@ static void large_source_is_sampled(bool bug)
 static void pool_block_keeps_its_fingerprint(bool bug)
 {
     handle stream = new_stream();
-    uintptr_t block = allocate(pinned(), SIZE, MEMORY_UNKNOWN, ALLOCATOR_USER, stream);
+    uintptr_t block = allocate(pinned(), SIZE, MEMORY_UNKNOWN, ALLOCATOR_BLOCK, stream);
     copy(on_device(), block, stream);
-    release(block, ALLOCATOR_USER, stream);
+    release(block, ALLOCATOR_BLOCK, stream);
     if (!bug)
         sync_stream(stream);
     scribble(block);

@@ -125,9 +125,9 @@ static void blocks_have_their_own_lives(bool bug)
 {
     handle a = new_stream();
     uintptr_t arena = on_device();
-    allocate(arena, 64, MEMORY_UNKNOWN, ALLOCATOR_USER, a);
-    allocate(arena + 64, 64, MEMORY_UNKNOWN, ALLOCATOR_USER, a);
-    release(arena, ALLOCATOR_USER, a);
+    allocate(arena, 64, MEMORY_UNKNOWN, ALLOCATOR_BLOCK, a);
+    allocate(arena + 64, 64, MEMORY_UNKNOWN, ALLOCATOR_BLOCK, a);
+    release(arena, ALLOCATOR_BLOCK, a);
     clear(arena, a);
     transfer(copy_of(bug ? arena : arena + 64, 0, 64), a, 0);
 }
@@ -135,12 +135,12 @@ static void blocks_have_their_own_lives(bool bug)
 static void pool_hands_a_busy_block_on(bool bug)
 {
     handle a = new_stream(), b = new_stream();
-    uintptr_t block = allocate(on_device(), SIZE, MEMORY_UNKNOWN, ALLOCATOR_USER, a);
+    uintptr_t block = allocate(on_device(), SIZE, MEMORY_UNKNOWN, ALLOCATOR_BLOCK, a);
     clear(block, a);
-    release(block, ALLOCATOR_USER, a);
+    release(block, ALLOCATOR_BLOCK, a);
     if (!bug)
         join(a, b);
-    clear(allocate(block, SIZE, MEMORY_UNKNOWN, ALLOCATOR_USER, b), b);
+    clear(allocate(block, SIZE, MEMORY_UNKNOWN, ALLOCATOR_BLOCK, b), b);
 }
 
 /* The second launch is never finished, as when the driver crashes. */
@@ -211,7 +211,7 @@ SUITE(lifetimes)
         TWINS(freed_twice, "error use-after-free freed-twice", NULL),
         TWINS(pool_memory_outlives_a_reset, FREED, NULL),
         TWINS(blocks_have_their_own_lives, FREED, "these 64 bytes"),
-        TWINS(pool_hands_a_busy_block_on, "error race unordered", NULL),
+        TWINS(pool_hands_a_busy_block_on, "error use-after-free recycled-in-use", NULL),
         TWINS(dead_stream_is_reported_before_the_call, DEAD_STREAM, "created:"),
         TWINS(handle_is_reused_during_the_destroy, DEAD_STREAM, NULL),
         TWINS(dead_event, "error invalid-handle dead-event", NULL),

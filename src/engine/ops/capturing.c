@@ -81,23 +81,13 @@ static void hash_source(struct turn *turn, struct captured_node *node, const str
         node->source = source->address;
 }
 
-/* A sub-allocator's call makes no node, so nothing says when in a launch such a block lives. */
-static void forget_blocks(struct memory *memory, const struct operation *op)
-{
-    struct allocation *parent = memory_holder(memory, op->address);
-    FOR_EACH_OVERLAP(block, parent->blocks, op->address, op->address + (op->size ? op->size : 1))
-    memory_forget(memory, allocation_of(block));
-}
-
 void capturing_note_node(struct turn *turn)
 {
     const struct operation *op = turn->op;
     bool is_copy = op->type == OP_COPY && op->transfer_count == 1;
-    if (op->allocator == ALLOCATOR_USER)
-        forget_blocks(&turn->model->memory, op);
-    else if (op->type == OP_ALLOC)
+    if (op->type == OP_ALLOC)
         memory_reserve(&turn->model->memory, op->address, op->size);
-    if (!op->site.stack || op->allocator == ALLOCATOR_USER)
+    if (!op->site.stack)
         return;
     struct region source =
         is_copy ? region_normalize(&op->transfers[0].source) : region_linear(0, 0);

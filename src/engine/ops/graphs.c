@@ -81,8 +81,25 @@ static void describe_node(const struct turn *turn, struct party *party, const st
     party->vendor = stack_in_vendor_library(node->stack ? node->stack : turn->op->site.stack);
 }
 
+/* torch.compile's graph trees allocate from their private pool outside any capture too. They drop
+ * such a tensor, and then fill its memory through a raw pointer before each replay. */
+static bool is_managed_by_program(struct memory *memory, const struct node_address *kept)
+{
+    const struct allocation *block = kept->allocation;
+    return !block->parent->is_freed && (block->freed_in_capture || block->used_after_free ||
+                                        memory_holder(memory, kept->address)->serves_graphs);
+}
+
 /* If another allocation has the address, the program may have meant that; and a word in a struct
  * may be stale. Under --exact, the recording judges a kernel's use of memory that is still free. */
+static bool is_late_use(struct memory *memory, const struct node_address *kept, bool replaced)
+{
+    if (kept->allocation->parent && pool_caches(kept->allocation->pool))
+        return !is_managed_by_program(memory, kept);
+    return replaced ? kept->use.mode != ACCESS_UNKNOWN
+                    : !engine_records() || use_is_observed(kept->use);
+}
+
 static void check_addresses(struct turn *turn, struct party *party, struct node *node)
 {
     node->freed_checked = false;
@@ -90,9 +107,9 @@ static void check_addresses(struct turn *turn, struct party *party, struct node 
         const struct node_address *kept = &node->addresses[i];
         if (LIKELY(!kept->allocation->is_freed))
             continue;
-        bool replaced = !kept->allocation->indexed;
-        if (replaced ? kept->use.mode == ACCESS_UNKNOWN
-                     : engine_records() && !use_is_observed(kept->use))
+        bool replaced =
+            !kept->allocation->indexed || !allocation_holds(kept->allocation, kept->address);
+        if (!is_late_use(&turn->model->memory, kept, replaced))
             continue;
         party->use = kept->use;
         judge_late_use(&turn->outbox, party, kept->allocation, kept->address,

@@ -2,6 +2,9 @@
 #include "src/engine/discovery.h"
 #include "src/engine/ops/handlers.h"
 #include "src/engine/watching.h"
+#include "src/model/kernel/plausibility.h"
+
+static PER_THREAD uint64_t previous_launch; /* the serial of the thread's last one */
 
 bool launch_prepare(struct turn *turn, const struct launch *launch)
 {
@@ -21,6 +24,16 @@ bool launch_prepare(struct turn *turn, const struct launch *launch)
     return signals;
 }
 
+/* Sharpens what the model's arguments suggest, and touches that. */
+static bool touch_arguments(struct submission *submission, size_t count, uint64_t previous)
+{
+    struct model *model = submission->turn->model;
+    plausibility_weigh(model->arguments, count, stamp_lane(submission->point.own),
+                       submission->party.actor.site.thread);
+    inference_learn(model->arguments, count, previous);
+    return submission_touch_arguments(submission, model->arguments, count);
+}
+
 bool launch_touch(struct submission *submission, const struct launch *launch)
 {
     struct model *model = submission->turn->model;
@@ -31,7 +44,7 @@ bool launch_touch(struct submission *submission, const struct launch *launch)
         return false;
     }
     inference_run(&model->memory, facts, launch, true, model->arguments, &count);
-    return submission_touch_arguments(submission, model->arguments, count);
+    return touch_arguments(submission, count, submission->party.serial);
 }
 
 static void before_kernel(struct turn *turn)
@@ -72,12 +85,12 @@ static void kernel_launched(struct turn *turn)
     submission_begin(&submission, turn, stream, stream->point, 1, false);
     if (UNLIKELY(!known)) {
         submission_touch_unknown(&submission);
-    } else if (count &&
-               UNLIKELY(submission_touch_arguments(&submission, model->arguments, count))) {
+    } else if (count && UNLIKELY(touch_arguments(&submission, count, previous_launch))) {
         turn_signal(turn, stream);
         if (!engine.kernels_signal)
             engine.kernels_signal = true;
     }
+    previous_launch = turn->outbox.serial;
     submission_log(&submission);
     submission_end(&submission, NULL);
     if (UNLIKELY(turn->op->event))

@@ -84,10 +84,8 @@ static void begin_free(struct turn *turn, struct allocation *allocation)
     allocation->freed_with = turn->carried->freeing;
     turn->carried->freeing = memory_retain(allocation);
     if (allocation_is_on_host(allocation)) {
-        /* A block stays mapped, and its next owner may overwrite it too soon. */
         struct region bytes = allocation_region(allocation);
-        watching_act(model, &turn->outbox, &bytes,
-                     WATCH_COMPARE | (allocation->parent ? 0U : WATCH_DROP));
+        watching_act(model, &turn->outbox, &bytes, WATCH_COMPARE | WATCH_DROP);
     }
     memory_begin_free(&model->memory, allocation, milestone_of(turn, turn_stream(turn)));
 }
@@ -125,10 +123,7 @@ static void begin_free_of_address(struct turn *turn)
 {
     const struct operation *op = turn->op;
     struct memory *memory = &turn->model->memory;
-    struct allocation *allocation =
-        op->allocator == ALLOCATOR_USER
-            ? memory_block(memory_holder(memory, op->address), op->address)
-            : memory_find(memory, op->address);
+    struct allocation *allocation = memory_find(memory, op->address);
     if (allocation && allocation->range.start != op->address)
         allocation = NULL;
     if (waits_for_device(op, allocation))
@@ -165,8 +160,7 @@ static void end_second_free(struct turn *turn)
     struct party party = {.actor = turn_actor(turn, turn_stream(turn)),
                           .serial = turn->outbox.serial,
                           .use = use_observed(ACCESS_FREE)};
-    bool is_twice = op->result == ERROR_INVALID_VALUE || op->allocator == ALLOCATOR_USER;
-    if (is_twice && allocation->is_freed && !turn_is_ignored(turn))
+    if (op->result == ERROR_INVALID_VALUE && allocation->is_freed && !turn_is_ignored(turn))
         judge_late_use(&turn->outbox, &party, allocation, op->address, LATE_USE);
     memory_release(&turn->model->memory, allocation);
     turn->carried->freeing = NULL;

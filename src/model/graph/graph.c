@@ -1,6 +1,6 @@
 #include "src/model/graph/graph.h"
 
-#include "src/model/kernel/inference.h"
+#include "src/model/kernel/plausibility.h"
 #include "src/model/limits.h"
 
 #include <stdlib.h>
@@ -14,11 +14,25 @@ static void clear_node(struct memory *memory, struct node *node)
     free((void *)node->work.launch.arguments);
 }
 
+/* A graph's private pool frees and reuses its blocks by design, while the graph lives on. */
+static bool must_outlive_graph(struct allocation *block, struct use use)
+{
+    if (!use_is_plausible(use))
+        return false;
+    if (!pool_caches(block->pool))
+        return true;
+    block->parent->serves_graphs |= block->is_freed && block->freed_in_capture;
+    return !block->is_freed && !block->parent->serves_graphs;
+}
+
 /* A graph's own allocations are made anew at each launch, and a mapping may be replaced at will. */
 static void keep_address(struct memory *memory, struct node *node, uintptr_t address,
                          struct use use)
 {
     struct allocation *allocation = memory_find(memory, address);
+    struct allocation *block = allocation ? memory_block(allocation, address) : NULL;
+    if (block && must_outlive_graph(block, use))
+        allocation = block;
     if (!allocation || allocation->by_graph || allocation->discovered ||
         allocation->allocator == ALLOCATOR_MAPPED ||
         allocation->allocator == ALLOCATOR_REGISTERED ||
@@ -29,9 +43,19 @@ static void keep_address(struct memory *memory, struct node *node, uintptr_t add
         (struct node_address){memory_retain(allocation), address, use};
 }
 
+static void keep_arguments(struct memory *memory, struct node *node, struct kernel_facts *facts)
+{
+    static struct argument arguments[MAX_SLOTS]; /* under the engine lock */
+    size_t count;
+    inference_run(memory, facts, &node->work.launch, true, arguments, &count);
+    plausibility_weigh(arguments, count, 0, 0);
+    for (size_t i = 0; i < count; i++)
+        keep_address(memory, node, arguments[i].address, arguments[i].use);
+}
+
 static void set_launch(struct memory *memory, struct node *node, const struct launch *launch)
 {
-    const struct kernel_facts *facts = inference_facts(launch);
+    struct kernel_facts *facts = inference_facts(launch);
     size_t bytes = facts && launch->arguments ? launch->kernel->argument_bytes : 0;
     void *arguments = bytes ? model_calloc(1, bytes) : NULL;
     node->work.launch = *launch;
@@ -39,8 +63,7 @@ static void set_launch(struct memory *memory, struct node *node, const struct la
     if (!arguments)
         return;
     memcpy(arguments, launch->arguments, bytes);
-    for (uint32_t i = 0; i < facts->slot_count; i++)
-        keep_address(memory, node, slot_word(launch, &facts->slots[i]), facts->slots[i].use);
+    keep_arguments(memory, node, facts);
 }
 
 static void set_transfer(struct memory *memory, struct node *node, const struct transfer *transfer)

@@ -5,16 +5,18 @@
 #include "src/support/common.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-enum { WORD = sizeof(uintptr_t), LARGE_STRUCT = 512 };
+enum { WORD = sizeof(uintptr_t), LARGE_STRUCT = 512, LIST_STRUCT = 2048 };
+enum { CREDIT_FOR_A_BLOCK = 16, MOST_CREDIT = 128, LASTING_CREDIT = UINT8_MAX };
 
 static void add_slots(struct kernel_facts *facts, const struct kernel *kernel, uint32_t index,
                       enum parameter_type type, bool typed)
 {
     static const struct use uses[] = {
-        [PARAMETER_OTHER] = {ACCESS_UNKNOWN, EVIDENCE_INFERRED},
-        [PARAMETER_POINTER] = {ACCESS_WRITABLE, EVIDENCE_INFERRED},
-        [PARAMETER_CONST_POINTER] = {ACCESS_READ, EVIDENCE_INFERRED},
+        [PARAMETER_OTHER] = {.mode = ACCESS_UNKNOWN, .evidence = EVIDENCE_INFERRED},
+        [PARAMETER_POINTER] = {.mode = ACCESS_WRITABLE, .evidence = EVIDENCE_INFERRED},
+        [PARAMETER_CONST_POINTER] = {.mode = ACCESS_READ, .evidence = EVIDENCE_INFERRED},
     };
     const struct kernel_parameter *parameter = &kernel->parameters[index];
     struct use use = uses[parameter->size == WORD ? type : PARAMETER_OTHER];
@@ -27,7 +29,15 @@ static void add_slots(struct kernel_facts *facts, const struct kernel *kernel, u
          at + WORD <= end && at + WORD <= kernel->argument_bytes &&
          facts->slot_count < kernel->argument_bytes / WORD && facts->slot_count < MAX_SLOTS;
          at += WORD)
-        facts->slots[facts->slot_count++] = (struct slot){(uint32_t)at, use, is_parameter, false};
+        facts->slots[facts->slot_count++] = (struct slot){
+            .offset = (uint32_t)at,
+            .use = use,
+            .is_parameter = is_parameter,
+            .is_const = use.mode == ACCESS_READ,
+            .is_first_word = at == parameter->offset,
+            .in_large_struct = parameter->size >= LARGE_STRUCT,
+            .in_list = parameter->size >= LIST_STRUCT,
+        };
 }
 
 static struct kernel_facts *new_facts(const struct kernel *kernel)
@@ -62,27 +72,42 @@ bool inference_run(struct memory *memory, struct kernel_facts *facts, const stru
         uintptr_t word = slot_word(launch, slot);
         if (!word)
             continue;
-        struct allocation *allocation = memory_find(memory, word);
+        struct allocation *allocation = memory_keeper(memory, word);
         if (UNLIKELY(!asked && inference_should_ask(word, allocation)))
             return false;
-        if (UNLIKELY(!allocation) && slot->reaches_host) {
-            *next++ = (struct argument){word, &memory->pageable, slot->use};
+        if (LIKELY(allocation) || slot->reaches_host) {
+            *next++ = (struct argument){word, allocation ? allocation : &memory->pageable, slot,
+                                        slot->use};
             continue;
         }
-        if (UNLIKELY(!allocation)) {
-            /* Structs carry stale words, so this slot is ignored for good. */
-            facts->slot_count--;
-            *slot-- = *--end;
-            continue;
-        }
-        const struct allocation *owner = memory_owner(allocation, word);
-        /* Fresh memory holds nothing to read, so a slot that is the first to reach it is an output.
-         */
-        if (!owner->touched && !owner->is_freed && use_may_write(slot->use) &&
-            slot->use.evidence == EVIDENCE_INFERRED)
-            slot->use.mode = ACCESS_WRITE;
-        *next++ = (struct argument){word, allocation, slot->use};
+        /* Structs carry stale words, so this slot is ignored for good. */
+        facts->slot_count--;
+        memmove(slot, slot + 1, (size_t)(--end - slot) * sizeof *slot);
+        slot--;
     }
     *count = (size_t)(next - found);
     return true;
+}
+
+/* Fresh memory holds nothing to read, so a slot that is the first to reach it is an output. Pools
+ * hand out so many blocks that one will seem fresh by mistake: a kernel filled it through a table
+ * of pointers, or nothing ever did. So a block teaches only the next launch, and not for ever. */
+void inference_learn(struct argument *arguments, size_t count, uint64_t previous_launch)
+{
+    for (struct argument *each = arguments; each < arguments + count; each++) {
+        const struct allocation *owner = each->allocation;
+        struct slot *slot = each->slot;
+        if (each->use.evidence != EVIDENCE_INFERRED || !use_may_write(each->use))
+            continue;
+        bool fresh = !owner->touched && !owner->is_freed && !owner->blocks;
+        if (fresh && !owner->parent)
+            slot->output_credit = LASTING_CREDIT;
+        else if (fresh && owner->made.serial > previous_launch && slot->output_credit < MOST_CREDIT)
+            slot->output_credit += CREDIT_FOR_A_BLOCK;
+        if (!slot->output_credit)
+            continue;
+        each->use.mode = ACCESS_WRITE;
+        if (slot->output_credit != LASTING_CREDIT)
+            slot->output_credit--;
+    }
 }

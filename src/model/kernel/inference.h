@@ -10,6 +10,12 @@ struct slot {
     struct use use;
     bool is_parameter : 1; /* a whole parameter, which is a pointer as far as the name tells */
     bool reaches_host : 1; /* it has pointed to pageable memory: see discover_arguments */
+    bool is_const : 1;
+    bool is_first_word : 1;   /* of its parameter */
+    bool in_large_struct : 1; /* whose unused members and elements keep old pointers */
+    bool in_list : 1;         /* a struct so large that it holds the pointers of many tensors */
+    bool closed_a_range : 1, never_closes : 1; /* see closes_range */
+    uint8_t output_credit; /* further launches for which it passes for an output */
 };
 
 /* What has been learned about a kernel. It lives as long as the kernel does. */
@@ -31,7 +37,8 @@ static inline uintptr_t slot_word(const struct launch *launch, const struct slot
 /* A word that points into an allocation, or into `pageable`. */
 struct argument {
     uintptr_t address;
-    struct allocation *allocation;
+    struct allocation *allocation; /* its keeper: see memory_keeper */
+    struct slot *slot;             /* valid until the kernel is looked at again */
     struct use use;
 };
 
@@ -41,10 +48,15 @@ enum { MAX_SLOTS = 4096 }; /* CUDA allows 32,764 bytes of arguments */
  * taken the place of freed memory. */
 static inline bool inference_should_ask(uintptr_t word, const struct allocation *found)
 {
-    return found ? found->is_freed && !found->unmapped : word >= (1U << 16) && !(word >> 57);
+    return found ? found->is_freed && !found->unmapped && !found->parent
+                 : word >= (1U << 16) && !(word >> 57);
 }
 
-/* Finds the arguments that point into live or lately freed memory, and learns from them. Returns
- * false if the driver should be asked about some word first, and `asked` says it has not been. */
+/* Finds the arguments that point into live or lately freed memory. Returns false if the driver
+ * should be asked about some word first, and `asked` says it has not been. */
 bool inference_run(struct memory *memory, struct kernel_facts *facts, const struct launch *launch,
                    bool asked, struct argument found[MAX_SLOTS], size_t *count);
+
+/* Learns which of a launch's arguments are outputs. `previous_launch` is the serial of the thread's
+ * launch before this one. */
+void inference_learn(struct argument *arguments, size_t count, uint64_t previous_launch);

@@ -66,7 +66,7 @@ static bool frees(const struct footprint *footprint, uintptr_t address)
 {
     for (size_t i = 0; footprint->has_frees && i < footprint->count; i++) {
         const struct extent *extent = &footprint->extents[i];
-        if (extent->use.mode == ACCESS_FREE && extent->allocation->allocator != ALLOCATOR_USER &&
+        if (extent->use.mode == ACCESS_FREE && extent->allocation->allocator != ALLOCATOR_BLOCK &&
             allocation_holds(extent->allocation, address))
             return true;
     }

@@ -2,6 +2,7 @@
 
 #include "src/model/limits.h"
 #include "src/model/memory/accesses.h"
+#include "src/model/memory/blocks.h"
 
 void memory_start(struct memory *memory, struct accesses *accesses)
 {
@@ -17,9 +18,12 @@ struct allocation *memory_holder(struct memory *memory, uintptr_t address)
     return allocation ? allocation : &memory->pageable;
 }
 
-static struct interval **index_under(struct memory *memory, struct allocation *parent)
+struct allocation *memory_find_keeper(struct memory *memory, uintptr_t address)
 {
-    return parent ? &parent->blocks : &memory->index;
+    struct allocation *keeper = memory_find(memory, address);
+    if (keeper && !allocation_is_on_host(keeper))
+        keeper = memory_owner(keeper, address);
+    return *memory_keeper_slot(memory, address) = keeper;
 }
 
 static void drop_contents(struct memory *memory, struct allocation *allocation)
@@ -28,8 +32,7 @@ static void drop_contents(struct memory *memory, struct allocation *allocation)
     point_release(&allocation->all_uses);
     point_release(&allocation->all_writes);
     point_release(&allocation->kernel_writes);
-    while (allocation->blocks)
-        memory_forget(memory, allocation_of(allocation->blocks));
+    blocks_release_predecessors(memory, allocation);
 }
 
 static void leave_aliases(struct memory *memory, struct allocation *allocation)
@@ -75,6 +78,8 @@ void memory_release(struct memory *memory, struct allocation *allocation)
     if (--allocation->references)
         return;
     drop_contents(memory, allocation);
+    if (allocation->parent)
+        memory_release(memory, allocation->parent);
     list_append(&memory->spare, &allocation->link);
 }
 
@@ -82,14 +87,38 @@ void memory_forget(struct memory *memory, struct allocation *allocation)
 {
     if (!allocation->indexed)
         return;
-    interval_remove(index_under(memory, allocation->parent), &allocation->range);
+    struct allocation *parent = allocation->parent;
+    interval_remove(parent ? parent->blocks : &memory->index, &allocation->range);
     if (allocation->is_freed)
-        list_remove(&memory->freed, &allocation->link);
+        list_remove(parent ? &memory->freed_blocks : &memory->freed, &allocation->link);
     allocation->indexed = false;
-    allocation->parent = NULL;
-    memory->indexed_count--;
-    leave_aliases(memory, allocation);
+    if (parent) {
+        memory->block_count--;
+    } else {
+        memory->indexed_count--;
+        blocks_forget(memory, allocation, allocation->range.start, allocation->range.end);
+        leave_aliases(memory, allocation);
+    }
     memory_release(memory, allocation);
+}
+
+struct allocation *memory_new(struct memory *memory, uintptr_t address, size_t size,
+                              enum memory_kind kind, enum allocator allocator)
+{
+    struct allocation *allocation = CONTAINER(list_pop(&memory->spare), struct allocation, link);
+    if (!allocation && !(allocation = model_calloc(1, sizeof *allocation)))
+        return NULL;
+    *allocation = (struct allocation){
+        .range = {.start = address, .end = address + size},
+        .base = address,
+        .size = size,
+        .kind = kind,
+        .allocator = allocator,
+        .indexed = true,
+        .touched = kind != MEMORY_DEVICE || allocator == ALLOCATOR_MAPPED,
+        .references = 1,
+    };
+    return allocation;
 }
 
 struct allocation *memory_add(struct memory *memory, uintptr_t address, size_t size,
@@ -98,28 +127,16 @@ struct allocation *memory_add(struct memory *memory, uintptr_t address, size_t s
     if (!address || !size || size > UINTPTR_MAX - address ||
         limit_is_full(LIMIT_ALLOCATIONS, memory->indexed_count - memory->freed.count))
         return NULL;
-    struct allocation *parent = allocator == ALLOCATOR_USER ? memory_holder(memory, address) : NULL;
-    struct interval **index = index_under(memory, parent);
-    for (struct interval *old; (old = interval_next(*index, NULL, address, address + size));)
+    for (struct interval *old; (old = interval_next(memory->index, NULL, address, address + size));)
         memory_forget(memory, allocation_of(old));
-
-    struct allocation *allocation = CONTAINER(list_pop(&memory->spare), struct allocation, link);
-    if (!allocation && !(allocation = model_calloc(1, sizeof *allocation)))
+    struct allocation *allocation = memory_new(memory, address, size, kind, allocator);
+    if (!allocation)
         return NULL;
-    *allocation = (struct allocation){
-        .range = {.start = address, .end = address + size},
-        .kind = parent ? parent->kind : kind,
-        .allocator = allocator,
-        .indexed = true,
-        .references = 1,
-        .parent = parent,
-    };
-    allocation->touched = allocation->kind != MEMORY_DEVICE || allocator == ALLOCATOR_MAPPED;
-    interval_insert(index, &allocation->range);
+    interval_insert(&memory->index, &allocation->range);
     memory->indexed_count++;
-    if (!parent && address < memory->lowest)
+    if (address < memory->lowest)
         memory->lowest = address;
-    if (!parent && address + size > memory->highest)
+    if (address + size > memory->highest)
         memory->highest = address + size;
     return allocation;
 }
@@ -156,6 +173,7 @@ void memory_undo_free(struct memory *memory, struct allocation *allocation)
 void memory_finish_free(struct memory *memory, struct allocation *allocation)
 {
     drop_contents(memory, allocation);
+    blocks_forget(memory, allocation, allocation->range.start, allocation->range.end);
     leave_aliases(memory, allocation);
     if (allocation->allocator == ALLOCATOR_REGISTERED)
         memory_forget(memory, allocation); /* it is ordinary memory again */

@@ -15,28 +15,40 @@ struct milestone {
     uint64_t serial;            /* its place among all operations, by submission */
 };
 
+enum { MOST_PREDECESSORS = 4 };
+
 struct allocation {
-    struct interval range;
+    struct interval range; /* a freed block's shrinks as new blocks take its place */
+    uintptr_t base;        /* with `size`, what the program was given */
+    size_t size;
     enum memory_kind kind;
     enum allocator allocator;
+    enum pool pool;   /* that handed it out, or that cuts blocks from it */
     bool indexed : 1; /* memory_find gives it */
     bool is_freed : 1;
-    bool touched : 1;     /* it may hold something: it is no longer fresh */
-    bool vendor : 1;      /* made under one of NVIDIA's libraries */
-    bool discovered : 1;  /* the driver knows it, but no call that we saw made it: a symbol */
-    bool by_graph : 1;    /* made by a graph's node */
-    bool unwatchable : 1; /* a write to it was forgotten at a limit, so changes prove nothing */
-    bool unmapped : 1;    /* it is freed, and the driver knows of nothing at its address */
+    bool touched : 1;       /* it may hold something: it is no longer fresh */
+    bool vendor : 1;        /* made under one of NVIDIA's libraries */
+    bool discovered : 1;    /* the driver knows it, but no call that we saw made it: a symbol */
+    bool by_graph : 1;      /* made by a graph's node */
+    bool unwatchable : 1;   /* a write to it was forgotten at a limit, so changes prove nothing */
+    bool unmapped : 1;      /* it is freed, and the driver knows of nothing at its address */
+    bool serves_graphs : 1; /* it is a graph's private pool: blocks were cut from it in a capture */
+    bool freed_in_capture : 1;
+    bool used_after_free : 1; /* a caching pool's block, which the program manages by itself */
+    bool has_unseen_neighbours : 1; /* its pool hands out other blocks that nobody tells of */
+    uint8_t predecessor_count;
     uint32_t references;
-    stamp begins; /* of a stream-ordered allocation, which every use must follow; else 0 */
+    uint32_t last_lane; /* of its last plausible use; 0 before the first */
+    stamp begins;       /* of a stream-ordered allocation, which every use must follow; else 0 */
 
     /* Its unfinished accesses, and the frontiers (accesses.h) of all of them and of the writes. */
     struct region_index reads, writes;
     struct point all_uses, all_writes;
 
-    /* A sub-allocator's blocks have lifetimes of their own, but keep their accesses here. */
-    struct interval *blocks;
-    struct allocation *parent;
+    /* See blocks.h. `blocks` is NULL until there is one; it is `block_tree`, or `mapped_blocks`. */
+    struct interval **blocks, *block_tree;
+    struct allocation *parent;                          /* referenced; NULL but in a block */
+    struct allocation *predecessors[MOST_PREDECESSORS]; /* referenced, until its first use */
 
     /* Pinned memory: kernels that may write it, and the lowest address that they were given. */
     struct point kernel_writes;
@@ -48,10 +60,10 @@ struct allocation {
     struct allocation *next_alias; /* a ring of the live mappings of one `backing`, or NULL */
     struct milestone made, freed;
     struct allocation *freed_with; /* the next one that the call in progress frees */
-    struct link link;              /* in the freed list, or the spare one */
+    struct link link;              /* in a freed list, or the spare one */
 };
 
-enum { MEMORY_CACHE_BITS = 10 };
+enum { MEMORY_CACHE_BITS = 10, KEEPER_CACHE_BITS = 12 };
 
 struct memory {
     struct interval *index; /* live and lately freed allocations, which never overlap */
@@ -62,6 +74,13 @@ struct memory {
     struct map mappings;        /* one allocation for each `backing` */
     struct allocation pageable; /* stands for all memory that CUDA does not know */
     struct accesses *accesses;
+
+    struct allocation *keepers[1 << KEEPER_CACHE_BITS]; /* memory_keeper's cache */
+    struct interval *mapped_blocks;                     /* the blocks of all mappings together */
+    size_t block_count;
+    struct list freed_blocks;
+    struct interval *past_owners; /* freed blocks, which overlap: see blocks_remember */
+    struct list past_owners_by_age;
 };
 
 static inline bool allocation_holds(const struct allocation *allocation, uintptr_t address)
@@ -77,6 +96,12 @@ static inline struct region allocation_region(const struct allocation *allocatio
 static inline bool allocation_is_on_host(const struct allocation *allocation)
 {
     return allocation->kind == MEMORY_PINNED || allocation->kind == MEMORY_PAGEABLE;
+}
+
+/* A block's parent, or any other allocation itself. */
+static inline struct allocation *allocation_root(const struct allocation *allocation)
+{
+    return allocation->parent ? allocation->parent : (struct allocation *)allocation;
 }
 
 static inline struct allocation *allocation_of(const struct interval *range)
@@ -103,8 +128,9 @@ struct allocation *memory_holder(struct memory *memory, uintptr_t address);
 /* The block of `parent` that holds `address`, or NULL. */
 static inline struct allocation *memory_block(const struct allocation *parent, uintptr_t address)
 {
-    return parent->blocks ? allocation_of(interval_next(parent->blocks, NULL, address, address + 1))
-                          : NULL;
+    return parent->blocks
+               ? allocation_of(interval_next(*parent->blocks, NULL, address, address + 1))
+               : NULL;
 }
 
 /* That block, or else `parent`. */
@@ -113,6 +139,30 @@ static inline struct allocation *memory_owner(struct allocation *parent, uintptr
     struct allocation *block = memory_block(parent, address);
     return block ? block : parent;
 }
+
+static inline struct allocation **memory_keeper_slot(struct memory *memory, uintptr_t address)
+{
+    return &memory->keepers[map_key(0, address) >> (64 - KEEPER_CACHE_BITS)];
+}
+
+struct allocation *memory_find_keeper(struct memory *memory, uintptr_t address);
+
+/* The allocation that keeps the accesses to `address`, or NULL. That is the block, if there is one.
+ * But blocks of host memory leave it to their parent, where the checks of uploads look. */
+static inline struct allocation *memory_keeper(struct memory *memory, uintptr_t address)
+{
+    if (address < memory->lowest || address >= memory->highest)
+        return NULL;
+    struct allocation *cached = *memory_keeper_slot(memory, address);
+    if (cached && cached->indexed && !cached->blocks && allocation_holds(cached, address) &&
+        !(cached->parent && allocation_is_on_host(cached)))
+        return cached;
+    return memory_find_keeper(memory, address);
+}
+
+/* An allocation that counts as indexed, for the caller to insert. NULL if memory runs out. */
+struct allocation *memory_new(struct memory *memory, uintptr_t address, size_t size,
+                              enum memory_kind kind, enum allocator allocator);
 
 /* Adds an allocation, and forgets the older ones that it overlaps. NULL at a limit. */
 struct allocation *memory_add(struct memory *memory, uintptr_t address, size_t size,

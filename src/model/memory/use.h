@@ -7,17 +7,26 @@
 struct use {
     uint8_t mode;     /* enum access_mode */
     uint8_t evidence; /* enum evidence */
+    /* An undecided word that the kernel probably does use (plausibility.h). That is enough to say
+     * that its block must stay, though not what the kernel does there. */
+    bool vouched;
 };
 
 /* A call names the bytes, or a recording shows them. */
 static inline struct use use_observed(enum access_mode mode)
 {
-    return (struct use){(uint8_t)mode, EVIDENCE_OBSERVED};
+    return (struct use){.mode = (uint8_t)mode, .evidence = EVIDENCE_OBSERVED};
 }
 
 static inline bool use_is_observed(struct use use)
 {
     return use.evidence == EVIDENCE_OBSERVED;
+}
+
+/* Whether there is reason to think that the memory is used at all. */
+static inline bool use_is_plausible(struct use use)
+{
+    return use.evidence != EVIDENCE_UNDECIDED || use.vouched;
 }
 
 /* Allocating and freeing count as writes: they conflict with every other use. */

@@ -115,13 +115,18 @@ void fake_start(void *unused)
     engine_start(&fake.options, &fake.backend);
 }
 
-void begin_call(struct operation *op)
+static void fill_in(struct operation *op)
 {
-    int result = op->result;
     caller.last_stack = ++stacks | (caller.in_vendor_library ? VENDOR_STACK : 0U);
     op->site = (struct site){.api = "cuCall", .thread = caller.thread};
     op->context = op->context ? op->context : caller.context;
     op->flags |= caller.flags;
+}
+
+void begin_call(struct operation *op)
+{
+    int result = op->result;
+    fill_in(op);
     op->result = 0;
     caller.launch = op->launch;
     op->launch = (struct launch){0};
@@ -136,6 +141,12 @@ void end_call(struct operation *op)
 
 struct operation call(struct operation op)
 {
+    if (op.allocator == ALLOCATOR_BLOCK) {
+        fill_in(&op);
+        op.pool = op.pool ?: POOL_ANNOTATED;
+        engine_block(&op);
+        return op;
+    }
     begin_call(&op);
     end_call(&op);
     return op;

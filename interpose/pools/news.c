@@ -1,0 +1,30 @@
+#include "interpose/pools/news.h"
+
+#include "interpose/driver/driver.h"
+#include "interpose/entry/checker.h"
+#include "interpose/entry/entry.h"
+#include "src/engine/engine.h"
+#include "src/policy/policy.h"
+
+bool pool_tell(const struct block_news *news)
+{
+    /* Before any CUDA call there is no memory to divide up. */
+    if (!checker_is_started() || !checker.needs_operations || this_thread.in_driver ||
+        this_thread.in_checker)
+        return false;
+    struct entry entry = checker_enter();
+    bool needs_context = news->stream && !this_thread.in_host_function;
+    bool in_unseen_pool = engine_block(&(struct operation){
+        .type = news->type,
+        .flags = news->flags | (policy_ignoring() ? OP_IGNORED : 0U),
+        .site = {.api = news->api, .thread = this_thread_id()},
+        .context = needs_context ? driver_current_context() : 0,
+        .stream = news->stream,
+        .address = (uintptr_t)news->pointer,
+        .size = news->size,
+        .allocator = ALLOCATOR_BLOCK,
+        .pool = news->pool,
+    });
+    checker_leave(entry);
+    return in_unseen_pool;
+}

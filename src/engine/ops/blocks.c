@@ -1,0 +1,184 @@
+/* News of a pool's blocks. It is no CUDA call, so it takes one turn, makes no stream wait for
+ * another, and is welcome in a host function. */
+#include "src/model/memory/blocks.h"
+#include "src/checks/judge.h"
+#include "src/engine/ops/handlers.h"
+#include "src/engine/watching.h"
+#include "src/stack/capture/stack.h"
+
+/* The news takes a place on its stream, so that an event recorded before it does not cover it. Real
+ * work on the legacy stream would also join the blocking streams; this must not. */
+static void take_place(struct order *order, struct stream *stream)
+{
+    struct context *root = stream->context->parent ? stream->context->parent : stream->context;
+    root->blocking_work |= stream->label.blocking && stream != root->legacy;
+    order_tick(order, stream);
+}
+
+/* A pool's call makes no node, so nothing says when in a graph's launch such a block lives. */
+static bool is_captured(struct turn *turn)
+{
+    const struct operation *op = turn->op;
+    if (LIKELY(!turn->model->captures.open.count) || pool_caches(op->pool))
+        return false;
+    if (!op->stream || engine_in_host_call())
+        return true;
+    engine_unlock();
+    bool capturing = engine.backend->capture_state(op->stream).status != CAPTURE_NONE;
+    engine_lock();
+    return capturing;
+}
+
+/* The block, live or freed, that starts at the address and is from the operation's pool. */
+static struct allocation *block_named(struct turn *turn)
+{
+    const struct operation *op = turn->op;
+    struct memory *memory = &turn->model->memory;
+    struct allocation *block = memory_keeper(memory, op->address);
+    if (!block || !block->parent)
+        block = memory_block(block ? block : &memory->pageable, op->address);
+    return block && block->base == op->address && block->pool == op->pool ? block : NULL;
+}
+
+/* The allocation to cut the block from, or NULL if it gets no block. */
+static struct allocation *parent_for(struct turn *turn)
+{
+    const struct operation *op = turn->op;
+    struct memory *memory = &turn->model->memory;
+    struct allocation *keeper = memory_keeper(memory, op->address);
+    struct allocation *parent = !keeper          ? &memory->pageable
+                                : keeper->parent ? keeper->parent
+                                                 : keeper;
+    if (UNLIKELY(!allocation_holds(parent, op->address)))
+        parent = memory_holder(memory, op->address);
+    if (op->pool == POOL_ANNOTATED)
+        return parent;
+    /* Uploads from host memory are watched by their bytes, whoever owns those. */
+    if (allocation_is_on_host(parent) || parent->is_freed)
+        return NULL;
+    /* With no pool of its own, a library takes each buffer straight from the driver. */
+    bool may_be_whole = (op->flags & OP_ABOVE_POOL) || parent->allocator == ALLOCATOR_POOL;
+    if (may_be_whole && parent->base == op->address && parent->size == op->size &&
+        !parent->blocks) {
+        parent->pool = op->pool;
+        return NULL;
+    }
+    return parent;
+}
+
+static struct allocation *new_block(struct turn *turn)
+{
+    struct model *model = turn->model;
+    const struct operation *op = turn->op;
+    struct allocation *parent = parent_for(turn);
+    if (parent && UNLIKELY(op->flags & OP_ABOVE_POOL)) {
+        turn_take_stack(turn);
+        parent = parent_for(turn);
+    }
+    if (!parent)
+        return NULL;
+    struct allocation *block =
+        blocks_add(&model->memory, &model->order.known, parent, op->address, op->size, op->pool);
+    if (!block)
+        return NULL;
+    block->made = (struct milestone){.site = op->site, .serial = turn->outbox.serial};
+    block->vendor = stack_in_vendor_library(op->site.stack);
+    block->has_unseen_neighbours = op->flags & OP_ABOVE_POOL;
+    parent->serves_graphs |= model->captures.open.count > 0;
+    return block;
+}
+
+static struct allocation *allocated(struct turn *turn)
+{
+    const struct operation *op = turn->op;
+    /* The pool itself may just have told of the block, with no stream and a rounded size. */
+    struct allocation *block = op->flags & OP_ABOVE_POOL ? block_named(turn) : NULL;
+    if (block && !block->is_freed && block->size >= op->size)
+        block->size = op->size;
+    else
+        block = new_block(turn);
+    struct stream *stream = block && op->stream ? turn_stream(turn) : NULL;
+    if (stream) {
+        block->made.stream = stream->label;
+        take_place(&turn->model->order, stream);
+        block->begins = turn_is_ignored(turn) ? 0 : stream->point.own;
+    }
+    return block;
+}
+
+/* As cudaFreeAsync, the free must follow every use of the block. */
+static void check_free(struct turn *turn, struct allocation *block, struct stream *stream)
+{
+    struct model *model = turn->model;
+    take_place(&model->order, stream);
+    struct point point = order_next_point(&model->order, stream);
+    struct submission submission;
+    submission_begin(&submission, turn, stream, point, 1, false);
+    submission_free(&submission, block);
+    submission_end(&submission, NULL);
+    /* A use that was reported here is not reported again for the block's next owner. */
+    if (turn->outbox.count)
+        accesses_drop_all(&model->accesses, block);
+    point_release(&point);
+}
+
+static void freed_twice(struct turn *turn, const struct allocation *block)
+{
+    struct party party = {.actor = turn_actor(turn, turn_stream(turn)),
+                          .serial = turn->outbox.serial,
+                          .use = use_observed(ACCESS_FREE)};
+    if (block->pool == POOL_ANNOTATED && !turn_is_ignored(turn))
+        judge_late_use(&turn->outbox, &party, block, block->base, LATE_USE);
+}
+
+static void freed(struct turn *turn)
+{
+    struct model *model = turn->model;
+    const struct operation *op = turn->op;
+    struct allocation *block = block_named(turn);
+    if (!block)
+        return;
+    if (UNLIKELY(block->is_freed)) {
+        freed_twice(turn, block);
+        return;
+    }
+    if (UNLIKELY(allocation_is_on_host(block))) {
+        /* It stays mapped, and its next owner may overwrite it too soon. */
+        struct region bytes = allocation_region(block);
+        watching_act(model, &turn->outbox, &bytes, WATCH_COMPARE);
+    }
+    struct stream *stream = op->stream ? turn_stream(turn) : NULL;
+    blocks_free(&model->memory, block,
+                (struct milestone){op->site, stream ? stream->label : (struct stream_label){0},
+                                   turn->outbox.serial});
+    block->freed_in_capture = model->captures.open.count > 0;
+    if (stream)
+        check_free(turn, block, stream);
+    if (UNLIKELY(model->history.episodes.count))
+        blocks_remember(&model->memory, block);
+    if (UNLIKELY(block->has_unseen_neighbours || turn_is_ignored(turn)))
+        memory_forget(&model->memory, block);
+}
+
+bool engine_block(struct operation *op)
+{
+    if (atomic_load_explicit(&engine.stopped, memory_order_relaxed) || !op->address ||
+        op->size > UINTPTR_MAX - op->address || (op->type == OP_ALLOC && !op->size))
+        return false;
+    if (op->type == OP_FREE || !(op->flags & OP_ABOVE_POOL))
+        op->site.stack = stack_capture();
+    struct turn turn;
+    turn_begin(&turn, op);
+    struct memory *memory = &turn.model->memory;
+    const struct allocation *block = NULL;
+    if (is_captured(&turn))
+        blocks_forget(memory, memory_holder(memory, op->address), op->address,
+                      op->address + (op->size ? op->size : 1));
+    else if (op->type == OP_ALLOC)
+        block = allocated(&turn);
+    else
+        freed(&turn);
+    bool in_unseen_pool = block && block->has_unseen_neighbours;
+    turn_end(&turn);
+    return in_unseen_pool;
+}

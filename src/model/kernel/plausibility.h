@@ -1,0 +1,9 @@
+/* Tells the argument words that a kernel probably uses from those that only look like pointers:
+ * the stale words of a large struct, and the ends of ranges. The caller holds the engine lock. */
+#pragma once
+
+#include "src/model/kernel/inference.h"
+
+/* Makes end pointers undecided, and vouches for the words of large structs that are probably real.
+ * The launch is by `thread`, on the stream with `lane`. */
+void plausibility_weigh(struct argument *arguments, size_t count, uint32_t lane, int thread);

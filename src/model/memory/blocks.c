@@ -1,0 +1,181 @@
+#include "src/model/memory/blocks.h"
+
+#include "src/model/memory/accesses.h"
+
+#include <stdlib.h>
+
+/* An entry of memory.past_owners. */
+struct past_owner {
+    struct interval range;
+    struct allocation *block; /* referenced */
+    struct link link;
+};
+
+/* Whether both were used on one and the same stream, and on no other. */
+static bool share_their_lane(const struct allocation *one, const struct allocation *other)
+{
+    return !one->all_uses.past && !other->all_uses.past &&
+           stamp_lane(one->all_uses.own) == stamp_lane(other->all_uses.own);
+}
+
+/* Work that follows a stream's later access follows its earlier ones too. So of the many blocks
+ * that a pool may merge into one, only the last that each stream used need be kept. */
+static void add_predecessor(struct memory *memory, const struct knowledge *known,
+                            struct allocation *block, struct allocation *old)
+{
+    if (frontier_precedes(known, old->all_uses, (struct point){0}))
+        return;
+    for (size_t i = 0; i < block->predecessor_count; i++) {
+        struct allocation *kept = block->predecessors[i];
+        if (kept != old && !share_their_lane(kept, old))
+            continue;
+        if (kept->all_uses.own < old->all_uses.own) {
+            block->predecessors[i] = memory_retain(old);
+            memory_release(memory, kept);
+        }
+        return;
+    }
+    if (block->predecessor_count < MOST_PREDECESSORS)
+        block->predecessors[block->predecessor_count++] = memory_retain(old);
+}
+
+/* A block that was never used hands on its own predecessors. */
+static void succeed(struct memory *memory, const struct knowledge *known, struct allocation *block,
+                    struct allocation *old)
+{
+    for (size_t i = 0; i < old->predecessor_count; i++) {
+        struct allocation *older = old->predecessors[i];
+        if (older->base < block->range.end && older->base + older->size > block->range.start)
+            add_predecessor(memory, known, block, older);
+    }
+    add_predecessor(memory, known, block, old);
+}
+
+/* A freed block keeps what the new one leaves of it. Its place in the tree holds, as the blocks of
+ * a tree never overlap. Pools split from the front, so of two remainders it keeps the rear one. */
+static void make_room(struct memory *memory, struct allocation *old, uintptr_t start, uintptr_t end)
+{
+    if (old->is_freed && old->range.end > end)
+        old->range.start = end;
+    else if (old->is_freed && old->range.start < start)
+        old->range.end = start;
+    else
+        memory_forget(memory, old);
+}
+
+struct allocation *blocks_add(struct memory *memory, const struct knowledge *known,
+                              struct allocation *parent, uintptr_t address, size_t size,
+                              enum pool pool)
+{
+    uintptr_t end = address + size;
+    /* An expandable segment is a row of mappings, and a block may lie across several. */
+    if (!parent->blocks)
+        parent->blocks =
+            parent->allocator == ALLOCATOR_MAPPED ? &memory->mapped_blocks : &parent->block_tree;
+    if (limit_is_full(LIMIT_BLOCKS, memory->block_count - memory->freed_blocks.count)) {
+        blocks_forget(memory, parent, address, end);
+        return NULL;
+    }
+    struct allocation *block = memory_new(memory, address, size, parent->kind, ALLOCATOR_BLOCK);
+    if (!block)
+        return NULL;
+    block->parent = memory_retain(parent);
+    block->context = parent->context;
+    block->pool = parent->pool = pool;
+    for (uintptr_t next = address; next < end;) {
+        struct allocation *old = allocation_of(interval_next(*parent->blocks, NULL, next, end));
+        if (!old)
+            break;
+        next = old->range.end;
+        if (old->is_freed)
+            succeed(memory, known, block, old);
+        make_room(memory, old, address, end);
+    }
+    interval_insert(parent->blocks, &block->range);
+    memory->block_count++;
+    if (!allocation_is_on_host(block))
+        *memory_keeper_slot(memory, address) = block;
+    if (UNLIKELY(end > parent->range.end)) {
+        FOR_EACH_OVERLAP(range, memory->index, parent->range.end, end)
+        if (allocation_of(range)->allocator == ALLOCATOR_MAPPED)
+            allocation_of(range)->blocks = &memory->mapped_blocks;
+    }
+    return block;
+}
+
+void blocks_free(struct memory *memory, struct allocation *block, struct milestone free)
+{
+    block->is_freed = true;
+    block->freed = free;
+    list_append(&memory->freed_blocks, &block->link);
+    if (limit_is_full(LIMIT_FREED_BLOCKS, memory->freed_blocks.count - 1))
+        memory_forget(memory, CONTAINER(memory->freed_blocks.first, struct allocation, link));
+}
+
+void blocks_forget(struct memory *memory, const struct allocation *parent, uintptr_t start,
+                   uintptr_t end)
+{
+    for (struct allocation *block;
+         parent->blocks &&
+         (block = allocation_of(interval_next(*parent->blocks, NULL, start, end)));) {
+        memory_retain(block);
+        memory_forget(memory, block);
+        /* A graph may still hold the block, and must learn that it went with its parent. */
+        if (parent->is_freed && !block->is_freed) {
+            block->is_freed = true;
+            block->freed = parent->freed;
+        }
+        memory_release(memory, block);
+    }
+}
+
+void blocks_release_predecessors(struct memory *memory, struct allocation *block)
+{
+    while (block->predecessor_count)
+        memory_release(memory, block->predecessors[--block->predecessor_count]);
+}
+
+void blocks_remember(struct memory *memory, struct allocation *block)
+{
+    if (limit_is_full(LIMIT_PAST_OWNERS, memory->past_owners_by_age.count))
+        return;
+    struct past_owner *past = model_calloc(1, sizeof *past);
+    if (!past)
+        return;
+    past->range = (struct interval){
+        .start = block->range.start, .end = block->range.end, .key = block->freed.serial};
+    past->block = memory_retain(block);
+    interval_insert(&memory->past_owners, &past->range);
+    list_append(&memory->past_owners_by_age, &past->link);
+}
+
+void blocks_retire(struct memory *memory, uint64_t serial)
+{
+    for (struct past_owner *past;
+         (past = CONTAINER(memory->past_owners_by_age.first, struct past_owner, link)) &&
+         past->range.key < serial;) {
+        interval_remove(&memory->past_owners, &past->range);
+        list_remove(&memory->past_owners_by_age, &past->link);
+        memory_release(memory, past->block);
+        free(past);
+    }
+}
+
+static bool was_live(const struct allocation *block, uint64_t serial)
+{
+    return block->made.serial <= serial && (!block->is_freed || block->freed.serial >= serial);
+}
+
+struct allocation *blocks_owner_at(struct memory *memory, uintptr_t address, uint64_t serial)
+{
+    struct allocation *block = memory_block(memory_holder(memory, address), address);
+    if (block && block->made.serial <= serial)
+        return was_live(block, serial) ? block : NULL;
+    FOR_EACH_OVERLAP(range, memory->past_owners, address, address + 1)
+    {
+        block = CONTAINER(range, struct past_owner, range)->block;
+        if (was_live(block, serial))
+            return block;
+    }
+    return NULL;
+}

@@ -1,0 +1,26 @@
+/* A block is a buffer that a pool has cut from a larger allocation, its parent. It is an allocation
+ * in its own right. A freed block stays in the index until new blocks cover it, and the new ones
+ * keep it as a predecessor while work may still be using it. The caller holds the engine lock. */
+#pragma once
+
+#include "src/model/memory/memory.h"
+
+/* Adds a block to `parent`, in the place of those that it overlaps. NULL at the limit. */
+struct allocation *blocks_add(struct memory *memory, const struct knowledge *known,
+                              struct allocation *parent, uintptr_t address, size_t size,
+                              enum pool pool);
+
+void blocks_free(struct memory *memory, struct allocation *block, struct milestone free);
+
+/* Forgets the blocks of `parent` that overlap the range. */
+void blocks_forget(struct memory *memory, const struct allocation *parent, uintptr_t start,
+                   uintptr_t end);
+
+void blocks_release_predecessors(struct memory *memory, struct allocation *block);
+
+/* Keeps a freed block for blocks_owner_at, until blocks_retire passes the serial of its free. */
+void blocks_remember(struct memory *memory, struct allocation *block);
+void blocks_retire(struct memory *memory, uint64_t serial);
+
+/* The block that was live at `address` at the turn with that serial, or NULL. */
+struct allocation *blocks_owner_at(struct memory *memory, uintptr_t address, uint64_t serial);
