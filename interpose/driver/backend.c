@@ -4,6 +4,8 @@
 #include "interpose/driver/host_memory.h"
 #include "interpose/entry/thread.h"
 
+enum { CONTEXT_SYNC_MEMOPS = 0x80 }; /* CU_CTX_SYNC_MEMOPS, which CUDA 12.0's headers lack */
+
 /* The plural query succeeds, with zeros, on memory that the driver does not know. */
 static struct memory_info describe_memory(uintptr_t address)
 {
@@ -23,6 +25,13 @@ static struct memory_info describe_memory(uintptr_t address)
         return (struct memory_info){.kind = MEMORY_PAGEABLE};
     enum memory_kind kind = type == CU_MEMORYTYPE_HOST ? MEMORY_PINNED : MEMORY_DEVICE;
     return (struct memory_info){managed ? MEMORY_MANAGED : kind, base, size, synchronous, device};
+}
+
+static bool context_is_synchronous(void)
+{
+    unsigned flags = 0;
+    return !this_thread.in_host_function && DRIVER_ASK(context_flags, &flags) == CUDA_SUCCESS &&
+           (flags & CONTEXT_SYNC_MEMOPS);
 }
 
 static struct capture_state capture_state(handle stream)
@@ -55,6 +64,7 @@ static const void *pinned_bytes(uintptr_t address)
 
 struct backend backend = {
     .describe_memory = describe_memory,
+    .context_is_synchronous = context_is_synchronous,
     .capture_state = capture_state,
     .read_host = host_read,
     .pinned_bytes = pinned_bytes,

@@ -28,6 +28,9 @@ struct backend {
     /* For an address in no allocation that the engine knows: a symbol, or pageable memory. */
     struct memory_info (*describe_memory)(uintptr_t address);
 
+    /* CU_CTX_SYNC_MEMOPS: every blocking copy or memset in the current context waits. */
+    bool (*context_is_synchronous)(void);
+
     /* Fills in op->launch for the OP_KERNEL that this thread is making. Cheap after the call has
      * succeeded; before, it may need system calls to guard against wild pointers. */
     void (*describe_launch)(struct operation *op);

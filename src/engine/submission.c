@@ -55,12 +55,39 @@ void submission_end(struct submission *submission, struct graph *graph)
     footprint_free(&submission->footprint, &submission->turn->model->memory);
 }
 
+enum { LIBRARY_MEMORY = 1, PROGRAM_MEMORY = 2 };
+
+/* A library's variables are discovered, not allocated. */
+static unsigned whose(struct memory *memory, uintptr_t address)
+{
+    const struct allocation *holder = memory_find(memory, address);
+    return !holder ? 0 : holder->vendor || holder->discovered ? LIBRARY_MEMORY : PROGRAM_MEMORY;
+}
+
+/* Whether one of NVIDIA's libraries only fills memory of its own, as cuFFT does when it makes a
+ * plan. That is meant to run at once, also during a capture. */
+static bool is_library_setup(const struct submission *submission)
+{
+    const struct operation *op = submission->turn->op;
+    struct memory *memory = &submission->turn->model->memory;
+    const struct kernel_facts *facts =
+        turn_kernel(submission->turn) ? inference_facts(&op->launch) : NULL;
+    unsigned owners = 0;
+    for (uint32_t i = 0; facts && i < facts->slot_count; i++)
+        owners |= whose(memory, slot_word(&op->launch, &facts->slots[i]));
+    for (size_t i = 0; i < op->transfer_count; i++)
+        owners |= whose(memory, op->transfers[i].destination.address) |
+                  whose(memory, op->transfers[i].source.address);
+    return submission->party.vendor && owners == LIBRARY_MEMORY;
+}
+
 void submission_log(struct submission *submission)
 {
     struct turn *turn = submission->turn;
     struct model *model = turn->model;
     struct operation *op = turn->op;
-    if (UNLIKELY(model->captures.open.count) && !turn_is_ignored(turn)) {
+    if (UNLIKELY(model->captures.open.count) && !turn_is_ignored(turn) &&
+        !is_library_setup(submission)) {
         struct actor actor = turn_actor(turn, submission->stream);
         capture_check_escape(model, &turn->outbox, &actor);
     }

@@ -48,7 +48,18 @@ SCENARIO(context_waits_for_another_process)
     copy(y, x, b);
 }
 
-// what: To unregister other memory orders nothing, and raises no doubt.
+// what: The context's SYNC_MEMOPS flag makes blocking calls complete on return.
+// kind: race
+// severity: error
+SCENARIO(synchronous_context_makes_memsets_wait)
+{
+    CALL(cuCtxSetFlags(bug ? 0 : CU_CTX_SYNC_MEMOPS));
+    CHECK(cudaMemset(x, 1, BYTES));
+    copy(y, x, a);
+    CALL(cuCtxSetFlags(0));
+}
+
+// what: CUDA promises no wait when other memory is unregistered, and no doubt comes of it.
 // kind: race
 // severity: error
 SCENARIO(unregister_is_no_wait)

@@ -54,3 +54,15 @@ SCENARIO(library_table_is_used_in_a_graph)
     });
     CHECK(cudaGraphLaunch(instantiated(graph), a));
 }
+
+// what: During a capture, a library sets up its own table, or is left on the legacy stream.
+// kind: capture
+// severity: warning
+SCENARIO(library_plans_during_a_capture)
+{
+    cudaGraph_t graph;
+    CHECK(cudaStreamBeginCapture(a, cudaStreamCaptureModeRelaxed));
+    int *table = vendor_plan();
+    vendor_update(bug ? x : table, cudaStreamLegacy);
+    CHECK(cudaStreamEndCapture(a, &graph));
+}

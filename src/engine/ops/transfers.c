@@ -73,8 +73,9 @@ static void ask_driver(struct turn *turn, const struct transfer *transfer)
     engine_unlock();
     struct memory_info to = describe_side(&transfer->destination);
     struct memory_info from = describe_side(&transfer->source);
+    bool waits = to.synchronous || from.synchronous || engine.backend->context_is_synchronous();
     engine_lock();
-    if (to.synchronous || from.synchronous)
+    if (waits)
         turn->carried->completion = COMPLETES_ITSELF;
     if (to.kind == MEMORY_DEVICE && from.kind == MEMORY_DEVICE && to.device != from.device)
         note_peers(turn, transfer);

@@ -45,6 +45,11 @@ static struct memory_info describe_memory(uintptr_t address)
                : (struct memory_info){.kind = MEMORY_PAGEABLE};
 }
 
+static bool context_is_synchronous(void)
+{
+    return false;
+}
+
 static void describe_launch(struct operation *op)
 {
     op->launch = caller.launch;
@@ -100,8 +105,9 @@ void fake_start(void *unused)
     if (!default_limits[LIMIT_LANES])
         memcpy(default_limits, limits, sizeof limits);
     memcpy(limits, default_limits, sizeof limits);
-    fake = (struct fake_driver){.backend = {describe_memory, describe_launch, capture_state,
-                                            read_host, pinned_bytes, NULL, take_recording}};
+    fake = (struct fake_driver){.backend = {describe_memory, context_is_synchronous,
+                                            describe_launch, capture_state, read_host, pinned_bytes,
+                                            NULL, take_recording}};
     options_set_defaults(&fake.options);
     caller = (struct fake_caller){.context = 0x100, .thread = 1};
     handles = 0x1000;
