@@ -1,6 +1,7 @@
 #include "src/cli/conclude.h"
 
 #include "src/cli/base.h"
+#include "src/cli/logs/log_reader.h"
 
 bool lacks_cuda(const struct invocation *invocation)
 {
@@ -13,15 +14,20 @@ bool logs_fail(const struct invocation *invocation)
            lacks_cuda(invocation);
 }
 
+bool cannot_vouch(const struct invocation *invocation)
+{
+    return invocation->lost_kept_logs ||
+           (invocation->results.incomplete && invocation->options.fail_on != FAIL_ON_NEVER);
+}
+
 struct ending final_ending(const struct invocation *invocation, struct ending own,
                            bool checker_fails)
 {
     if (own.status)
         return own;
-    if (checker_fails)
+    if (checker_fails && invocation->options.error_exitcode)
         return (struct ending){.status = invocation->options.error_exitcode};
-    bool unproven = invocation->results.incomplete && invocation->options.fail_on != FAIL_ON_NEVER;
-    return (struct ending){.status = unproven ? EXIT_USAGE : 0};
+    return (struct ending){.status = cannot_vouch(invocation) ? EXIT_USAGE : 0};
 }
 
 json_t *command_result(const struct invocation *invocation, const char *name, struct ending own)
@@ -32,6 +38,10 @@ json_t *command_result(const struct invocation *invocation, const char *name, st
         describe_ending(&why, own);
     } else if (lacks_cuda(invocation)) {
         text_puts(&why, "no process made a CUDA call");
+    } else if (cannot_vouch(invocation)) {
+        const char *problem = results_first_problem(&invocation->results);
+        text_printf(&why, "the checker cannot vouch for this run%s%s", problem ? ": " : "",
+                    problem ? problem : "");
     }
     json_t *result = test_result(name, why.length, why.bytes);
     text_free(&why);

@@ -10,6 +10,9 @@ bool lacks_cuda(const struct invocation *invocation);
 /* Whether the logs fail the run: by --fail-on, or by --require-cuda. */
 bool logs_fail(const struct invocation *invocation);
 
+/* Whether the run must fail because findings may be missing from it. */
+bool cannot_vouch(const struct invocation *invocation);
+
 /* The command's own failure comes first, then the checker's, then logs that prove nothing. */
 struct ending final_ending(const struct invocation *invocation, struct ending own,
                            bool checker_fails);

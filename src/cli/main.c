@@ -10,12 +10,12 @@ static const struct {
 } subcommands[] = {
     {"compare", command_compare},         {"report", command_report},
     {"ctest-setup", command_ctest_setup}, {"ctest-test", command_ctest_test},
-    {"ctest-run", command_ctest_run},
+    {"ctest-run", command_ctest_run},     {"ctest-choose", command_ctest_choose},
 };
 
 int main(int argc, char **argv)
 {
-    launcher_prepare();
+    launcher_prepare(argv);
     for (size_t i = 0; argc > 1 && i < COUNT_OF(subcommands); i++)
         if (strcmp(argv[1], subcommands[i].name) == 0)
             subcommands[i].start(argv + 2);

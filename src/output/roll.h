@@ -14,7 +14,7 @@
 
 /* The permission bit that says a log could not be written. Setting it takes no descriptor and no
  * room, which may be just what the process lacks. */
-enum { ROLL_LOSS_BIT = S_IXUSR };
+enum { ROLL_LOSS_BIT = S_IRGRP };
 
 /* Whether options->roll leads to this run's roll. After the launcher has ended, or in another PID
  * namespace, the path may be any file of any process. Async-signal-safe. */

@@ -42,7 +42,7 @@ static void choose_commands(struct comparison *comparison)
         *command = comparison->one_build ? (struct command){.words = invocation->operands}
                                          : shell_command(lines[mode], words[mode]);
         if (!comparison->one_build || mode == STREAM_MODE_LEGACY)
-            warn_of_blind_spots(command);
+            comparison->invocation->drops_checker |= warn_of_blind_spots(command);
     }
 }
 
@@ -68,7 +68,8 @@ void command_compare(char *const *words)
     json_t *details = comparison_json(&comparison);
     const char *verdict = json_string_value(json_object_get(details, "verdict"));
     struct conclusion conclusion = {
-        .tests = json_pack("[o]", test_result("streamsan compare", fails, verdict)),
+        .tests = json_pack(
+            "[o]", test_result("streamsan compare", fails || cannot_vouch(&invocation), verdict)),
         .comparison = details,
     };
     conclude(&invocation, &conclusion, final_ending(&invocation, comparison.stop, fails));

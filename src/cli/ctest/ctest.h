@@ -4,6 +4,7 @@
  *   legacy-tree         with two trees, a link to the legacy one; `tree` is the per-thread one
  *   MODE.json           with two trees, ctest's listing of each one's tests
  *   run/                where ctest runs
+ *   wrapped             an empty file, once ctest has read the wrapped tests
  *   outcomes/           a JSON file for each test that ran
  *   logs/               unless --log-dir says otherwise */
 #pragma once
@@ -16,6 +17,13 @@ char *workspace_path(const char *workspace, const char *name);
 /* Configures an invocation from `words` and a workspace's options, which win. */
 void workspace_configure(struct invocation *invocation, const char *workspace, char *const *words);
 
+/* Makes this process's roll (output/roll.h) the one that all tests use. */
+void workspace_open_roll(struct invocation *invocation, const char *workspace);
+
+/* Every test that ctest chose, by name, as members for struct conclusion's `tests`. One that ran
+ * without the checker is also a problem in the results. */
+json_t *outcomes_collect(struct results *results, const char *workspace, int ctest_status);
+
 /* One tree's tests. Dies if the listing cannot be read. */
 json_t *listing_load(const char *workspace, enum stream_mode mode);
 
@@ -23,5 +31,5 @@ json_t *listing_load(const char *workspace, enum stream_mode mode);
 json_t *listing_find(const json_t *tests, const char *name);
 
 /* The test's command, working folder and environment. It borrows from `test`. Its words are NULL
- * if ctest found no program for it. */
-struct command listing_command(const json_t *test);
+ * if ctest found no program for it. `more_words` are appended. */
+struct command listing_command(const json_t *test, char *const *more_words);

@@ -81,15 +81,19 @@ static json_t *environment_of(const json_t *test)
     return environment;
 }
 
-struct command listing_command(const json_t *test)
+struct command listing_command(const json_t *test, char *const *more_words)
 {
     const json_t *list = json_object_get(test, "command");
     size_t count = json_array_size(list);
     if (!count)
         return (struct command){0};
-    char **words = must(calloc(count + 1, sizeof *words));
+    char **words = NULL;
+    size_t length = 0;
     for (size_t i = 0; i < count; i++)
-        words[i] = (char *)string_at(list, i);
+        *APPEND(words, length) = (char *)string_at(list, i);
+    do
+        *APPEND(words, length) = *more_words;
+    while (*more_words++);
     return (struct command){
         .words = words,
         .folder = json_string_value(property(test, "WORKING_DIRECTORY")),

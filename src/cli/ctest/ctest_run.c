@@ -3,111 +3,47 @@
 
 #include "src/cli/base.h"
 #include "src/cli/commands.h"
+#include "src/cli/compare/moved_stream.h"
 #include "src/cli/conclude.h"
-#include "src/cli/files.h"
 #include "src/cli/formats/present.h"
 #include "src/cli/logs/log_reader.h"
 #include "src/support/escape.h"
-#include "src/support/file.h"
 
-#include <dirent.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-/* A test that ran more than once is listed by its worst run. */
-static void add_outcome(json_t *by_name, json_t *outcome)
+/* A process can outlive its test, as a fixture's server does, and find something afterwards. */
+static void fail_for_late_findings(json_t *tests, const struct invocation *invocation)
 {
-    const char *name = member_string(outcome, "name");
-    const json_t *earlier = name ? json_object_get(by_name, name) : NULL;
-    if (name && !member_is_true(earlier, "failed_by_checker") &&
-        (!earlier || member_is_true(outcome, "failed")))
-        json_object_set(by_name, name, outcome);
-    json_decref(outcome);
-}
-
-static void read_outcomes(json_t *by_name, const char *workspace)
-{
-    char *folder = workspace_path(workspace, "outcomes");
-    struct dirent **names = NULL;
-    int count = scandir(folder, &names, NULL, NULL);
-    for (int i = 0; i < count; i++) {
-        char *path = workspace_path(folder, names[i]->d_name);
-        if (names[i]->d_name[0] != '.')
-            add_outcome(by_name, json_load_file(path, 0, NULL));
-        free(path);
-        free(names[i]);
+    const struct results *results = &invocation->results;
+    json_t *failing = must(json_object());
+    for (size_t i = 0; i < results->entry_count; i++)
+        if (entry_fails(&results->entries[i], invocation->options.fail_on))
+            json_object_update_new(failing, entry_labels(results, &results->entries[i]));
+    for (size_t i = 0; i < json_array_size(tests); i++) {
+        json_t *test = json_array_get(tests, i);
+        if (!json_object_get(failing, member_string(test, "name")))
+            continue;
+        if (!member_is_true(test, "failed"))
+            json_object_set_new(test, "message", json_string("found after the test had ended"));
+        json_object_set_new(test, "failed", json_true());
+        json_object_set_new(test, "failed_by_checker", json_true());
     }
-    free(names);
-    free(folder);
+    json_decref(failing);
 }
 
-static void add_unfinished(json_t *by_name, const char *name, const char *message)
+/* An option or a preset that we do not know may have sent ctest to the real tree. */
+static void check_that_tests_were_wrapped(struct results *results, const char *workspace)
 {
-    if (name && !json_object_get(by_name, name))
-        add_outcome(by_name, test_result(name, true, message));
-}
-
-/* ctest lists them as NUMBER:NAME. */
-static void mark_failed_tests(json_t *by_name, const char *workspace)
-{
-    struct text list = {0};
-    char *path = workspace_path(workspace, "run/Testing/Temporary/LastTestsFailed.log");
-    file_read(path, SIZE_MAX, &list);
-    for (char *rest = list.bytes, *line; (line = strsep(&rest, "\n"));) {
-        strsep(&line, ":");
-        json_t *name = json_text(line);
-        add_unfinished(by_name, json_string_value(name), "it did not start, or did not finish");
-        if (line)
-            json_object_set_new(json_object_get(by_name, json_string_value(name)), "failed",
-                                json_true());
-        json_decref(name);
-    }
-    free(path);
-    text_free(&list);
-}
-
-/* An exit status does not tell a failure from a skip, or from a pass by regular expression. */
-static void adopt_ctest_verdicts(json_t *by_name, const char *workspace, int ctest_status)
-{
-    enum { CTEST_TESTS_FAILED = 8 };
-    if (ctest_status != 0 && ctest_status != CTEST_TESTS_FAILED)
-        return;
-    const char *name;
-    json_t *outcome;
-    json_object_foreach(by_name, name, outcome) json_object_set_new(
-        outcome, "failed", json_boolean(member_is_true(outcome, "failed_by_checker")));
-    if (ctest_status == CTEST_TESTS_FAILED)
-        mark_failed_tests(by_name, workspace);
-}
-
-static int compare_names(const void *first, const void *second)
-{
-    return strverscmp(member_string(*(json_t *const *)first, "name"),
-                      member_string(*(json_t *const *)second, "name"));
-}
-
-/* Every test that ran, by name. One that ctest killed has left only its logs. */
-static json_t *collect_tests(const struct results *results, const char *workspace, int ctest_status)
-{
-    json_t *by_name = must(json_object());
-    read_outcomes(by_name, workspace);
-    for (size_t i = 0; i < results->process_count; i++)
-        add_unfinished(by_name, results->processes[i].label, "it did not finish");
-    adopt_ctest_verdicts(by_name, workspace, ctest_status);
-    json_t **sorted = NULL;
-    size_t count = 0;
-    const char *name;
-    json_t *outcome;
-    json_object_foreach(by_name, name, outcome) * APPEND(sorted, count) = outcome;
-    if (count)
-        qsort(sorted, count, sizeof *sorted, compare_names);
-    json_t *tests = must(json_array());
-    for (size_t i = 0; i < count; i++)
-        json_array_append(tests, sorted[i]);
-    free(sorted);
-    json_decref(by_name);
-    return tests;
+    char *mark = workspace_path(workspace, "wrapped");
+    if (access(mark, F_OK) != 0)
+        results_add_problem(results,
+                            "%s is missing: ctest did not read the wrapped tests, or a test "
+                            "removed the folder",
+                            mark);
+    free(mark);
 }
 
 /* Adds the test's counts to its outcome, and lists it if there is anything to say. */
@@ -137,17 +73,30 @@ static bool list_test(struct text *out, const struct results *results, json_t *t
     return true;
 }
 
+static bool is_disabled(const json_t *test)
+{
+    return member_is_true(test, "skipped") && !json_object_get(test, "exit_status");
+}
+
+static size_t count_started(const json_t *tests)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(tests); i++)
+        count += !is_disabled(json_array_get(tests, i));
+    return count;
+}
+
 static void present_tests(const struct invocation *invocation, json_t *tests)
 {
     struct text list = {0};
     size_t listed = 0;
-    size_t count = json_array_size(tests);
-    for (size_t i = 0; i < count; i++)
+    size_t count = count_started(tests);
+    for (size_t i = 0; i < json_array_size(tests); i++)
         listed += list_test(&list, &invocation->results, json_array_get(tests, i));
     const char *trouble = invocation->options.compare ? "findings or differences" : "findings";
     if (listed)
         say("%zu of %zu tests ha%s %s:", listed, count, listed == 1 ? "s" : "ve", trouble);
-    else if (!invocation->options.quiet)
+    else if (!invocation->options.quiet && !invocation->results.incomplete)
         say("%zu test%s ran under the checker, with no %s", count, plural(count, "s"), trouble);
     show(&list);
 }
@@ -155,9 +104,11 @@ static void present_tests(const struct invocation *invocation, json_t *tests)
 /* Most of them use no CUDA, but one that clears its environment looks the same. */
 static void note_unseen_tests(const struct invocation *invocation, const json_t *tests)
 {
-    size_t unseen = 0, count = json_array_size(tests);
-    for (size_t i = 0; i < count; i++)
-        unseen += !member_count(json_object_get(json_array_get(tests, i), "summary"), "calls");
+    size_t unseen = 0, count = count_started(tests);
+    for (size_t i = 0; i < json_array_size(tests); i++) {
+        const json_t *test = json_array_get(tests, i);
+        unseen += !is_disabled(test) && !member_count(json_object_get(test, "summary"), "calls");
+    }
     if (unseen && invocation->results.process_count)
         note(&invocation->options, "no CUDA call was seen in %zu of %zu tests", unseen, count);
 }
@@ -206,15 +157,20 @@ void command_ctest_run(char *const *words)
     const char *workspace = words[0];
     workspace_configure(&invocation, workspace, words + 1);
     invocation.private_folder = words[0];
-    struct ending ctest = run_ctest(&invocation);
     const struct options *options = &invocation.options;
+    workspace_open_roll(&invocation, workspace);
+    struct roll_call call = roll_call_begin(options, &invocation.results);
+    struct ending ctest = run_ctest(&invocation);
     /* The run id is this run's own, and each test has passed its logs on already. */
     invocation.nested = invocation.outer_logs != NULL;
     invocation.outer_logs = NULL;
     invocation.results.across_builds = options->compare;
-    results_read_run(&invocation.results, options->log_dir,
-                     invocation.temporary_logs ? NULL : options->run);
-    json_t *tests = collect_tests(&invocation.results, workspace, ctest.status);
+    invocation_collect(&invocation, &call, invocation.folder_per_run);
+    moved_stream_excuse(&invocation.results);
+    if (!ctest.status)
+        check_that_tests_were_wrapped(&invocation.results, workspace);
+    json_t *tests = outcomes_collect(&invocation.results, workspace, ctest.status);
+    fail_for_late_findings(tests, &invocation);
 
     present_findings(&invocation.results, NULL);
     present_notes(&invocation);
@@ -226,7 +182,7 @@ void command_ctest_run(char *const *words)
     note_unseen_tests(&invocation, tests);
     present_totals(&invocation);
 
-    bool fails = lacks_cuda(&invocation) || any_failed_by_checker(tests);
+    bool fails = logs_fail(&invocation) || any_failed_by_checker(tests);
     struct conclusion conclusion = {.tests = tests, .per_test = true};
     conclude(&invocation, &conclusion, final_ending(&invocation, ctest, fails));
 }

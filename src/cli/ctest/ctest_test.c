@@ -28,9 +28,19 @@ struct test_run {
     bool will_fail, skips_by_output;
     int skip_status; /* or -1 */
     struct ending own;
-    bool checker_fails;
+    bool findings_fail; /* or a difference between the modes, or --require-cuda */
     json_t *comparison; /* or NULL */
 };
+
+static bool checker_fails(const struct test_run *test)
+{
+    return test->findings_fail || cannot_vouch(&test->invocation);
+}
+
+static bool exits_as_skipped(const struct test_run *test)
+{
+    return !test->own.signal && test->own.status == test->skip_status;
+}
 
 /* ctest looks for a bare name in the test's folder before it tries PATH. */
 static struct command own_command(const struct invocation *invocation)
@@ -47,30 +57,31 @@ static struct command own_command(const struct invocation *invocation)
  * from us where a closing summary will follow. */
 static bool may_speak(const struct test_run *test)
 {
-    return test->checker_fails || !test->workspace;
+    return checker_fails(test) || !test->workspace;
 }
 
 static void check(struct test_run *test, const struct command *command)
 {
     struct invocation *invocation = &test->invocation;
-    warn_of_blind_spots(command);
+    invocation->drops_checker = warn_of_blind_spots(command);
     set_option(&invocation->options, OPTION_log_only, NULL);
     test->own = invocation_run(invocation, &invocation->options, command, SAME_PLUMBING);
-    test->checker_fails = logs_fail(invocation);
+    test->findings_fail = logs_fail(invocation);
     if (may_speak(test) || (test->own.status && !test->will_fail))
         present_findings(&invocation->results, NULL);
 }
 
 static void compare(struct test_run *test, struct comparison *comparison)
 {
-    warn_of_blind_spots(&comparison->sides[STREAM_MODE_PER_THREAD].command);
+    test->invocation.drops_checker =
+        warn_of_blind_spots(&comparison->sides[STREAM_MODE_PER_THREAD].command);
     comparison->invocation = &test->invocation;
     comparison->failure_expected = test->will_fail;
     comparison_run(comparison);
     test->own = comparison->stop;
     if (comparison->stop.status)
         return;
-    test->checker_fails = comparison_fails(comparison);
+    test->findings_fail = comparison_fails(comparison);
     test->comparison = comparison_json(comparison);
     /* A test that fails alike in both modes still fails. */
     if (comparison_statuses_agree(comparison))
@@ -91,13 +102,18 @@ static void compare_two_trees(struct test_run *test)
 {
     const char *name = test->invocation.options.label;
     struct comparison comparison = {0};
+    char *const *more_words = test->invocation.operands;
     for (enum stream_mode mode = STREAM_MODE_COUNT; mode-- > 0;) {
         json_t *listed = listing_find(listing_load(test->workspace, mode), name);
         if (!listed && mode == STREAM_MODE_LEGACY) {
             check(test, &comparison.sides[STREAM_MODE_PER_THREAD].command);
             return;
         }
-        comparison.sides[mode].command = listing_command(listed);
+        /* ctest's listing lacks the arguments that it hands on from its own command line. */
+        size_t listed_words = json_array_size(json_object_get(listed, "command"));
+        for (; mode == STREAM_MODE_PER_THREAD && listed_words && *more_words; listed_words--)
+            more_words++;
+        comparison.sides[mode].command = listing_command(listed, more_words);
         if (!comparison.sides[mode].command.words) {
             say("the %s tree has no program for this test; is it built?", stream_mode_name(mode));
             test->own = (struct ending){.status = EXIT_NOT_FOUND};
@@ -112,9 +128,10 @@ static void save_outcome(const struct test_run *test)
     const struct invocation *invocation = &test->invocation;
     struct ending own = test->will_fail && !test->own.signal ? (struct ending){0} : test->own;
     json_t *outcome = command_result(invocation, invocation->options.label, own);
-    if (test->checker_fails)
+    if (checker_fails(test))
         json_object_set_new(outcome, "failed", json_true());
-    json_object_set_new(outcome, "failed_by_checker", json_boolean(test->checker_fails));
+    json_object_set_new(outcome, "failed_by_checker", json_boolean(checker_fails(test)));
+    json_object_set_new(outcome, "skipped", json_boolean(exits_as_skipped(test)));
     json_object_set_new(outcome, "exit_status", json_integer(test->own.status));
     if (test->comparison) {
         json_object_set(outcome, "message", json_object_get(test->comparison, "verdict"));
@@ -131,20 +148,37 @@ static void save_outcome(const struct test_run *test)
     json_decref(outcome);
 }
 
-/* A property that streamsan-wrap-tests.cmake passed on, or -1. The test does not inherit it. */
-static int take_property(const char *variable)
+/* A property that streamsan-wrap-tests.cmake passed on, or "". The test does not inherit it. */
+static const char *take_property(const char *variable)
 {
     const char *value = getenv(variable);
-    int number = value ? (int)strtol(value, NULL, 10) : -1;
     unsetenv(variable);
-    return number;
+    return value ? value : "";
+}
+
+static bool is_true_to_cmake(const char *value)
+{
+    static const char *const truths[] = {"1", "ON", "YES", "TRUE", "Y"};
+    for (size_t i = 0; i < COUNT_OF(truths); i++)
+        if (strcasecmp(value, truths[i]) == 0)
+            return true;
+    return false;
+}
+
+/* Only die() runs this. Its status must not count as the failure or the skip that ctest expects. */
+static void abort_instead(void)
+{
+    launcher_end(ending_by_signal(SIGABRT));
 }
 
 static void configure(struct test_run *test, char *const *words)
 {
-    test->will_fail = take_property("STREAMSAN_TEST_WILL_FAIL") > 0;
-    test->skips_by_output = take_property("STREAMSAN_TEST_SKIPS_BY_OUTPUT") > 0;
-    test->skip_status = take_property("STREAMSAN_TEST_SKIP_STATUS");
+    test->will_fail = is_true_to_cmake(take_property("STREAMSAN_TEST_WILL_FAIL"));
+    test->skips_by_output = *take_property("STREAMSAN_TEST_SKIPS_BY_OUTPUT");
+    const char *skip_status = take_property("STREAMSAN_TEST_SKIP_STATUS");
+    test->skip_status = *skip_status ? (int)strtol(skip_status, NULL, 10) : -1;
+    if (test->will_fail || test->skip_status == EXIT_USAGE)
+        atexit(abort_instead);
     test->workspace = words[0] && strcmp(words[0], "-") != 0 ? words[0] : NULL;
     if (test->workspace)
         workspace_configure(&test->invocation, test->workspace, words + 1);
@@ -155,20 +189,20 @@ static void configure(struct test_run *test, char *const *words)
     /* Under streamsan-ctest it is about the whole run: not every test needs to use CUDA. */
     if (test->workspace)
         test->invocation.options.require_cuda = false;
+    test->invocation.summary_follows = test->workspace != NULL;
 }
 
 /* A test's properties can turn any exit status into a pass or a skip, but no signal. */
 static struct ending ending_for_ctest(const struct test_run *test)
 {
     const struct ending aborted = ending_by_signal(SIGABRT);
-    if (!test->checker_fails)
+    if (!checker_fails(test))
         return test->will_fail && !test->own.started
                    ? aborted
                    : final_ending(&test->invocation, test->own, false);
     say(FAILURE_WORDS);
-    bool skipped = !test->own.signal && test->own.status == test->skip_status;
-    struct ending ending =
-        final_ending(&test->invocation, skipped ? (struct ending){0} : test->own, true);
+    struct ending own = exits_as_skipped(test) ? (struct ending){0} : test->own;
+    struct ending ending = final_ending(&test->invocation, own, test->findings_fail);
     /* Every GoogleTest case can skip by its output. Spare them where the summary fails the run. */
     bool may_skip =
         ending.status == test->skip_status || (test->skips_by_output && !test->workspace);
@@ -190,13 +224,13 @@ void command_ctest_test(char *const *words)
         struct command command = own_command(invocation);
         check(&test, &command);
     }
-    if (test.checker_fails || invocation->results.incomplete)
+    if (checker_fails(&test) || invocation->results.incomplete)
         present_problems(invocation);
     if (test.workspace) {
         save_outcome(&test);
         invocation_end(invocation, ending_for_ctest(&test));
     }
-    if (test.checker_fails)
+    if (checker_fails(&test))
         present_whole_run(invocation);
     struct conclusion conclusion = {
         .tests = json_pack("[o]", command_result(invocation, invocation->options.label, test.own)),

@@ -39,11 +39,11 @@ void workspace_configure(struct invocation *invocation, const char *workspace, c
     invocation_configure(invocation, all, FOR_CTEST);
     free(all);
     char *logs = workspace_path(workspace, "logs");
-    invocation->temporary_logs = is_same_file(logs, invocation->options.log_dir);
+    invocation->folder_per_run = is_same_file(logs, invocation->options.log_dir);
     free(logs);
 }
 
-static void save_options(const struct options *options, const char *workspace)
+static void save_options(const struct options *options, const char *workspace, int flag)
 {
     struct text words = {0};
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
@@ -55,10 +55,18 @@ static void save_options(const struct options *options, const char *workspace)
         text_add(&words, "", 1);
     }
     char *path = workspace_path(workspace, "options");
-    if (!save_file(path, &words, O_EXCL))
+    if (!save_file(path, &words, flag))
         die("cannot write %s: %s", path, strerror(errno));
     free(path);
     text_free(&words);
+}
+
+void workspace_open_roll(struct invocation *invocation, const char *workspace)
+{
+    roll_open(&invocation->options);
+    struct options only_roll = {.roll = invocation->options.roll};
+    options_mark_given(&only_roll, OPTION_roll);
+    save_options(&only_roll, workspace, O_APPEND);
 }
 
 static void link_tree(const char *tree, const char *workspace, const char *name)
@@ -91,13 +99,13 @@ static bool is_unsupported(const char *argument)
     return false;
 }
 
-/* ctest's own --test-dir names the tree too. */
+/* ctest's own --test-dir, or --build-dir, names the tree too. What follows -- is for the tests. */
 static void take_test_dir(struct options *options, char *const *arguments)
 {
-    for (; *arguments; arguments++) {
-        if (strcmp(*arguments, "--test-dir") == 0)
+    for (; *arguments && strcmp(*arguments, "--") != 0; arguments++) {
+        if (strcmp(*arguments, "--test-dir") == 0 || strcmp(*arguments, "--build-dir") == 0)
             set_option(options, OPTION_test_dir, arguments[1]);
-        else if (starts_with(*arguments, "--test-dir="))
+        else if (starts_with(*arguments, "--test-dir=") || starts_with(*arguments, "--build-dir="))
             set_option(options, OPTION_test_dir, strchr(*arguments, '=') + 1);
         else if (is_unsupported(*arguments))
             die("ctest's %s is not supported: scripts and dashboards choose their own "
@@ -150,12 +158,15 @@ void command_ctest_setup(char *const *words)
     int failure = folder_make(outcomes);
     if (failure)
         die("cannot write %s: %s", outcomes, strerror(failure));
-    if (!options->log_dir)
+    if (!options->log_dir) {
         set_option(options, OPTION_log_dir, logs);
+        set_option(options, OPTION_temporary_logs, NULL);
+        invocation.folder_per_run = true;
+    }
     free(outcomes);
     free(logs);
     invocation_open(&invocation);
     withdraw_option(options, OPTION_label); /* each test's name is its label */
-    save_options(options, workspace);
+    save_options(options, workspace, O_EXCL);
     invocation_end(&invocation, (struct ending){0});
 }

@@ -1,5 +1,5 @@
 #!/bin/sh
-# shellcheck disable=SC2016 # $ENV{...} is for CMake to expand
+# shellcheck disable=SC2016 # ${...} and $ENV{...} are for CMake to expand
 # Runs a build tree's tests under streamsan. See streamsan-ctest --help.
 #
 # ctest runs in a temporary folder whose one test file includes the real tree's, with each test's
@@ -13,7 +13,10 @@ fail() {
 # Makes the folder $1, in which ctest finds the tests of the tree $2. $3 is a line to run first.
 make_stand_in_tree() {
     mkdir -p "$1/Testing/Temporary" || exit 2
-    printf '%s\n' "$3" 'subdirs("$ENV{STREAMSAN_CTEST_TREE}")' >"$1/CTestTestfile.cmake" || exit 2
+    printf '%s\n' "$3" 'subdirs("$ENV{STREAMSAN_CTEST_TREE}")' \
+        'if("${CTEST_RESOURCE_SPEC_FILE}" MATCHES "^[^/]")' \
+        '  string(PREPEND CTEST_RESOURCE_SPEC_FILE "$ENV{STREAMSAN_CTEST_TREE}/")' \
+        'endif()' >"$1/CTestTestfile.cmake" || exit 2
     for file in CTestCustom.cmake CTestCustom.ctest Testing/Temporary/CTestCostData.txt \
         Testing/Temporary/LastTestsFailed.log; do
         [ ! -f "$2/$file" ] || cp "$2/$file" "$1/$file"
@@ -63,6 +66,7 @@ command -v "$ctest" >/dev/null || fail "cannot find $ctest; install CMake 3.20 o
 tree=$(readlink -f -- "$workspace/tree")
 
 # Keep ctest's arguments, but for --test-dir. Paths that ctest takes from the tree still lead there.
+# What follows a second -- is for the tests.
 while [ $# -gt 0 ] && [ "$1" != -- ]; do
     shift
 done
@@ -71,11 +75,17 @@ configuration=
 previous=
 for argument; do
     shift
+    if [ "$previous" = -- ]; then
+        set -- "$@" "$argument"
+        continue
+    fi
     case $argument in
-    --test-dir=* | --build-config=* | --output-junit=* | --resource-spec-file=* | --*-from-file=*)
+    --test-dir=* | --build-dir=*) continue ;;
+    --build-dir) argument=--test-dir ;;
+    --build-config=* | --output-junit=* | --resource-spec-file=* | --*-from-file=*)
         previous=${argument%%=*}
         argument=${argument#*=}
-        [ "$previous" = --test-dir ] || set -- "$@" "$previous"
+        set -- "$@" "$previous"
         ;;
     --preset | --preset=*) require_preset_support ;;
     -C?*) configuration=${argument#-C} ;;

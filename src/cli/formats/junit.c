@@ -2,18 +2,21 @@
 #include "src/cli/formats/outputs.h"
 
 #include "src/cli/base.h"
+#include "src/cli/logs/log_reader.h"
 #include "src/support/escape.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 struct suite {
     struct text cases;
-    size_t count, failures;
+    size_t count, failures, skips;
 };
 
 struct test_case {
     const char *group, *name;
     const char *failure_type, *failure; /* NULL if it passed */
+    bool skipped;
     struct text findings;
 };
 
@@ -58,20 +61,28 @@ static void add_case(struct suite *suite, struct test_case *test)
     text_puts(out, "    <testcase");
     add_attribute(out, "classname", test->group);
     add_attribute(out, "name", test->name);
-    if (!test->failure && !test->findings.length) {
+    if (!test->failure && !test->skipped && !test->findings.length) {
         text_puts(out, "/>\n");
         return;
     }
-    const char *element = test->failure ? "failure" : "system-out";
-    text_printf(out, ">\n      <%s", element);
-    if (test->failure) {
-        suite->failures++;
-        add_attribute(out, "type", test->failure_type);
-        add_attribute(out, "message", test->failure);
+    text_puts(out, ">\n");
+    if (test->skipped && !test->failure) {
+        suite->skips++;
+        text_puts(out, "      <skipped/>\n");
     }
-    text_puts(out, ">");
-    add_markup_free(out, text_string(&test->findings));
-    text_printf(out, "</%s>\n    </testcase>\n", element);
+    if (test->failure || test->findings.length) {
+        const char *element = test->failure ? "failure" : "system-out";
+        text_printf(out, "      <%s", element);
+        if (test->failure) {
+            suite->failures++;
+            add_attribute(out, "type", test->failure_type);
+            add_attribute(out, "message", test->failure);
+        }
+        text_puts(out, ">");
+        add_markup_free(out, text_string(&test->findings));
+        text_printf(out, "</%s>\n", element);
+    }
+    text_puts(out, "    </testcase>\n");
     text_free(&test->findings);
 }
 
@@ -102,7 +113,9 @@ static void add_finding(struct suite *suite, const struct results_entry *entry,
 static void add_test(struct suite *suite, const struct conclusion *conclusion, const json_t *result)
 {
     const struct results *results = conclusion->results;
-    struct test_case test = {.group = "streamsan", .name = member_string(result, "name")};
+    struct test_case test = {.group = "streamsan",
+                             .name = member_string(result, "name"),
+                             .skipped = member_is_true(result, "skipped")};
     struct selection own = {.label = test.name, .mode = STREAM_MODE_NONE};
     bool failed = member_is_true(result, "failed");
     enum fail_on fail_on = failed ? conclusion->options->fail_on : FAIL_ON_NEVER;
@@ -117,6 +130,18 @@ static void add_test(struct suite *suite, const struct conclusion *conclusion, c
     add_case(suite, &test);
 }
 
+/* A CI page shows this file alone, so a run that fails must not look green in it. */
+static void add_run_failure(struct suite *suite, const struct conclusion *conclusion)
+{
+    const char *problem = results_first_problem(conclusion->results);
+    char *status = string_printf("exit status %d", conclusion->exit_status);
+    add_case(suite, &(struct test_case){.group = "streamsan",
+                                        .name = "the run as a whole",
+                                        .failure_type = "failure",
+                                        .failure = problem ? problem : status});
+    free(status);
+}
+
 void format_junit(struct text *out, const struct conclusion *conclusion)
 {
     struct suite suite = {0};
@@ -124,12 +149,15 @@ void format_junit(struct text *out, const struct conclusion *conclusion)
         add_finding(&suite, &conclusion->results->entries[i], conclusion->options->fail_on);
     for (size_t i = 0; i < json_array_size(conclusion->tests); i++)
         add_test(&suite, conclusion, json_array_get(conclusion->tests, i));
+    if (conclusion->exit_status && !suite.failures)
+        add_run_failure(&suite, conclusion);
     text_printf(out,
                 "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                 "<testsuites tests=\"%zu\" failures=\"%zu\" errors=\"0\">\n"
-                "  <testsuite name=\"streamsan\" tests=\"%zu\" failures=\"%zu\" errors=\"0\">\n"
+                "  <testsuite name=\"streamsan\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" "
+                "skipped=\"%zu\">\n"
                 "%s  </testsuite>\n</testsuites>\n",
-                suite.count, suite.failures, suite.count, suite.failures,
+                suite.count, suite.failures, suite.count, suite.failures, suite.skips,
                 text_string(&suite.cases));
     out->cut |= suite.cases.cut;
     text_free(&suite.cases);

@@ -45,6 +45,15 @@ static json_t *artifact_json(const char *file, const char *root)
     return artifact;
 }
 
+/* GitHub rejects the whole file for one location that names no artifact, as in generated code. */
+static json_t *name_an_artifact(json_t *location)
+{
+    if (!json_object_get(location, "physicalLocation"))
+        json_object_set_new(location, "physicalLocation",
+                            json_pack("{s{ss}}", "artifactLocation", "uri", "unknown"));
+    return location;
+}
+
 static json_t *location_json(const struct frame *frame, const char *root)
 {
     json_t *location = must(json_object());
@@ -60,7 +69,7 @@ static json_t *location_json(const struct frame *frame, const char *root)
         json_object_set_new(
             location, "logicalLocations",
             json_pack("[{ss ss}]", "fullyQualifiedName", frame->function, "kind", "function"));
-    return location;
+    return name_an_artifact(location);
 }
 
 /* A frame of the user's inside the repository, since no other can be annotated; else the best. */
@@ -129,10 +138,8 @@ static void add_places(json_t *result, const struct record *record, const char *
         json_array_append_new(leads ? first : related, location);
         append_if_new(stacks, stack_json(operation, root));
     }
-    /* GitHub rejects the whole file for one result that names no artifact. */
     if (!json_array_size(first))
-        json_array_append_new(first, json_pack("{s{s{ss}}}", "physicalLocation", "artifactLocation",
-                                               "uri", "unknown"));
+        json_array_append_new(first, name_an_artifact(must(json_object())));
     json_object_set_new(result, "locations", first);
     json_object_set_new(result, "relatedLocations", related);
     json_object_set_new(result, "stacks", stacks);
@@ -165,16 +172,36 @@ static json_t *tool_json(void)
                           STREAMSAN_VERSION, "rules", rules));
 }
 
+/* Tells a run without results from one whose results were lost. */
+static json_t *invocation_json(const struct conclusion *conclusion)
+{
+    json_t *notifications = must(json_array()), *count;
+    const char *problem;
+    json_object_foreach(conclusion->results->problems, problem, count) json_array_append_new(
+        notifications, json_pack("{ss so}", "level", "error", "message", message_json(problem)));
+    return must(json_pack("{sb si so}", "executionSuccessful", !conclusion->results->incomplete,
+                          "exitCode", conclusion->exit_status, "toolExecutionNotifications",
+                          notifications));
+}
+
+static void add_value(struct text *out, const char *before, json_t *value)
+{
+    text_puts(out, before);
+    text_add_json(out, value, JSON_COMPACT);
+    json_decref(value);
+}
+
+/* As Jansson's values, results take ten times the room of their text, so only one exists at once.
+ */
 void format_sarif(struct text *out, const struct conclusion *conclusion)
 {
-    json_t *list = must(json_array());
+    text_puts(out, "{\"$schema\":\"https://json.schemastore.org/sarif-2.1.0.json\",\n"
+                   " \"version\":\"2.1.0\",\n \"runs\":[{");
+    add_value(out, "\n  \"tool\":", tool_json());
+    add_value(out, ",\n  \"invocations\":[", invocation_json(conclusion));
+    text_puts(out, "],\n  \"results\":[");
     for (size_t i = 0; i < conclusion->results->entry_count; i++)
-        json_array_append_new(
-            list, result_json(&conclusion->results->entries[i], conclusion->options->source_root));
-    json_t *log = must(json_pack("{ss ss s[{so so}]}", "$schema",
-                                 "https://json.schemastore.org/sarif-2.1.0.json", "version",
-                                 "2.1.0", "runs", "tool", tool_json(), "results", list));
-    text_add_json(out, log, JSON_INDENT(1));
-    text_puts(out, "\n");
-    json_decref(log);
+        add_value(out, i ? ",\n   " : "\n   ",
+                  result_json(&conclusion->results->entries[i], conclusion->options->source_root));
+    text_puts(out, "]}]}\n");
 }

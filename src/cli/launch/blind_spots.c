@@ -1,6 +1,7 @@
 #include "src/cli/launch/blind_spots.h"
 
 #include "src/cli/base.h"
+#include "src/cli/launch/env_command.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -54,72 +55,48 @@ static bool has_interpreter(int fd, const Elf64_Ehdr *header)
     return false;
 }
 
-static const char *obstacle_in_file(int fd, const char *name)
+struct obstacle {
+    const char *words;  /* NULL if there is none */
+    bool drops_checker; /* for its children too; otherwise they are still checked */
+};
+
+static struct obstacle obstacle_in_file(int fd, const char *name)
 {
     Elf64_Ehdr header;
     if (pread(fd, &header, sizeof header, 0) != sizeof header ||
         memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-        return NULL;
+        return (struct obstacle){0};
     if (gains_privileges(fd))
-        return "is a setuid or otherwise privileged program, which ignores LD_PRELOAD";
+        return (struct obstacle){
+            "is a setuid or otherwise privileged program, which ignores LD_PRELOAD", true};
     if (header.e_ident[EI_CLASS] != ELFCLASS64)
-        return "is a 32-bit program";
+        return (struct obstacle){"is a 32-bit program", false};
     if (!has_interpreter(fd, &header) && !starts_with(name, "ld-") && !starts_with(name, "ld.so"))
-        return "is statically linked, so it loads no preloaded library";
-    return NULL;
+        return (struct obstacle){"is statically linked, so it loads no preloaded library", false};
+    return (struct obstacle){0};
 }
 
-static const char *obstacle_in_program(const char *word)
+static struct obstacle obstacle_in_program(const char *word)
 {
+    if (strcmp(basename(word), "sudo") == 0)
+        return (struct obstacle){"drops LD_PRELOAD; put streamsan after it", true};
     char *path = find_program(word);
     int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     free(path);
     if (fd < 0)
-        return NULL;
-    const char *obstacle = obstacle_in_file(fd, basename(word));
+        return (struct obstacle){0};
+    struct obstacle obstacle = obstacle_in_file(fd, basename(word));
     close(fd);
     return obstacle;
 }
 
-/* The launcher adds the checker to an LD_PRELOAD that is not empty. */
-static bool drops_ours(const char *word)
+bool warn_of_blind_spots(const struct command *command)
 {
-    return strcmp(word, "LD_PRELOAD") == 0 || strcmp(word, "LD_PRELOAD=") == 0;
-}
-
-/* Reads env's arguments, and leaves `*words` at the command that it runs. */
-static const char *obstacle_in_env(char *const **words)
-{
-    for (++*words; **words; ++*words) {
-        const char *word = **words;
-        if (strcmp(word, "-") == 0 || starts_with(word, "-i") || starts_with(word, "--ignore-e"))
-            return "clears the environment, and the checker with it; put streamsan after it";
-        bool unsets_next = strcmp(word, "-u") == 0 || strcmp(word, "--unset") == 0;
-        if ((unsets_next || strcmp(word, "-C") == 0) && (*words)[1])
-            word = *++*words;
-        else if (starts_with(word, "--unset="))
-            word += strlen("--unset=");
-        else if (word[0] != '-' && !strchr(word, '='))
-            break;
-        if (drops_ours(word))
-            return "replaces the checker's LD_PRELOAD; put streamsan after it";
-    }
-    return NULL;
-}
-
-void warn_of_blind_spots(const struct command *command)
-{
-    for (char *const *words = command->words; *words;) {
-        const char *program = *words;
-        const char *obstacle = obstacle_in_program(program);
-        bool is_env = strcmp(basename(program), "env") == 0;
-        if (!obstacle && is_env)
-            obstacle = obstacle_in_env(&words);
-        if (!obstacle && strcmp(basename(program), "sudo") == 0)
-            obstacle = "drops LD_PRELOAD; put streamsan after it";
-        if (obstacle)
-            say("cannot see into this command: '%s' %s", program, obstacle);
-        if (obstacle || !is_env)
-            return;
-    }
+    const char *program = "env";
+    struct obstacle obstacle = {env_command_obstacle(command->words), true};
+    if (!obstacle.words && (program = *env_command_skip(command->words)))
+        obstacle = obstacle_in_program(program);
+    if (obstacle.words)
+        say("cannot see into this command: '%s' %s", program, obstacle.words);
+    return obstacle.words && obstacle.drops_checker;
 }

@@ -1,6 +1,7 @@
 #include "src/cli/launch/child.h"
 
 #include "src/cli/base.h"
+#include "src/cli/launch/witness.h"
 #include "src/support/common.h"
 
 #include <errno.h>
@@ -26,8 +27,9 @@ static struct {
 static sigset_t held, inherited_mask;
 static int interruption;
 
-void launcher_prepare(void)
+void launcher_prepare(char **arguments)
 {
+    witness_prepare(arguments);
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -54,6 +56,14 @@ static void adopt_environment(json_t *environment)
     json_object_foreach(environment, name, value) setenv(name, json_string_value(value), 1);
 }
 
+static void execute(char *const *words)
+{
+    for (size_t i = 0; i < COUNT_OF(actions); i++)
+        signal(actions[i].signal, actions[i].inherited);
+    sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
+    execvp(words[0], words);
+}
+
 /* Returns only if the command cannot be started. */
 static void become(const struct command *command, struct plumbing plumbing, pid_t launcher)
 {
@@ -71,10 +81,7 @@ static void become(const struct command *command, struct plumbing plumbing, pid_
     }
     if (command->environment)
         adopt_environment(command->environment);
-    for (size_t i = 0; i < COUNT_OF(actions); i++)
-        signal(actions[i].signal, actions[i].inherited);
-    sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
-    execvp(command->words[0], command->words);
+    execute(command->words);
 }
 
 static bool asks_to_stop(int number)
@@ -89,6 +96,7 @@ static bool asks_to_stop(int number)
 static struct ending wait_for(pid_t child)
 {
     int status = 0;
+    struct witness witness = witness_start();
     while (waitpid(child, &status, WNOHANG) == 0) {
         siginfo_t info;
         int number = sigwaitinfo(&held, &info);
@@ -96,11 +104,10 @@ static struct ending wait_for(pid_t child)
             continue;
         if (asks_to_stop(number))
             interruption = number;
-        /* A key pressed on the terminal has reached the whole process group already. */
-        bool from_keyboard = info.si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
-        if (!from_keyboard)
+        if (!witness_got(witness, &info) || getpgid(child) != getpgrp())
             kill(child, number);
     }
+    witness_stop(witness);
     if (WIFSIGNALED(status))
         return ending_by_signal(WTERMSIG(status));
     return (struct ending){WEXITSTATUS(status), 0, true};
@@ -132,6 +139,21 @@ struct ending child_run(const struct command *command, struct plumbing plumbing)
     close(failure[0]);
     struct ending ending = child > 0 ? wait_for(child) : (struct ending){0};
     return started ? ending : not_started(command, cause);
+}
+
+void launcher_become(char *const *words)
+{
+    execute(words);
+    launcher_end(not_started(&(struct command){.words = words}, errno));
+}
+
+bool launcher_pause(int milliseconds)
+{
+    struct timespec pause = {milliseconds / 1000, milliseconds % 1000 * 1000000L};
+    int number = sigtimedwait(&held, NULL, &pause);
+    if (asks_to_stop(number))
+        interruption = number;
+    return number < 0 || !asks_to_stop(number);
 }
 
 int launcher_interruption(void)

@@ -30,13 +30,19 @@ struct plumbing {
 #define SAME_PLUMBING ((struct plumbing){-1, -1})
 
 /* Call first. Keeps our files off closed standard descriptors, and us alive without a reader. */
-void launcher_prepare(void);
+void launcher_prepare(char **arguments);
 
 /* From now on, signals wait for child_run, so that nothing is left behind by one. */
 void launcher_hold_signals(void);
 
 /* Says why if the command cannot be started. */
 struct ending child_run(const struct command *command, struct plumbing plumbing);
+
+/* Runs the command in our place, with the signal actions that we inherited. */
+_Noreturn void launcher_become(char *const *words);
+
+/* Sleeps for at most that long. Returns false if a signal asks us to stop. */
+bool launcher_pause(int milliseconds);
 
 /* The signal that asked us to stop while a command ran, or 0. */
 int launcher_interruption(void);

@@ -2,8 +2,10 @@
 
 #include "src/cli/base.h"
 #include "src/cli/files.h"
+#include "src/cli/launch/env_command.h"
 #include "src/cli/launch/environment.h"
 #include "src/cli/launch/preload.h"
+#include "src/cli/launch/roll_call.h"
 #include "src/cli/logs/log_reader.h"
 #include "src/support/file.h"
 
@@ -59,6 +61,12 @@ static const char *identify_stderr(struct results *results)
     return kept;
 }
 
+static bool shares_outer_logs(const struct invocation *invocation)
+{
+    return invocation->outer_logs &&
+           is_same_file(invocation->outer_logs, invocation->options.log_dir);
+}
+
 void invocation_open(struct invocation *invocation)
 {
     struct options *options = &invocation->options;
@@ -70,11 +78,15 @@ void invocation_open(struct invocation *invocation)
     launcher_hold_signals();
     if (!logs) {
         set_option(options, OPTION_log_dir, private_folder(invocation));
-        invocation->temporary_logs = true;
+        set_option(options, OPTION_temporary_logs, NULL);
+        invocation->folder_per_run = true;
+    } else if (!invocation->folder_per_run && !shares_outer_logs(invocation)) {
+        set_option(options, OPTION_temporary_logs, "0");
     }
     if (!is_preloadable(invocation->library_folder))
         link_library_folder(invocation);
     choose_run_id(options);
+    roll_open(options);
     invocation->results.own_stderr = identify_stderr(&invocation->results);
 }
 
@@ -96,37 +108,52 @@ static void pass_options(json_t *environment, const char *own, const struct opti
     text_free(&text);
 }
 
+void invocation_collect(struct invocation *invocation, const struct roll_call *call,
+                        bool whole_folder)
+{
+    const struct options *options = call->options;
+    struct results *results = &invocation->results;
+    if (!invocation->summary_follows && !shares_outer_logs(invocation))
+        roll_call_wait(call, results);
+    results_read_run(results, options->log_dir, whole_folder ? NULL : options->run);
+    bool whole = roll_call_check(call, results);
+    /* A process that is out of the roll's reach and could not start its log has left no trace. */
+    if (!has_room(options->log_dir)) {
+        results_add_problem(results,
+                            "cannot write in %s: %s. Logs may be missing, so the processes' own "
+                            "output is the record of this run",
+                            options->log_dir, strerror(errno));
+        whole = false;
+    }
+    invocation->lost_kept_logs |= !whole && !options->temporary_logs;
+}
+
 static struct ending run_and_read(struct invocation *invocation, const struct options *options,
                                   const struct command *command, struct plumbing plumbing)
 {
     struct command checked = *command;
-    char **words = preload_keep_through_env(command->words, invocation->library_folder);
+    char **words = env_command_keep_checker(command->words, invocation->library_folder);
     checked.words = words;
     checked.environment = environment_copy(command->environment);
     preload_add(checked.environment, invocation->library_folder);
     pass_options(checked.environment, environment_get(command->environment, "STREAMSAN_OPTIONS"),
                  options);
+    struct roll_call call = roll_call_begin(options, &invocation->results);
     struct ending ending = child_run(&checked, plumbing);
     json_decref(checked.environment);
     for (char **word = words; *word; word++)
         free(*word);
     free(words);
-    results_read_run(&invocation->results, options->log_dir, options->run);
-    /* A process that could not even start its log has left nothing to tell by. */
-    if (!has_room(options->log_dir)) {
-        invocation->results.incomplete = true;
-        results_add_problem(&invocation->results,
-                            "cannot write in %s: %s. Logs may be missing, so the processes' own "
-                            "output is the record of this run",
-                            options->log_dir, strerror(errno));
-    }
+    invocation_collect(invocation, &call, false);
+    if (invocation->drops_checker && invocation->results.process_count == call.process_count)
+        results_add_problem(&invocation->results, "the command ran without the checker");
     return ending;
 }
 
 struct ending invocation_run(struct invocation *invocation, const struct options *options,
                              const struct command *command, struct plumbing plumbing)
 {
-    if (!invocation->temporary_logs)
+    if (!invocation->folder_per_run)
         return run_and_read(invocation, options, command, plumbing);
     /* In one folder, each of thousands of runs would open the logs of all those before it. */
     struct options own = *options;
@@ -156,8 +183,7 @@ static void copy_logs_outward(const struct invocation *invocation)
 
 void invocation_end(struct invocation *invocation, struct ending ending)
 {
-    if (invocation->outer_logs &&
-        !is_same_file(invocation->outer_logs, invocation->options.log_dir))
+    if (invocation->outer_logs && !shares_outer_logs(invocation))
         copy_logs_outward(invocation);
     if (invocation->private_folder)
         remove_tree(invocation->private_folder);

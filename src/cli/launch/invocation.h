@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/cli/launch/child.h"
+#include "src/cli/launch/roll_call.h"
 #include "src/cli/logs/results.h"
 #include "src/finding/suppressions.h"
 
@@ -12,7 +13,10 @@ struct invocation {
     bool nested;            /* inside another launcher's run, which sees our logs too */
     const char *outer_logs; /* that launcher's log folder */
     char *private_folder;   /* removed at the end, or NULL */
-    bool temporary_logs;    /* the log folder is not the user's, so each run gets one below it */
+    bool folder_per_run;    /* the log folder is not the user's, so each run gets one below it */
+    bool summary_follows;   /* streamsan-ctest reads these logs again when all tests have ended */
+    bool drops_checker;     /* the command is known to take the checker out of LD_PRELOAD */
+    bool lost_kept_logs;    /* --log-dir lacks something, which a later report cannot tell */
     char *library_folder;
     struct results results;
 };
@@ -27,6 +31,11 @@ void invocation_open(struct invocation *invocation);
 /* Runs a command under the checker with these options, and adds its logs to the results. */
 struct ending invocation_run(struct invocation *invocation, const struct options *options,
                              const struct command *command, struct plumbing plumbing);
+
+/* Adds the logs written since `call` began, and a problem for each that is missing or unfinished.
+ * With `whole_folder`, every log in the log folder and below it belongs to the run. */
+void invocation_collect(struct invocation *invocation, const struct roll_call *call,
+                        bool whole_folder);
 
 /* Cleans up, then exits or dies of the signal. */
 _Noreturn void invocation_end(struct invocation *invocation, struct ending ending);

@@ -105,29 +105,14 @@ void preload_add(json_t *environment, const char *folder)
         environment_extend(environment, "ASAN_OPTIONS", ASAN_ANY_ORDER, ":", true);
 }
 
-static char *mended_assignment(const char *word, const char *folder)
+char *preload_with_checker(const char *list, const char *folder)
 {
     json_t *environment = must(json_object());
-    environment_put(environment, word);
+    environment_set(environment, "LD_PRELOAD", list);
     set_preload(environment, folder);
-    char *mended = string_printf("LD_PRELOAD=%s", environment_get(environment, "LD_PRELOAD"));
+    char *mended = must(strdup(environment_get(environment, "LD_PRELOAD")));
     json_decref(environment);
     return mended;
-}
-
-char **preload_keep_through_env(char *const *words, const char *folder)
-{
-    char **copy = NULL;
-    size_t count = 0;
-    for (bool in_env = false; *words; words++) {
-        const char *word = *words;
-        bool replaces = in_env && starts_with(word, "LD_PRELOAD=") && !ends_with(word, "=");
-        *APPEND(copy, count) = replaces ? mended_assignment(word, folder) : must(strdup(word));
-        in_env = strcmp(word, "env") == 0 || ends_with(word, "/env") ||
-                 (in_env && (*word == '-' || strchr(word, '=')));
-    }
-    *APPEND(copy, count) = NULL;
-    return copy;
 }
 
 void preload_remove(json_t *environment)

@@ -43,7 +43,7 @@ void command_run(char *const *words)
     struct command command = {.words = invocation.operands};
     if (!command.words[0])
         die("no command to run. Usage: streamsan [options] [--] COMMAND...; see --help");
-    warn_of_blind_spots(&command);
+    invocation.drops_checker = warn_of_blind_spots(&command);
     invocation_open(&invocation);
 
     struct ending own = invocation_run(&invocation, &invocation.options, &command, SAME_PLUMBING);

@@ -372,6 +372,11 @@ void results_read_log(struct results *results, FILE *log, const char *name)
     text_free(&line);
 }
 
+bool run_is_within(const char *run, const char *outer)
+{
+    return starts_with(run, outer) && (!run[strlen(outer)] || run[strlen(outer)] == '/');
+}
+
 bool log_is_of_run(FILE *log, const char *run)
 {
     struct text bytes = {0};
@@ -380,7 +385,7 @@ bool log_is_of_run(FILE *log, const char *run)
     /* Most logs in a shared folder are other runs', and need no parsing to tell. */
     json_t *line = strstr(text_string(&bytes), run) ? json_loads(bytes.bytes, 0, NULL) : NULL;
     const char *own = member_string(line, "run");
-    bool matches = own && starts_with(own, run) && (!own[strlen(run)] || own[strlen(run)] == '/');
+    bool matches = own && run_is_within(own, run);
     json_decref(line);
     text_free(&bytes);
     return matches;

@@ -20,5 +20,13 @@ void results_read_run(struct results *results, const char *folder, const char *r
 void results_add_problem(struct results *results, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+static inline const char *results_first_problem(const struct results *results)
+{
+    return json_object_iter_key(json_object_iter(results->problems));
+}
+
+/* Whether the run id is `outer`, or that of a run nested in it. */
+bool run_is_within(const char *run, const char *outer);
+
 /* Whether the log's first line names that run, or one nested in it. Rewinds the log. */
 bool log_is_of_run(FILE *log, const char *run);

@@ -4,7 +4,7 @@
 #   streamsan::command     the streamsan command
 #   streamsan_check_tests([<test>...] [MATCHING <regex>] [OPTIONS <option>...])
 #       Runs these tests of the current directory under the checker, in any ctest run.
-#       MATCHING also finds those that gtest_discover_tests adds later.
+#       MATCHING also finds those that are discovered later. If it matches none, ctest fails.
 if(CMAKE_VERSION VERSION_LESS 3.20)
   set(streamsan_FOUND FALSE)
   set(streamsan_NOT_FOUND_MESSAGE "streamsan needs CMake 3.20 or later")
@@ -25,6 +25,18 @@ if(NOT TARGET streamsan::streamsan)
     IMPORTED_LOCATION "${_streamsan_prefix}/bin/streamsan")
 endif()
 unset(_streamsan_prefix)
+
+# Runs at the end of a directory. ctest has the last word on a pattern that matches no test so far.
+function(_streamsan_doubt_pattern pattern)
+  get_property(tests DIRECTORY PROPERTY TESTS)
+  list(FILTER tests INCLUDE REGEX "${pattern}")
+  if("${tests}" STREQUAL "")
+    string(MD5 key "${pattern}")
+    set(script "${CMAKE_CURRENT_BINARY_DIR}/streamsan-require-match-${key}.cmake")
+    file(WRITE "${script}" "streamsan_require_match([==[${pattern}]==])\n")
+    set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${script}")
+  endif()
+endfunction()
 
 function(streamsan_check_tests)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" MATCHING OPTIONS)
@@ -55,6 +67,8 @@ function(streamsan_check_tests)
   if(DEFINED arg_MATCHING)
     file(APPEND "${script}"
       "streamsan_wrap_matching([==[${command}]==] [==[${arg_MATCHING}]==]${options})\n")
+    cmake_language(EVAL CODE
+      "cmake_language(DEFER CALL _streamsan_doubt_pattern [==[${arg_MATCHING}]==])")
   endif()
   foreach(test IN LISTS arg_UNPARSED_ARGUMENTS)
     if(NOT TEST "${test}")
