@@ -28,8 +28,10 @@ bool launch_prepare(struct turn *turn, const struct launch *launch)
 static bool touch_arguments(struct submission *submission, size_t count, uint64_t previous)
 {
     struct model *model = submission->turn->model;
-    plausibility_weigh(model->arguments, count, stamp_lane(submission->point.own),
-                       submission->party.actor.site.thread);
+    const struct party *party = &submission->party;
+    plausibility_weigh(model->arguments, count,
+                       (struct launcher){stamp_lane(submission->point.own),
+                                         party->actor.site.thread, party->vendor});
     inference_learn(model->arguments, count, previous);
     return submission_touch_arguments(submission, model->arguments, count);
 }

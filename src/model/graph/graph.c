@@ -2,6 +2,7 @@
 
 #include "src/model/kernel/plausibility.h"
 #include "src/model/limits.h"
+#include "src/stack/capture/stack.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -48,7 +49,8 @@ static void keep_arguments(struct memory *memory, struct node *node, struct kern
     static struct argument arguments[MAX_SLOTS]; /* under the engine lock */
     size_t count;
     inference_run(memory, facts, &node->work.launch, true, arguments, &count);
-    plausibility_weigh(arguments, count, 0, 0);
+    plausibility_weigh(arguments, count,
+                       (struct launcher){.vendor = stack_in_vendor_library(node->stack)});
     for (size_t i = 0; i < count; i++)
         keep_address(memory, node, arguments[i].address, arguments[i].use);
 }
@@ -108,15 +110,15 @@ void graph_set_node(struct graph *graph, struct memory *memory, const struct cap
                                      .event = work->event,
                                      .address = work->address,
                                      .size = work->size};
+    const struct captured_node *captured = map_get(&captures->nodes, work->id);
+    node->api = captured ? captured->site.api : sort_of_node(work->type);
+    node->stack = captured ? captured->site.stack : 0;
     if (work->type == OP_KERNEL)
         set_launch(memory, node, &work->launch);
     else if (work->type == OP_COPY || work->type == OP_MEMSET)
         set_transfer(memory, node, &work->transfer);
 
-    const struct captured_node *captured = map_get(&captures->nodes, work->id);
     uintptr_t source = node->work.transfer.source.address;
-    node->api = captured ? captured->site.api : sort_of_node(work->type);
-    node->stack = captured ? captured->site.stack : 0;
     node->unowned_source = is_unowned(memory, source);
     node->unowned_destination = is_unowned(memory, node->work.transfer.destination.address);
     node->source_hashed =

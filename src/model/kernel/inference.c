@@ -7,8 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WORD = sizeof(uintptr_t), LARGE_STRUCT = 512, LIST_STRUCT = 2048 };
+enum { WORD = sizeof(uintptr_t), LARGE_STRUCT = 512, LIST_BYTES = 2048, BUFFER_BYTES = 4096 };
 enum { CREDIT_FOR_A_BLOCK = 16, MOST_CREDIT = 128, LASTING_CREDIT = UINT8_MAX };
+
+static enum holder holder_of(uint32_t size)
+{
+    if (size < LIST_BYTES)
+        return size < LARGE_STRUCT ? IN_SMALL_PARAMETER : IN_LARGE_STRUCT;
+    return size < BUFFER_BYTES ? IN_LIST : IN_BUFFER;
+}
 
 static void add_slots(struct kernel_facts *facts, const struct kernel *kernel, uint32_t index,
                       enum parameter_type type, bool typed)
@@ -20,8 +27,7 @@ static void add_slots(struct kernel_facts *facts, const struct kernel *kernel, u
     };
     const struct kernel_parameter *parameter = &kernel->parameters[index];
     struct use use = uses[parameter->size == WORD ? type : PARAMETER_OTHER];
-    /* A large struct usually holds arrays, whose unused elements keep old pointers. */
-    if (parameter->size >= LARGE_STRUCT)
+    if (holder_of(parameter->size) != IN_SMALL_PARAMETER)
         use.evidence = EVIDENCE_UNDECIDED;
     bool is_parameter = parameter->size == WORD && (type != PARAMETER_OTHER || !typed);
     size_t end = (size_t)parameter->offset + parameter->size;
@@ -35,8 +41,7 @@ static void add_slots(struct kernel_facts *facts, const struct kernel *kernel, u
             .is_parameter = is_parameter,
             .is_const = use.mode == ACCESS_READ,
             .is_first_word = at == parameter->offset,
-            .in_large_struct = parameter->size >= LARGE_STRUCT,
-            .in_list = parameter->size >= LIST_STRUCT,
+            .holder = holder_of(parameter->size) & 3U,
         };
 }
 

@@ -4,6 +4,15 @@
 
 #include "src/model/memory/accesses.h"
 
+/* The parameter that a word is in, by its size. The larger ones hold arrays, whose unused elements
+ * keep old pointers. */
+enum holder {
+    IN_SMALL_PARAMETER,
+    IN_LARGE_STRUCT, /* such as the operands and strides of one elementwise operation */
+    IN_LIST,         /* of as many tensors as fit */
+    IN_BUFFER,       /* that takes up all the room for arguments */
+};
+
 /* An aligned word of a kernel's arguments that has so far held only pointers or zero. */
 struct slot {
     uint32_t offset;
@@ -11,9 +20,9 @@ struct slot {
     bool is_parameter : 1; /* a whole parameter, which is a pointer as far as the name tells */
     bool reaches_host : 1; /* it has pointed to pageable memory: see discover_arguments */
     bool is_const : 1;
-    bool is_first_word : 1;   /* of its parameter */
-    bool in_large_struct : 1; /* whose unused members and elements keep old pointers */
-    bool in_list : 1;         /* a struct so large that it holds the pointers of many tensors */
+    bool is_first_word : 1;                    /* of its parameter */
+    bool was_stale : 1;                        /* it has pointed to a freed block */
+    unsigned holder : 2;                       /* enum holder */
     bool closed_a_range : 1, never_closes : 1; /* see closes_range */
     uint8_t output_credit; /* further launches for which it passes for an output */
 };

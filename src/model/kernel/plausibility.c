@@ -7,34 +7,62 @@ static bool is_live(const struct argument *argument)
     return !argument->allocation->is_freed;
 }
 
+static bool is_in_graph_pool(const struct argument *argument)
+{
+    return allocation_root(argument->allocation)->serves_graphs;
+}
+
 /* Whether the launch has good reason to be given the block: it is a new result of this thread, or
  * this stream used it last, or it is scratch memory of a graph. */
-static bool is_at_home(const struct allocation *block, uint32_t lane, int thread)
+static bool is_at_home(const struct argument *argument, struct launcher launcher)
 {
-    if (allocation_root(block)->serves_graphs)
-        return true;
-    return block->parent && !block->is_freed &&
-           (block->last_lane ? block->last_lane == lane : block->made.site.thread == thread);
+    const struct allocation *block = argument->allocation;
+    if (!block->parent || block->is_freed)
+        return is_in_graph_pool(argument);
+    return (block->last_lane ? block->last_lane == launcher.lane
+                             : block->made.site.thread == launcher.thread) ||
+           is_in_graph_pool(argument);
 }
 
 /* A kernel's operands lie side by side in its struct, as a short run of pointers. A stale run, left
- * on the stack by a launch on another stream, holds no block that is at home here. */
-static void vouch_for_run(struct argument *run, size_t length, uint32_t lane, int thread)
+ * on the stack by a launch on another stream, holds no block that is at home here; and sooner or
+ * later its slots point to a block that is gone. */
+static void vouch_for_run(struct argument *run, size_t length, struct launcher launcher)
 {
     bool at_home = false;
-    for (size_t i = 0; i < length && length > 1 && length <= LONGEST_OPERAND_RUN; i++)
-        at_home = at_home || is_at_home(run[i].allocation, lane, thread);
-    for (size_t i = 0; at_home && i < length; i++)
-        run[i].use.vouched = true;
+    for (struct argument *each = run; each < run + length; each++) {
+        if ((!is_live(each) || each->allocation->blocks) && !is_in_graph_pool(each))
+            each->slot->was_stale = true;
+        at_home = at_home || (!each->slot->was_stale && is_at_home(each, launcher));
+    }
+    for (struct argument *each = run; each < run + length; each++)
+        each->use.vouched =
+            each->slot->is_first_word ||
+            (at_home && !each->slot->was_stale && length > 1 && length <= LONGEST_OPERAND_RUN);
 }
 
 static size_t run_length(const struct argument *first, const struct argument *end)
 {
     const struct argument *last = first;
     while (last + 1 < end && last[1].slot->offset == last->slot->offset + WORD &&
-           last[1].slot->in_large_struct && !last[1].slot->is_first_word)
+           !last[1].slot->is_first_word)
         last++;
     return (size_t)(last - first) + 1;
+}
+
+/* Returns how many arguments it has seen to. cuBLAS and cuDNN clear their structs; NCCL does not
+ * clear its buffer. A list holds as many tensors as it was given, which is at least one. */
+static size_t weigh_struct_words(struct argument *first, const struct argument *end,
+                                 struct launcher launcher)
+{
+    enum holder holder = first->slot->holder;
+    if (launcher.vendor || holder != IN_LARGE_STRUCT) {
+        first->use.vouched = first->slot->is_first_word || (launcher.vendor && holder != IN_BUFFER);
+        return 1;
+    }
+    size_t length = run_length(first, end);
+    vouch_for_run(first, length, launcher);
+    return length;
 }
 
 /* Whether `last` may close a range that `first` opens. */
@@ -56,10 +84,9 @@ static bool may_close(const struct argument *first, const struct argument *last)
  * kernels take no ranges. */
 static bool closes_range(const struct argument *arguments, const struct argument *last)
 {
-    if (last->allocation->pool == POOL_PYTORCH)
-        return false;
-    for (const struct argument *first = last;
-         first > arguments && last - first < FARTHEST_RANGE_START;) {
+    for (const struct argument *first = last; last->allocation->pool != POOL_PYTORCH &&
+                                              first > arguments &&
+                                              last - first < FARTHEST_RANGE_START;) {
         if (may_close(--first, last))
             return true;
         if (first->address == last->address && first + 1 == last)
@@ -81,19 +108,16 @@ static bool is_lone_end(const struct argument *argument, uint32_t lane)
            before->last_lane == lane && (!is_live(argument) || block->last_lane);
 }
 
-void plausibility_weigh(struct argument *arguments, size_t count, uint32_t lane, int thread)
+void plausibility_weigh(struct argument *arguments, size_t count, struct launcher launcher)
 {
     for (struct argument *each = arguments, *end = each + count; each < end; each++) {
         struct slot *slot = each->slot;
-        if (slot->in_large_struct) {
-            size_t length = slot->in_list ? 1 : run_length(each, end);
-            each->use.vouched = slot->is_first_word;
-            vouch_for_run(each, length, lane, thread);
-            each += length - 1;
+        if (slot->holder != IN_SMALL_PARAMETER) {
+            each += weigh_struct_words(each, end, launcher) - 1;
         } else if (!slot->never_closes && closes_range(arguments, each)) {
             slot->closed_a_range = true;
             each->use.evidence = EVIDENCE_UNDECIDED;
-        } else if (is_lone_end(each, lane)) {
+        } else if (is_lone_end(each, launcher.lane)) {
             each->use.evidence = EVIDENCE_UNDECIDED;
         }
     }

@@ -4,6 +4,13 @@
 
 #include "src/model/kernel/inference.h"
 
+/* Who launches the kernel. */
+struct launcher {
+    uint32_t lane;
+    int thread;
+    bool vendor; /* one of NVIDIA's libraries */
+};
+
 /* Makes end pointers undecided, and vouches for the words of large structs that are probably real.
- * The launch is by `thread`, on the stream with `lane`. */
-void plausibility_weigh(struct argument *arguments, size_t count, uint32_t lane, int thread);
+ */
+void plausibility_weigh(struct argument *arguments, size_t count, struct launcher launcher);
