@@ -116,3 +116,31 @@ void live_allocations(long steps)
         CHECK(cudaFree(blocks[step]));
     delete[] blocks;
 }
+
+/* Two streams download the column tiles of one array, with no wait. Each tile's span covers almost
+ * all the others. */
+void column_tiles(long steps)
+{
+    constexpr size_t WIDTH = 16, ROWS = 8;
+    static cudaStream_t streams[] = {new_stream(), new_stream()};
+    const size_t pitch = WIDTH * steps;
+    char *device = static_cast<char *>(on_device(pitch * ROWS));
+    char *host = static_cast<char *>(pinned(pitch * ROWS));
+    for (long step = 0; step < steps; step++)
+        CHECK(cudaMemcpy2DAsync(host + step * WIDTH, pitch, device + step * WIDTH, pitch, WIDTH,
+                                ROWS, cudaMemcpyDeviceToHost, streams[step % 2]));
+    CHECK(cudaFree(device));
+    CHECK(cudaFreeHost(host));
+}
+
+/* Two streams read a window that slides by a byte, with no wait, and write behind it. */
+void sliding_windows(long steps)
+{
+    constexpr long WINDOW = 1 << 16;
+    static cudaStream_t streams[] = {new_stream(), new_stream()};
+    char *input = device_slot(0), *outputs = device_slot(SLOTS / 2);
+    for (long step = 0; step < steps; step++)
+        CHECK(cudaMemcpyAsync(outputs + step % 2 * WINDOW, input + step, WINDOW,
+                              cudaMemcpyDeviceToDevice, streams[step % 2]));
+    CHECK(cudaDeviceSynchronize());
+}

@@ -17,3 +17,5 @@ void short_lived_streams(long steps);
 void short_lived_events(long steps);
 void short_lived_threads(long steps);
 void live_allocations(long steps);
+void column_tiles(long steps);
+void sliding_windows(long steps);
