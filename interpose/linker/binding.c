@@ -1,6 +1,7 @@
 #include "interpose/linker/binding.h"
 
 #include "interpose/linker/loader.h"
+#include "interpose/linker/unknown.h"
 #include "src/output/note.h"
 #include "src/support/dlerror_guard.h"
 #include "src/support/shelter.h"
@@ -75,6 +76,7 @@ static void run_search(void *argument)
     struct search *search = argument;
     dlerror_guard_begin();
     search->target = find_target(search->row, loader_object(search->caller));
+    unknown_follow_imports();
     dlerror_guard_end();
 }
 

@@ -3,6 +3,7 @@
 #include "interpose/linker/loader.h"
 #include "interpose/linker/stubs.h"
 #include "interpose/linker/unchecked.h"
+#include "interpose/linker/unknown.h"
 #include "src/stack/loaded/modules.h"
 #include "src/support/dlerror_guard.h"
 #include "src/support/shelter.h"
@@ -16,6 +17,7 @@ static void before_loading(const char *path, int flags, const char *bypass)
         return;
     struct entry entry = checker_enter();
     shelter_begin();
+    unknown_imports_are_due = true;
     if (bypass || (flags & RTLD_DEEPBIND))
         unchecked_library(path, bypass ? bypass : "RTLD_DEEPBIND");
     if (strchr(path, '/'))

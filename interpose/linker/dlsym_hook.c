@@ -1,23 +1,18 @@
 /* dlsym: a CUDA function that is looked up by name comes back as its hook. */
+#include "interpose/entry/checker.h"
 #include "interpose/entry/entry.h"
 #include "interpose/linker/binding.h"
 #include "interpose/linker/loader.h"
 #include "interpose/linker/stubs.h"
-#include "interpose/linker/unchecked.h"
+#include "interpose/linker/unknown.h"
 #include "src/support/dlerror_guard.h"
+#include "src/support/shelter.h"
 #include "src/support/text.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <stdio.h>
-#include <string.h>
 
-/* These two call nothing: a sanitizer looks up libc's functions before it can serve them. */
-static bool is_driver_name(const char *name)
-{
-    return name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z';
-}
-
+/* Calls nothing, like is_driver_name. */
 static bool is_runtime_name(const char *name)
 {
     if (name[0] == '_' && name[1] == '_')
@@ -30,19 +25,6 @@ static bool is_ours(const void *address)
     return address && loader_object(address) == loader_own_object();
 }
 
-static bool is_per_thread_capable(void *scope, const char *symbol)
-{
-    static const char *const suffixes[] = {"_ptsz", "_ptds"};
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        char twin[256];
-        int length = snprintf(twin, sizeof twin, "%s%s", symbol, suffixes[i]);
-        if (strstr(symbol, suffixes[i]) ||
-            ((size_t)length < sizeof twin && loader_symbol(scope, twin, NULL)))
-            return true;
-    }
-    return false;
-}
-
 static void *wrap(const struct row *first, void *real)
 {
     for (const struct row *row = first; row; row = row_find(row + 1, first->symbol)) {
@@ -51,7 +33,7 @@ static void *wrap(const struct row *first, void *real)
             return hook;
     }
     /* What a runtime does is still seen at the driver. */
-    return first->library == LIBRARY_DRIVER ? unchecked_counting_stub(real) : real;
+    return first->library == LIBRARY_DRIVER ? unknown_stub(real, first->symbol) : real;
 }
 
 /* What the look-up would find if our exports were not there. */
@@ -110,25 +92,34 @@ static struct detour look_up_hooked(void *scope, const struct row *row, const vo
     return (struct detour){NULL, answer};
 }
 
-static struct detour look_up_unknown(void *scope, const char *symbol)
+static struct detour look_up_unknown(void *scope, const char *symbol, const void *return_address)
 {
-    void *real = NULL;
-    if (scope != RTLD_NEXT && is_driver_name(symbol) && is_per_thread_capable(scope, symbol))
-        real = loader_next()->dlsym(scope, symbol);
-    if (!real)
+    void *real = is_driver_name(symbol) ? loader_next()->dlsym(scope, symbol) : NULL;
+    if (!real && is_driver_name(symbol) && (scope == RTLD_DEFAULT || scope == RTLD_NEXT))
+        real = loader_symbol_from(loader_object(return_address), symbol, NULL);
+    void *answer = real ? unknown_wrap(real, symbol) : NULL;
+    if (answer == real)
         return (struct detour){loader_next()->dlsym, NULL};
-    return (struct detour){NULL, unchecked_counting_stub(real)};
+    (void)dlerror();
+    return (struct detour){NULL, answer};
 }
 
 struct detour detour_dlsym(void *scope, const char *symbol, uintptr_t unused, const void *caller)
 {
     (void)unused;
-    if (!symbol || !(is_driver_name(symbol) || is_runtime_name(symbol)))
-        return (struct detour){loader_next()->dlsym, NULL};
+    bool is_cuda = symbol && (is_driver_name(symbol) || is_runtime_name(symbol));
+    struct detour detour = {loader_next()->dlsym, NULL};
+    if (!is_cuda && !(checker_is_started() && unknown_imports_are_due))
+        return detour;
     struct entry entry = checker_enter();
-    const struct row *row = row_find(rows, symbol);
-    struct detour detour =
-        row ? look_up_hooked(scope, row, caller) : look_up_unknown(scope, symbol);
+    if (checker_is_started() && unknown_imports_are_due && !entry.nested)
+        unknown_follow_imports();
+    if (is_cuda) {
+        const struct row *row = row_find(rows, symbol);
+        shelter_begin();
+        detour = row ? look_up_hooked(scope, row, caller) : look_up_unknown(scope, symbol, caller);
+        shelter_end();
+    }
     checker_leave(entry);
     return detour;
 }

@@ -2,12 +2,15 @@
 
 #include "interpose/linker/binding.h"
 #include "interpose/linker/loader.h"
-#include "interpose/linker/unchecked.h"
+#include "interpose/linker/unknown.h"
+#include "interpose/table/harmless.h"
 #include "src/support/dlerror_guard.h"
 
 #include <cuda.h>
+#include <stdio.h>
 #include <string.h>
 
+enum { FIRST_PROC_ADDRESS_VERSION = 11030 };
 enum { MOST_RUNTIMES = 256 }; /* the latest ones are kept */
 
 /* The driver answers with its exported symbols, so the address tells which version and flavour of
@@ -15,7 +18,6 @@ enum { MOST_RUNTIMES = 256 }; /* the latest ones are kept */
 static void *_Atomic exports[ROW_COUNT];
 static const struct module *_Atomic exports_owner;
 
-/* A runtime's first look-up is of the empty name, which no other user of the driver asks for. */
 static const struct module *_Atomic runtimes[MOST_RUNTIMES];
 static _Atomic unsigned runtime_count;
 
@@ -79,6 +81,18 @@ static bool has_other_flavour(const struct call *call, void *look_up, const void
            twin && twin != found;
 }
 
+/* For a function without a row. The name lacks the version: "cuMemAlloc" is harmless only as the
+ * symbol of that name, and not as a later cuMemAlloc_v3. */
+static bool is_unknown(const struct call *call, void *look_up, const void *found)
+{
+    const char *name = POINTER(call, name);
+    if (!symbol_is_harmless(name) || has_other_flavour(call, look_up, found))
+        return true;
+    char later[128];
+    (void)snprintf(later, sizeof later, "%s_v2", name);
+    return row_find(rows, later) && loader_symbol_from(loader_object(found), name, NULL) != found;
+}
+
 static void *wrapped(const struct call *call, void *look_up, void *found)
 {
     const struct module *module = module_at(found);
@@ -96,7 +110,19 @@ static void *wrapped(const struct call *call, void *look_up, void *found)
         hook = binding_hook_for(row, found);
     if (hook)
         return hook;
-    return row || has_other_flavour(call, look_up, found) ? unchecked_counting_stub(found) : found;
+    return row || is_unknown(call, look_up, found) ? unknown_stub(found, POINTER(call, name))
+                                                   : found;
+}
+
+/* A runtime starts with look-ups that no other user of the driver makes: of the empty name; or,
+ * before CUDA 12.2, of cuInit and then at once of cuGetProcAddress's first version. */
+static bool marks_runtime(const char *name, unsigned version)
+{
+    static PER_THREAD bool asked_for_init;
+    bool marks = !*name || (asked_for_init && version == FIRST_PROC_ADDRESS_VERSION &&
+                            strcmp(name, "cuGetProcAddress") == 0);
+    asked_for_init = strcmp(name, "cuInit") == 0;
+    return marks;
 }
 
 void proc_address_wrap(const struct call *call, void *look_up)
@@ -106,9 +132,9 @@ void proc_address_wrap(const struct call *call, void *look_up)
     if (!answer || !name)
         return;
     dlerror_guard_begin();
-    if (!*name)
+    if (marks_runtime(name, ARG32(call, version)))
         runtimes[runtime_count++ % MOST_RUNTIMES] = module_at(call->caller);
-    else if (*answer)
+    if (*name && *answer)
         *answer = wrapped(call, look_up, *answer);
     dlerror_guard_end();
 }

@@ -23,11 +23,33 @@
 1:  ret
 .endm
 
-.macro counting_body index
+.macro unknown_body index
     endbr64
-    lock incq counted_calls(%rip)
-    jmp *counted_targets + 8 * \index(%rip)
+    mov $\index, %r11d
+    jmp report_and_jump
 .endm
+
+/* With the return address, the frame is a multiple of 16 bytes. */
+report_and_jump:
+    .cfi_startproc
+.irp register, rdi, rsi, rdx, rcx, r8, r9
+    push %\register; .cfi_adjust_cfa_offset 8
+.endr
+    sub $136, %rsp; .cfi_adjust_cfa_offset 136
+.irp n, 0, 1, 2, 3, 4, 5, 6, 7
+    movups %xmm\n, 16 * \n(%rsp)
+.endr
+    mov %r11d, %edi
+    call unknown_call
+.irp n, 0, 1, 2, 3, 4, 5, 6, 7
+    movups 16 * \n(%rsp), %xmm\n
+.endr
+    add $136, %rsp; .cfi_adjust_cfa_offset -136
+.irp register, r9, r8, rcx, rdx, rsi, rdi
+    pop %\register; .cfi_adjust_cfa_offset -8
+.endr
+    jmp *%rax
+    .cfi_endproc
 
 #elif defined(__aarch64__)
 
@@ -55,20 +77,40 @@
     ret
 .endm
 
-.macro counting_body index
-    adrp x16, counted_targets + 8 * \index
-    ldr x16, [x16, #:lo12:counted_targets + 8 * \index]
-    b count_and_jump
+.macro unknown_body index
+    mov w17, #\index
+    b report_and_jump
 .endm
 
-count_and_jump:
-    adrp x17, counted_calls
-    add x17, x17, #:lo12:counted_calls
-1:  ldxr x9, [x17]
-    add x9, x9, #1
-    stxr w10, x9, [x17]
-    cbnz w10, 1b
+.macro each_argument move
+    \move x0, x1, [sp, #16]
+    \move x2, x3, [sp, #32]
+    \move x4, x5, [sp, #48]
+    \move x6, x7, [sp, #64]
+    \move q0, q1, [sp, #80]
+    \move q2, q3, [sp, #112]
+    \move q4, q5, [sp, #144]
+    \move q6, q7, [sp, #176]
+.endm
+
+report_and_jump:
+    .cfi_startproc
+    stp x29, x30, [sp, #-208]!
+    .cfi_def_cfa_offset 208
+    .cfi_offset x29, -208
+    .cfi_offset x30, -200
+    mov x29, sp
+    each_argument stp
+    mov w0, w17
+    bl unknown_call
+    mov x16, x0
+    each_argument ldp
+    ldp x29, x30, [sp], #208
+    .cfi_def_cfa_offset 0
+    .cfi_restore x29
+    .cfi_restore x30
     br x16
+    .cfi_endproc
 
 #endif
 
@@ -83,15 +125,15 @@ count_and_jump:
     .size \name, . - \name
 .endr
 
-    .globl counting_stubs
-    .hidden counting_stubs
-    .balign COUNTING_STUB_BYTES
-counting_stubs:
+    .globl unknown_stubs
+    .hidden unknown_stubs
+    .balign UNKNOWN_STUB_BYTES
+unknown_stubs:
     .cfi_startproc
 .set index, 0
-.rept COUNTING_STUBS
-    .balign COUNTING_STUB_BYTES
-    counting_body index
+.rept UNKNOWN_STUBS
+    .balign UNKNOWN_STUB_BYTES
+    unknown_body index
     .set index, index + 1
 .endr
     .cfi_endproc

@@ -1,8 +1,8 @@
 /* What stubs.S and the C code share. */
 #pragma once
 
-#define COUNTING_STUBS 256
-#define COUNTING_STUB_BYTES 32
+#define UNKNOWN_STUBS 256
+#define UNKNOWN_STUB_BYTES 16
 
 #ifndef __ASSEMBLER__
 
@@ -20,9 +20,10 @@ struct detour detour_dlsym(void *scope, const char *symbol, uintptr_t unused, co
 struct detour detour_dlopen(const char *path, int flags);
 struct detour detour_dlmopen(long space, const char *path, int flags);
 
-/* Stub i adds one to counted_calls and jumps to counted_targets[i], whatever the signature. */
-extern const char counting_stubs[COUNTING_STUBS][COUNTING_STUB_BYTES];
-extern void *_Atomic counted_targets[COUNTING_STUBS];
-extern _Atomic uint64_t counted_calls;
+/* Stub i calls unknown_call(i), then jumps to the function that it returns with every argument in
+ * place, whatever the signature. */
+extern const char unknown_stubs[UNKNOWN_STUBS][UNKNOWN_STUB_BYTES];
+extern void *_Atomic unknown_targets[UNKNOWN_STUBS];
+void *unknown_call(unsigned index);
 
 #endif

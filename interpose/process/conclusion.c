@@ -48,7 +48,6 @@ int conclude(enum ending ending)
     bool needs_watchdog = may_be_in_signal_handler(ending, entry);
     shelter_begin();
     under_way_disown();
-    unchecked_count_calls();
     if (!needs_watchdog)
         run_sheltered(finish, &ending);
     else if (!watchdog_run(finish, &ending))

@@ -9,7 +9,6 @@
 #include "interpose/entry/checker.h"
 #include "interpose/entry/entry.h"
 #include "interpose/intrusive/intrusive.h"
-#include "interpose/linker/unchecked.h"
 #include "interpose/translate/translate.h"
 #include "src/engine/engine.h"
 #include "src/engine/lock.h"
@@ -46,7 +45,6 @@ static void leave_parent(void)
     checker.started = false;
     checker.inherited = true;
     checker.once = (pthread_once_t)PTHREAD_ONCE_INIT;
-    unchecked_count_calls();
     counters_reset();
     output_after_fork_in_child();
     intrusive_in_child();

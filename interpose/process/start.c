@@ -4,6 +4,7 @@
 #include "interpose/entry/entry.h"
 #include "interpose/intrusive/intrusive.h"
 #include "interpose/linker/loader.h"
+#include "interpose/linker/unknown.h"
 #include "interpose/process/exit.h"
 #include "interpose/process/fork.h"
 #include "interpose/process/settings.h"
@@ -59,6 +60,7 @@ static void start_afresh(void)
     checker.intrusive = intrusive_start(options, &backend);
     checker.needs_operations = checker.intrusive || (options->checks & ~(1U << KIND_WRONG_STREAM));
     engine_start(options, &backend);
+    unknown_follow_imports();
 }
 
 static void start_once(void)

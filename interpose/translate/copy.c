@@ -124,7 +124,7 @@ static void copy_3d_peer(struct driver_call *state)
         between_peers(&state->op, (handle)copy.dstContext, (handle)copy.srcContext);
 }
 
-static struct transfer *several(struct driver_call *state, size_t count)
+struct transfer *translate_transfers(struct driver_call *state, size_t count)
 {
     struct transfer *transfers = translate_allocate(state, count, sizeof *transfers);
     state->op.transfers = transfers;
@@ -152,7 +152,7 @@ static void copy_batch(struct driver_call *state)
         !host_readable((uintptr_t)attributes, attribute_count, sizeof *attributes) ||
         !host_readable((uintptr_t)first_copies, attribute_count, sizeof *first_copies))
         return;
-    struct transfer *transfers = several(state, count);
+    struct transfer *transfers = translate_transfers(state, count);
     for (size_t i = 0, k = 0; transfers && i < count; i++) {
         while (k + 1 < attribute_count && first_copies[k + 1] <= i)
             k++;
@@ -160,6 +160,14 @@ static void copy_batch(struct driver_call *state)
             (struct transfer){linear(destinations[i], sizes[i]), linear(sources[i], sizes[i]),
                               source_order(attributes[k].source_order)};
     }
+}
+
+static void copy_with_attributes(struct driver_call *state)
+{
+    struct batch_attributes attributes = {0};
+    copy(state);
+    host_peek(&attributes, ARG(&state->call, descriptor), sizeof attributes);
+    state->transfer.source_order = source_order(attributes.source_order);
 }
 
 static struct region operand_region(const struct batch_copy_3d *copy,
@@ -180,14 +188,53 @@ static struct region operand_region(const struct batch_copy_3d *copy,
 static void copy_3d_batch(struct driver_call *state)
 {
     const struct batch_copy_3d *copies = POINTER(&state->call, descriptor);
-    size_t count = ARG(&state->call, count);
+    size_t count = HAS(&state->call, count) ? ARG(&state->call, count) : 1;
     if (!host_readable((uintptr_t)copies, count, sizeof *copies))
         return;
-    struct transfer *transfers = several(state, count);
+    struct transfer *transfers = translate_transfers(state, count);
     for (size_t i = 0; transfers && i < count; i++)
         transfers[i] = (struct transfer){operand_region(&copies[i], &copies[i].destination),
                                          operand_region(&copies[i], &copies[i].source),
                                          source_order(copies[i].source_order)};
+}
+
+/* An endpoint has no address here, just as an array has none. */
+static struct region fabric_region(const struct fabric_operand *operand, size_t size)
+{
+    return operand->type == OPERAND_POINTER ? linear(operand->address, size) : in_array(size);
+}
+
+static void fabric_batch(struct driver_call *state)
+{
+    const struct fabric_copy *copies = POINTER(&state->call, descriptor);
+    size_t count = ARG(&state->call, count);
+    if (!host_readable((uintptr_t)copies, count, sizeof *copies))
+        return;
+    struct transfer *transfers = translate_transfers(state, count);
+    for (size_t i = 0; transfers && i < count; i++)
+        transfers[i] =
+            (struct transfer){fabric_region(&copies[i].destination, copies[i].size),
+                              fabric_region(&copies[i].source, copies[i].size), SOURCE_IN_STREAM};
+}
+
+/* Each member writes its output, and then that output's size. The expected size is optional, and
+ * without it only the first byte is sure. */
+static void decompress_batch(struct driver_call *state)
+{
+    const struct decompression *member = POINTER(&state->call, descriptor);
+    size_t count = ARG(&state->call, count);
+    if (!host_readable((uintptr_t)member, count, sizeof *member))
+        return;
+    struct transfer *transfers = translate_transfers(state, 2 * count);
+    for (size_t i = 0; transfers && i < count; i++, member++) {
+        transfers[2 * i] = (struct transfer){
+            linear(member->destination, member->expected_size ? member->expected_size : 1),
+            linear(member->source, member->source_size), SOURCE_IN_STREAM};
+        transfers[2 * i + 1] =
+            (struct transfer){.destination = linear(member->written_size,
+                                                    member->written_size ? sizeof(uint32_t) : 0),
+                              .source_order = SOURCE_IN_STREAM};
+    }
 }
 
 const struct translator as_copy = {.type = OP_COPY, .before = copy};
@@ -196,6 +243,9 @@ const struct translator as_copy_3d = {.type = OP_COPY, .before = copy_3d};
 const struct translator as_copy_3d_peer = {.type = OP_COPY, .before = copy_3d_peer};
 const struct translator as_copy_batch = {.type = OP_COPY, .before = copy_batch};
 const struct translator as_copy_3d_batch = {.type = OP_COPY, .before = copy_3d_batch};
+const struct translator as_copy_with_attributes = {.type = OP_COPY, .before = copy_with_attributes};
+const struct translator as_fabric_batch = {.type = OP_COPY, .before = fabric_batch};
+const struct translator as_decompress_batch = {.type = OP_COPY, .before = decompress_batch};
 
 static void fill(struct driver_call *state, size_t element_size)
 {

@@ -28,6 +28,31 @@ struct batch_copy_3d {
     unsigned flags;
 };
 
+/* CUDA_FABRIC_COPY_BATCH_OP. An operand that is no OPERAND_POINTER is a logical endpoint. */
+struct fabric_copy {
+    struct fabric_operand {
+        int type;
+        CUdeviceptr address;
+        size_t unused;
+    } source, destination;
+    size_t size;
+    unsigned flags;
+};
+
+/* CUmemDecompressParams */
+struct decompression {
+    size_t source_size, expected_size;
+    uintptr_t written_size, source, destination;
+    int unused[6];
+};
+
+/* The member of CUstreamBatchMemOpParams for MEMORY_OPERATION_REDUCTION */
+enum { MEMORY_OPERATION_REDUCTION = 8, REDUCTION_OF_64_BITS = 1 << 4 /* a bit of its data type */ };
+struct __attribute__((may_alias)) reduction {
+    int operation, flags, function, data_type;
+    CUdeviceptr address;
+};
+
 /* The start of CUgraphNodeParams */
 struct any_node_parameters {
     CUgraphNodeType type;

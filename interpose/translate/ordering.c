@@ -1,5 +1,6 @@
 /* Calls on streams and events, and work that names no memory. */
 #include "interpose/driver/host_memory.h"
+#include "interpose/translate/newer_types.h"
 #include "interpose/translate/submit.h"
 #include "interpose/translate/translate.h"
 #include "src/output/counters.h"
@@ -27,6 +28,15 @@ void *translate_allocate(struct driver_call *state, size_t count, size_t size)
 
 const struct translator as_other = {.type = OP_OTHER};
 const struct translator as_enqueue = {.type = OP_ENQUEUE};
+
+static void count_as_unchecked(struct driver_call *state)
+{
+    (void)state;
+    counter_add(COUNTER_UNCHECKED_CALLS, 1);
+}
+
+/* A call that has a row, but whose effects the model cannot follow. */
+const struct translator as_unfollowed = {.type = OP_UNKNOWN, .after = count_as_unchecked};
 
 static void stream_created(struct driver_call *state)
 {
@@ -72,27 +82,61 @@ static void writes_64_bits(struct driver_call *state)
     state->op.size = sizeof(uint64_t);
 }
 
-static bool batch_has(const struct call *call, CUstreamBatchMemOpType narrow,
-                      CUstreamBatchMemOpType wide)
+struct memory_operation {
+    bool signals, waits;
+    struct region written;
+};
+
+static struct memory_operation read_member(const CUstreamBatchMemOpParams *member)
 {
-    const CUstreamBatchMemOpParams *members = POINTER(call, descriptor);
-    if (!host_readable((uintptr_t)members, ARG32(call, count), sizeof *members))
-        return false;
-    for (unsigned i = 0; i < ARG32(call, count); i++)
-        if (members[i].operation == narrow || members[i].operation == wide)
-            return true;
-    return false;
+    const struct reduction *reduction = (const void *)member;
+    uintptr_t address = member->writeValue.address;
+    size_t size = sizeof(uint64_t);
+    switch ((int)member->operation) {
+    case CU_STREAM_MEM_OP_WRITE_VALUE_32:
+        size = sizeof(uint32_t);
+        break;
+    case CU_STREAM_MEM_OP_WRITE_VALUE_64:
+        break;
+    case MEMORY_OPERATION_REDUCTION:
+        address = reduction->address;
+        size = reduction->data_type & REDUCTION_OF_64_BITS ? sizeof(uint64_t) : sizeof(uint32_t);
+        break;
+    case CU_STREAM_MEM_OP_WAIT_VALUE_32:
+    case CU_STREAM_MEM_OP_WAIT_VALUE_64:
+        return (struct memory_operation){.waits = true};
+    case CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES:
+    case CU_STREAM_MEM_OP_BARRIER:
+        return (struct memory_operation){0};
+    default: /* newer than the checker */
+        return (struct memory_operation){.signals = true, .waits = true};
+    }
+    return (struct memory_operation){.signals = true, .written = region_2d(address, size, 1, size)};
 }
 
 static void batch_may_signal(struct driver_call *state)
 {
-    if (batch_has(&state->call, CU_STREAM_MEM_OP_WRITE_VALUE_32, CU_STREAM_MEM_OP_WRITE_VALUE_64))
-        state->op.type = OP_SIGNAL;
+    const CUstreamBatchMemOpParams *members = POINTER(&state->call, descriptor);
+    unsigned count = ARG32(&state->call, count);
+    if (!host_readable((uintptr_t)members, count, sizeof *members))
+        return;
+    struct transfer *writes = translate_transfers(state, count);
+    for (unsigned i = 0; i < count; i++) {
+        struct memory_operation member = read_member(&members[i]);
+        if (member.signals)
+            state->op.type = OP_SIGNAL;
+        if (writes)
+            writes[i].destination = member.written;
+    }
 }
 
 static void batch_may_wait(struct driver_call *state)
 {
-    if (batch_has(&state->call, CU_STREAM_MEM_OP_WAIT_VALUE_32, CU_STREAM_MEM_OP_WAIT_VALUE_64))
+    const CUstreamBatchMemOpParams *members = POINTER(&state->call, descriptor);
+    bool waits = false;
+    for (unsigned i = 0; i < ARG32(&state->call, count); i++)
+        waits |= read_member(&members[i]).waits;
+    if (waits)
         translate_also(state, OP_WAIT_UNSEEN, state->op.stream);
 }
 

@@ -31,6 +31,9 @@ void translate_also(const struct driver_call *state, enum op_type type, handle s
 /* Zeroed memory that lives until the call ends. If there is none, the call counts as unchecked. */
 void *translate_allocate(struct driver_call *state, size_t count, size_t size);
 
+/* Gives the operation that many empty transfers. NULL if there is no memory for them. */
+struct transfer *translate_transfers(struct driver_call *state, size_t count);
+
 struct transfer transfer_from_3d(const CUDA_MEMCPY3D *copy);
 struct region region_2d(uintptr_t address, size_t width, size_t rows, size_t row_pitch);
 

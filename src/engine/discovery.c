@@ -10,13 +10,14 @@ static bool is_certain(const struct allocation *allocation)
 }
 
 /* Whether something else has the freed address now. The driver still knows a pool's memory, and
- * memory whose free is waiting in a stream. What came unseen once, as an import does, may again. */
-static bool is_replaced(const struct allocation *freed, const struct memory_info *info,
-                        bool readable)
+ * memory whose free is waiting in a stream. What came unseen once, as an import does, may again,
+ * and an unknown call may have allocated anything. */
+static bool is_replaced(const struct model *model, const struct allocation *freed,
+                        const struct memory_info *info, bool readable)
 {
     if (info->kind == MEMORY_PAGEABLE)
         return readable;
-    if (freed->discovered)
+    if (freed->discovered || freed->freed.serial < model->unknown_serial)
         return true;
     return freed->allocator != ALLOCATOR_POOL &&
            !(freed->freed.stream.number && info->base == freed->range.start);
@@ -76,8 +77,8 @@ static void discover(struct turn *turn, uintptr_t address, size_t size)
     known = memory_find(memory, address);
     if (is_certain(known) || info.kind == MEMORY_UNKNOWN)
         return;
-    if (known &&
-        (known->is_freed ? !is_replaced(known, &info, readable) : known->kind == info.kind)) {
+    if (known && (known->is_freed ? !is_replaced(turn->model, known, &info, readable)
+                                  : known->kind == info.kind)) {
         known->unmapped = known->is_freed;
         return;
     }

@@ -30,6 +30,8 @@ struct model {
     uint64_t opaque_serial;
     struct point opaque_launches;
 
+    uint64_t unknown_serial; /* of the last call that the checker does not know */
+
     /* The last time that the host took an event that was never recorded for complete. */
     uint64_t empty_query_serial;
     struct site empty_query_site;

@@ -27,6 +27,9 @@ static void before_unknown(struct turn *turn)
     struct model *model = turn->model;
     struct region everything = region_everything();
     watching_act(model, &turn->outbox, &everything, WATCH_COMPARE | WATCH_DROP);
+    /* It may make a stream, an event or an allocation where one has been destroyed. */
+    handles_forget_dead(&model->handles);
+    model->unknown_serial = turn->outbox.serial;
     struct context *context = order_context(&model->order, turn->op->context);
     if (context)
         unconfirmed_doubt_context(&model->order, context, DOUBT_UNKNOWN_CALL);
@@ -34,15 +37,18 @@ static void before_unknown(struct turn *turn)
 
 const struct handler unknown_handler = {.before = before_unknown};
 
-static struct region signalled_word(const struct operation *op)
+/* The word that the call names, and then those of a batch. Any of them may be empty. */
+static struct region signalled_word(const struct operation *op, size_t index)
 {
-    return region_linear(op->address, op->size);
+    return index ? region_normalize(&op->transfers[index - 1].destination)
+                 : region_linear(op->address, op->size);
 }
 
 static void before_signal(struct turn *turn)
 {
+    for (size_t i = 0; i <= turn->op->transfer_count; i++)
+        transfer_prepare(turn, &(struct transfer){.destination = signalled_word(turn->op, i)});
     struct stream *stream = turn_stream(turn);
-    transfer_prepare(turn, &(struct transfer){.destination = signalled_word(turn->op)});
     if (stream)
         turn_expect_signal(turn, stream);
 }
@@ -52,12 +58,14 @@ static void signalled(struct turn *turn)
     struct stream *stream = enqueue_other(turn);
     if (!stream)
         return;
-    struct region word = signalled_word(turn->op);
     struct submission submission;
     submission_begin(&submission, turn, stream, stream->point, 1, false);
     submission.party.quiet = true; /* polling the word is what it is for */
     submission_select(&submission, 0);
-    submission_touch_region(&submission, &word, use_observed(ACCESS_WRITE));
+    for (size_t i = 0; i <= turn->op->transfer_count; i++) {
+        struct region word = signalled_word(turn->op, i);
+        submission_touch_region(&submission, &word, use_observed(ACCESS_WRITE));
+    }
     submission_end(&submission, NULL);
     turn_signal(turn, stream);
 }

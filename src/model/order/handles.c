@@ -40,14 +40,25 @@ static void bury(struct handles *handles, struct order *order, struct handle_ent
     list_append(&handles->buried, &entry->link);
 }
 
+static void drop_oldest_tombstone(struct handles *handles)
+{
+    struct handle_entry *oldest = CONTAINER(handles->buried.first, struct handle_entry, link);
+    list_remove(&handles->buried, &oldest->link);
+    free(map_remove(&handles->entries[oldest->type], oldest->id));
+}
+
 static void drop_old_tombstones(struct handles *handles)
 {
     while (handles->buried.count > limits[LIMIT_DEAD_HANDLES]) {
-        struct handle_entry *oldest = CONTAINER(handles->buried.first, struct handle_entry, link);
         limit_reach(LIMIT_DEAD_HANDLES);
-        list_remove(&handles->buried, &oldest->link);
-        free(map_remove(&handles->entries[oldest->type], oldest->id));
+        drop_oldest_tombstone(handles);
     }
+}
+
+void handles_forget_dead(struct handles *handles)
+{
+    while (handles->buried.count)
+        drop_oldest_tombstone(handles);
 }
 
 void handles_bury(struct handles *handles, struct order *order, struct handle_entry *entry)

@@ -47,3 +47,6 @@ void handles_bury(struct handles *handles, struct order *order, struct handle_en
 /* Buries all that belongs to the context, but for what was made after operation number `newest`. */
 void handles_bury_context(struct handles *handles, struct order *order, handle context,
                           uint64_t newest, struct site site);
+
+/* Drops every tombstone. */
+void handles_forget_dead(struct handles *handles);
