@@ -1,0 +1,3 @@
+from streamsan._command import main
+
+main()
