@@ -148,6 +148,8 @@ remedy() {
     for i in "${!names[@]}"; do
         if [ -n "${debian[i]}" ] && on_path apt-get; then
             continue
+        elif [ -z "${packages[i]}" ]; then
+            step="install ${names[i]}"
         elif ! can_use_conda && on_path apt-get; then
             wanted+=(python3-pip)
             step="make deps GOAL=$goal"

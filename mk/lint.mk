@@ -5,7 +5,9 @@
 # Other .mk files add flags to LINT_CPPFLAGS, and files whose headers are missing to LINT_UNBUILDABLE.
 LINT_FLAGS = $(OWN_CPPFLAGS) $(CPPFLAGS) -isystem $(CUDA_INCLUDE) $(LINT_CPPFLAGS)
 
-lint format: export PATH := $(DEPS)/lint/bin:$(DEPS)/python/bin:$(PATH)
+lint format: export PATH := $(DEPS)/lint/bin:$(DEPS)/node/bin:$(DEPS)/python/bin:$(PATH)
+# conda-forge's tsc finds its files through this.
+lint: export CONDA_PREFIX := $(DEPS)/node
 lint: export MYPY_CACHE_DIR := $(BUILD)/mypy
 
 lint:

@@ -27,7 +27,7 @@ each() {
     local grouping=(-n "$batch")
     [ "$batch" -gt 1 ] || grouping=(-I {})
     xargs -d '\n' -P "$(nproc)" "${grouping[@]}" "$@" <<<"$files" 2>&1 |
-        grep -v -E '^([0-9]+ warnings? generated\.|All checks passed!)$'
+        grep -v -E '^([0-9]+ warnings? generated\.|All checks passed!|Checked [0-9]+ files? .*)$'
     [ "${PIPESTATUS[0]}" -eq 0 ] || status=1
 }
 
@@ -37,9 +37,11 @@ done
 git rev-parse --git-dir >/dev/null || exit 2
 
 sources='\.(c|h|cu|cuh|cpp|hpp)$'
+web='\.(js|css)$'
 if [ "$mode" = format ]; then
     each "$sources" 100 clang-format -i
     each '\.py$' 100 ruff format --quiet
+    each "$web" 100 biome format --write
     exit "$status"
 fi
 
@@ -49,6 +51,10 @@ each '(\.sh|^\.ci/run)$' 100 shellcheck --external-sources
 each '\.py$' 100 ruff check --quiet
 each '\.py$' 100 ruff format --quiet --diff
 each '^python/.*\.py$' 1000 mypy --no-error-summary
+each "$web" 100 biome check --error-on-warnings
+# The page's scripts are joined into one, so their types are checked together.
+each '^src/cli/page/.*\.js$' 1000 tsc --allowJs --checkJs --noEmit --strict --noUnusedLocals \
+    --noUnusedParameters --target es2022
 for file in ${UNBUILDABLE:-}; do
     echo "lint: not compiling $file, whose headers are not installed"
     paths+=(":(exclude)$file")

@@ -7,7 +7,7 @@ on_path() {
 }
 
 is_version() {
-    PATH=$DEPS/lint/bin:$PATH "$1" --version | grep -q -w -F "$2"
+    CONDA_PREFIX=$DEPS/node PATH=$DEPS/lint/bin:$DEPS/node/bin:$PATH "$1" --version | grep -q -w -F "$2"
 }
 
 # Usage: build_source OUTPUT FLAG... <SOURCE
@@ -50,6 +50,10 @@ has_cuda_12_runtime() {
 
 has_sanitizer_api() {
     [ -e "$SANITIZER_HOME/include/sanitizer.h" ] || [ -d "$DEPS/sanitizer/compute-sanitizer" ]
+}
+
+has_chromium() {
+    chromium --version || chromium-browser --version || google-chrome --version
 }
 
 has_libfuzzer() {

@@ -5,7 +5,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <fnmatch.h>
 #include <stdexcept>
 #include <string_view>
 
@@ -47,23 +46,40 @@ bool is_checked_by_cudf(const streamsan_mismatch &mismatch)
                                             name) != std::end(checked_calls);
 }
 
-bool matches_any(const char *path, std::initializer_list<const char *> patterns)
+bool has_prefix(std::string_view text, std::string_view prefix)
 {
-    return std::any_of(patterns.begin(), patterns.end(),
-                       [&](const char *pattern) { return fnmatch(pattern, path, 0) == 0; });
+    return text.substr(0, prefix.size()) == prefix;
 }
 
-bool is_part_of_cudf(const char *path)
+bool is_library(std::string_view path, std::string_view name)
 {
-    return matches_any(path, {"*/libcudf*.so*", "*/librmm*.so*", "*-packages/pylibcudf/*",
-                              "*-packages/cudf*", "*-packages/rmm/*"});
+    return has_prefix(path.substr(path.rfind('/') + 1), name);
+}
+
+// The path from site-packages or dist-packages on, or else all of it. The folders above say
+// nothing: an environment may well lie in a checkout of cuDF.
+std::string_view within_packages(std::string_view path)
+{
+    const size_t found = path.rfind("-packages/");
+    return found == path.npos ? path : path.substr(found);
+}
+
+bool is_in_package(std::string_view path, std::string_view folder)
+{
+    return within_packages(path).find(folder) != path.npos;
+}
+
+bool is_part_of_cudf(std::string_view path)
+{
+    return is_library(path, "libcudf") || is_library(path, "librmm") ||
+           is_in_package(path, "/pylibcudf/") || is_in_package(path, "/pylibrmm/");
 }
 
 // CuPy, Numba, PyTorch, cuda.bindings and the like. Their bindings seldom expect a C++ exception
 // from CUDA, and one that nothing catches aborts the whole test suite.
-bool is_other_python_package(const char *path)
+bool is_other_python_package(std::string_view path)
 {
-    return matches_any(path, {"*-packages/*", "*/cupy/*", "*/cupy_backends/*"}) &&
+    return (is_in_package(path, "-packages/") || is_in_package(path, "/cupy_backends/")) &&
            !is_part_of_cudf(path);
 }
 
@@ -80,7 +96,7 @@ int judge(const streamsan_mismatch *mismatch)
     const char *caller = mismatch->modules[0] ? mismatch->modules[0] : "";
     // KvikIO and nvCOMP spread work over streams of their own. A default stream is never one of
     // those, so it may have come from cuDF.
-    if (mismatch->in_vendor_library || matches_any(caller, {"*/libkvikio*"}))
+    if (mismatch->in_vendor_library || is_library(caller, "libkvikio"))
         return mismatch->on_default_stream ? STREAMSAN_WARNING : STREAMSAN_EXEMPT;
     if (is_other_python_package(caller))
         return is_called_for_cudf(mismatch->modules) ? STREAMSAN_WARNING : STREAMSAN_EXEMPT;

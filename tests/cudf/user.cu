@@ -2,6 +2,9 @@
 //   user checked|unchecked zero|legacy|per-thread|own|cudf    a group of calls, on that stream
 //   user early                                                a launch before cuDF's stream exists
 //   user pools
+//   user through STREAM LIBRARY...      a memset by the last library, which the others call in turn
+#include "relay.h"
+
 #include <cuda.h>
 #include <cuda_runtime.h>
 
@@ -75,6 +78,20 @@ static cudaError_t launch_fill(char value, cudaStream_t stream)
     return cudaGetLastError();
 }
 
+// cuDF checks batches from CUDA 13 on.
+static cudaError_t copy_as_batch(cudaStream_t stream)
+{
+#if CUDART_VERSION >= 13000
+    void *to = device;
+    const void *from = pinned;
+    size_t size = SIZE, first = 0;
+    cudaMemcpyAttributes attributes = {cudaMemcpySrcAccessOrderStream};
+    return cudaMemcpyBatchAsync(&to, &from, &size, 1, &attributes, &first, 1, stream);
+#else
+    return cudaMemcpyAsync(device, pinned, SIZE, cudaMemcpyHostToDevice, stream);
+#endif
+}
+
 static void make_checked_calls(cudaStream_t stream)
 {
     cudaEvent_t event;
@@ -89,6 +106,7 @@ static void make_checked_calls(cudaStream_t stream)
     ATTEMPT(cudaMemcpyAsync, pinned + SIZE, device, SIZE, cudaMemcpyDeviceToHost, stream);
     ATTEMPT(cudaMemcpyAsync, device, device + SIZE, SIZE, cudaMemcpyDeviceToDevice, stream);
     ATTEMPT(cudaMemcpyAsync, device, pinned, SIZE, cudaMemcpyDefault, stream);
+    ATTEMPT(copy_as_batch, stream);
     ATTEMPT(cudaMemcpy2DAsync, device, 32, pinned, 32, 16, 4, cudaMemcpyHostToDevice, stream);
     ATTEMPT(cudaMemcpyToSymbolAsync, symbol, pinned, SIZE, 0, cudaMemcpyHostToDevice, stream);
     ATTEMPT(cudaMemsetAsync, device, 2, SIZE, stream);
@@ -178,6 +196,11 @@ int main(int argc, char **argv)
     }
 
     REQUIRE(argc > 2);
+    if (group == "through") {
+        CHECK(cudaMalloc(&device, SIZE));
+        ATTEMPT(call_libraries, argv + 3, cudaMemsetAsync, device, stream_named(argv[2]));
+        return 0;
+    }
     unsigned flags;
     CHECK(cudaStreamGetFlags(cudf_stream(), &flags)); // the process's first use of CUDA
     REQUIRE(flags == cudaStreamDefault);

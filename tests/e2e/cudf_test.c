@@ -4,7 +4,7 @@
 
 #define MESSAGE "cudf_identify_stream_usage found unexpected stream!"
 
-enum { CHECKED_CALLS = 14, UNCHECKED_CALLS = 5 }; /* that tests/cudf/user.cu attempts */
+enum { CHECKED_CALLS = 15, UNCHECKED_CALLS = 5 }; /* that tests/cudf/user.cu attempts */
 
 static const char *const targets[] = {
     "standin-static/cudf/user", "standin-static/cudf/user-stripped", "standin-shared/cudf/user",
@@ -59,11 +59,13 @@ TEST right_stream_is_silent(const char *target, const char *mode, const char *st
     PASS();
 }
 
+/* Not on the legacy stream, where CUDA refuses a batch. */
 TEST print_mode_prints_and_forwards(const char *target)
 {
     NEED(target);
-    struct run result = run("GTEST_CUDF_STREAM_ERROR_MODE=print LD_PRELOAD=%s %s checked zero",
-                            drop_in("cudf"), user(target));
+    struct run result =
+        run("GTEST_CUDF_STREAM_ERROR_MODE=print LD_PRELOAD=%s %s checked per-thread",
+            drop_in("cudf"), user(target));
     ASSERT_EQ_FMT(CHECKED_CALLS, occurrences(result.out, MESSAGE "\n"), "%d");
     ASSERT_EQ_FMT(CHECKED_CALLS, occurrences(result.out, ": returned 0\n"), "%d");
     ASSERT_CONTAINS(result.out, "the buffer was written");
@@ -80,6 +82,21 @@ TEST calls_that_cudf_never_checked_only_warn(const char *target, const char *mod
     ASSERT_EQ_FMT(UNCHECKED_CALLS, occurrences(result.err, "warning: wrong-stream"), "%d");
     ASSERT_CONTAINS(result.err, " 0 errors");
     CHECK_CALL(cuda_works_afterwards(target, &result));
+    PASS();
+}
+
+enum response { SILENCE, WARNING, THROW };
+
+/* `libraries` are paths for copies of tests/cudf/relay.cpp, the outermost caller first. */
+TEST caller_decides_the_response(const char *libraries, const char *stream, enum response response)
+{
+    struct run result = run("cd %s && for each in %s; do install -D %s $each; done && "
+                            "LD_PRELOAD=%s %s through %s $(realpath %s)",
+                            scratch_folder(), libraries, built("tests/cudf/relay.so"),
+                            drop_in("testing"), user(targets[2]), stream, libraries);
+    ASSERT_CONTAINS(result.out, response == THROW ? ": threw " MESSAGE : ": returned 0");
+    ASSERT_EQ_FMT(response == WARNING, occurrences(result.err, "warning: wrong-stream"), "%d");
+    ASSERT_EQ_FMT(response == THROW, occurrences(result.err, "error: wrong-stream"), "%d");
     PASS();
 }
 
@@ -181,6 +198,18 @@ TEST python_finds_the_stream_as_pylibcudf_does(bool on_gpu)
     PASS();
 }
 
+TEST real_pylibcudf_throws_only_in_its_self_test(void)
+{
+    NEED_GPU();
+    SKIP_UNLESS(have_python_module("pylibcudf") && have_python_module("cupy"),
+                "pylibcudf and CuPy are not installed");
+    struct run result =
+        run("LD_PRELOAD=%s python3 -B tests/cudf/with_pylibcudf.py", drop_in("testing"));
+    ASSERT_CONTAINS(result.out, MESSAGE "\n100000 rows\n");
+    ASSERT_EQ_FMT(1, occurrences(result.err, ": wrong-stream: "), "%d");
+    PASS();
+}
+
 /* The folder of an installed wheel, as Python finds it. */
 static const char *package(const char *name)
 {
@@ -252,6 +281,27 @@ static void run_target_tests(const char *target)
     RUN(pools_hand_out_the_test_stream, target);
 }
 
+static void run_caller_tests(void)
+{
+    static const struct {
+        const char *libraries, *stream;
+        enum response response;
+    } rows[] = {
+        {"site-packages/libcudf/lib64/libcudf.so", "own", THROW},
+        {"site-packages/pylibcudf/column.abi3.so", "zero", THROW},
+        {"build/my_extension.so", "zero", THROW},
+        {"libcudf.so site-packages/libkvikio/libkvikio.so", "own", SILENCE},
+        {"libcudf.so libkvikio.so", "zero", WARNING},
+        {"libcudf.so libnvcomp.so.5", "own", SILENCE},
+        {"libcudf.so libnvcomp.so.5", "zero", WARNING},
+        {"site-packages/cupy_backends/cuda/api/runtime.so", "zero", SILENCE},
+        {"libcudf/pylibcudf/env/site-packages/cupy/cuda/thrust.so", "own", SILENCE},
+        {"site-packages/rmm/pylibrmm/buffer.so site-packages/cuda/runtime.so", "zero", WARNING},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        RUN_TESTp(caller_decides_the_response, rows[i].libraries, rows[i].stream, rows[i].response);
+}
+
 GREATEST_MAIN_DEFS();
 
 int main(int argc, char **argv)
@@ -259,6 +309,7 @@ int main(int argc, char **argv)
     GREATEST_MAIN_BEGIN();
     for (size_t i = 0; i < COUNT_OF(targets); i++)
         run_target_tests(targets[i]);
+    run_caller_tests();
     RUN_TESTp(one_checker_serves_both_preloads, CHECKER, "");
     RUN_TESTp(one_checker_serves_both_preloads, "", CHECKER);
     RUN_TEST(launcher_collects_the_findings);
@@ -275,6 +326,7 @@ int main(int argc, char **argv)
     RUN_TESTp(python_finds_the_stream_as_pylibcudf_does, true);
     RUN_TESTp(real_libcudf_binds_to_the_drop_in, "cudf", "get_default_stream");
     RUN_TESTp(real_libcudf_binds_to_the_drop_in, "testing", "create_.*stream_pool");
+    RUN_TEST(real_pylibcudf_throws_only_in_its_self_test);
     RUN_TEST(pool_fits_the_real_headers);
     GREATEST_MAIN_END();
 }

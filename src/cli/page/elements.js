@@ -123,9 +123,11 @@ function counted(count, one, many = `${one}s`) {
 }
 
 /**
+ * Cuts from the middle, since a place ends in its line number.
  * @param {string} text
  * @param {number} length
  */
 function clipped(text, length) {
-    return text.length > length ? `${text.slice(0, length - 1)}…` : text;
+    const end = 8;
+    return text.length > length ? `${text.slice(0, length - end - 1)}…${text.slice(-end)}` : text;
 }

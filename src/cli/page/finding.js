@@ -26,24 +26,29 @@ function frameWords(frame) {
 /**
  * @param {Backtrace} backtrace
  * @param {number} position
+ * @param {boolean} opensSite
  */
-function frameRow(backtrace, position) {
+function frameRow(backtrace, position, opensSite) {
     const frame = results.frames[backtrace.frames[position]];
     const isSite = position === backtrace.site;
     const words = [html("span.number", {}, `#${position}`), frameWords(frame)];
     const look = `.frame${isSite ? ".site" : frame.owner === "user" ? "" : ".faint"}`;
     const source = sourceOf(frame);
-    return source ? disclosure(look, words, () => source, isSite) : html(`div${look}`, {}, words);
+    return source
+        ? disclosure(look, words, () => source, isSite && opensSite)
+        : html(`div${look}`, {}, words);
 }
 
 /**
  * The frames that the text report shows, and a button for all of them.
  * @param {Backtrace} backtrace
+ * @param {boolean} opensSite whether the site's source shows from the start
  */
-function backtraceOf(backtrace) {
+function backtraceOf(backtrace, opensSite) {
     const { frames, shown } = backtrace;
     /** @param {number[]} positions */
-    const rows = (positions) => positions.map((position) => frameRow(backtrace, position));
+    const rows = (positions) =>
+        positions.map((position) => frameRow(backtrace, position, opensSite));
     const list = html("div.backtrace", {}, rows(shown));
     const click = () => list.replaceChildren(...rows([...frames.keys()]));
     const button = html(
@@ -54,8 +59,11 @@ function backtraceOf(backtrace) {
     return append(list, shown.length < frames.length && button);
 }
 
-/** @param {Operation} operation */
-function operationOf({ role, name, kernel, stream, thread, detail, backtrace }) {
+/**
+ * @param {Operation} operation
+ * @param {number} index
+ */
+function operationOf({ role, name, kernel, stream, thread, detail, backtrace }, index) {
     const where = [stream && `on ${streamWords(stream)}`, thread && `thread ${thread}`];
     const heading = html(
         "h3",
@@ -69,7 +77,7 @@ function operationOf({ role, name, kernel, stream, thread, detail, backtrace }) 
         {},
         heading,
         detail && html("p.detail", {}, detail),
-        backtraceOf(results.backtraces[backtrace]),
+        backtraceOf(results.backtraces[backtrace], index < 2),
     );
 }
 

@@ -39,7 +39,7 @@ function pairAlone({ operations, rule }) {
 }
 
 /**
- * Takes a call's role and site from the finding. A graph's node is shown where it was captured.
+ * Takes a call's role and site from the finding. A graph's node stays where it was captured.
  * @param {Call} call
  * @param {Finding} finding
  * @returns {Call}
@@ -47,6 +47,7 @@ function pairAlone({ operations, rule }) {
 function withRole(call, { operations }) {
     if (call.operation === undefined) return call;
     const operation = operations[call.operation];
+    if (call.in_graph) return { ...call, role: `${operation.role}, in a graph` };
     return { ...call, role: operation.role, site: siteOf(operation) };
 }
 
@@ -125,9 +126,11 @@ function middleOf({ left, right }) {
  * @param {Call} call
  * @param {Box[]} boxes those before it
  * @param {Map<number, Box>} lastByLane
+ * @param {number} submitted where the wait starts
  * @returns {Point[]}
  */
-function awaitedBy({ record, stream, all_streams }, boxes, lastByLane) {
+function awaitedBy({ record, stream, all_streams }, boxes, lastByLane, submitted) {
+    if (stream && !lastByLane.has(stream)) return [{ x: submitted, y: laneMiddle(stream) }];
     if (record !== undefined) return [{ x: middleOf(boxes[record]), y: boxes[record].y }];
     return [...lastByLane]
         .filter(([lane]) => lane !== CPU_LANE && (all_streams || lane === stream))
@@ -146,7 +149,7 @@ function layOut(calls) {
     const lastByLane = new Map();
     let submitted = GAP;
     for (const call of calls) {
-        const awaited = awaitedBy(call, boxes, lastByLane);
+        const awaited = awaitedBy(call, boxes, lastByLane, submitted);
         const ready = Math.max(0, ...awaited.map(({ x }) => x));
         const last = lastByLane.get(call.lane);
         const gap = call.marked || last?.call.marked ? MARKED_GAP : GAP;

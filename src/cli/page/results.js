@@ -41,6 +41,7 @@
  * @property {number} [stream]
  * @property {boolean} [all_streams]
  * @property {boolean} [blocking]
+ * @property {boolean} [in_graph]
  * @property {string} [role] added by the page
  * @property {string} [note] added by the page, to be shown in place of the site
  *

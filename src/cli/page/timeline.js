@@ -35,7 +35,7 @@ function orderArrow(from, to) {
 /** @param {Box} box */
 function drawOrder(box) {
     const { call, right, y, awaited } = box;
-    if (call.blocking)
+    if (call.blocking && !call.marked)
         return orderArrow({ x: right - GAP, y }, { x: right, y: laneMiddle(CPU_LANE) });
     /** @param {Point} from */
     const end = (from) =>
@@ -70,10 +70,10 @@ function drawMissingEdge(first, then, words) {
 function missingEdge({ rule }, marked) {
     if (marked.length < 2 || rule === "freed-twice") return null;
     const [earlier, later] = marked;
-    // Of these two, it is the roles and not the submission that say which has to come first.
-    if (earlier.call.role === "free" || rule === "already-freed")
+    if (rule === "already-freed")
         return drawMissingEdge(later, earlier, "must finish before the free");
-    if (later.call.role === "allocated") return drawMissingEdge(later, earlier, "missing wait");
+    if (earlier.call.in_graph && later.call.in_graph)
+        return drawMissingEdge(earlier, later, "missing edge");
     const words = later.call.lane === CPU_LANE ? "missing synchronize" : "missing wait";
     return drawMissingEdge(earlier, later, words);
 }
@@ -84,17 +84,24 @@ function tooltipOf({ name, site, thread }) {
     return svg("title", {}, lines.filter(Boolean).join("\n"));
 }
 
-/** @param {Box} box */
-function drawEvent(box) {
+/**
+ * @param {Box} box
+ * @param {Box[]} boxes
+ */
+function drawEvent(box, boxes) {
     const { call, y } = box;
     const x = middleOf(box);
     const words = call.unrecorded ? "wait: no record" : call.type;
+    // The label goes on the side that no arrow uses.
+    const waiter = boxes.find(({ call }) => call.record === boxes.indexOf(box));
+    const otherEnd = waiter ?? box.awaited[0];
+    const labelY = otherEnd && otherEnd.y > y ? y - 12 : y + 20;
     return svg(
         "g.call.event",
         {},
         tooltipOf(call),
         svg(call.type === "record" ? "circle.record" : "circle.wait", { cx: x, cy: y, r: 6 }),
-        svg("text.place", { x, y: y + 20, "text-anchor": "middle" }, words),
+        svg("text.place", { x, y: labelY, "text-anchor": "middle" }, words),
     );
 }
 
@@ -158,7 +165,7 @@ function drawTimeline(finding) {
         boxes.map(drawOrder),
         boxes.map(drawSkipped),
         missingEdge(finding, marked),
-        boxes.map((box) => (isEvent(box.call) ? drawEvent(box) : drawBox(box))),
+        boxes.map((box) => (isEvent(box.call) ? drawEvent(box, boxes) : drawBox(box))),
     );
     const scroller = html("div.scroller", { tabindex: 0 }, picture);
     requestAnimationFrame(() => {

@@ -17,7 +17,7 @@ static size_t position_of(size_t index)
 struct choice {
     struct excerpt *excerpt;
     const struct journal *journal;
-    size_t end; /* the last mention's position: later calls had no part in the finding */
+    size_t start, end; /* the positions between which calls are chosen */
 };
 
 static bool has_pair(const struct draft *draft)
@@ -33,8 +33,7 @@ bool is_conflicting(const struct draft *draft, int mention)
 static bool is_call_of(const struct journal_entry *entry, const struct mention *mention)
 {
     const struct site *site = &mention->actor.site;
-    return entry->site.api == site->api && entry->site.thread == site->thread &&
-           (!site->stack || entry->site.stack == site->stack);
+    return entry->site.api == site->api && entry->site.thread == site->thread;
 }
 
 /* A mention has the serial of one of its call's turns, so it is its thread's next entry. */
@@ -60,7 +59,8 @@ static size_t find_mention(const struct journal *journal, const struct mention *
     if (mention->current)
         return 2 * journal_length(journal);
     for (size_t index = journal_length(journal); index--;)
-        if (is_call_of(journal_at(journal, index), mention))
+        if (is_call_of(journal_at(journal, index), mention) &&
+            journal_at(journal, index)->site.stack == mention->actor.site.stack)
             return position_of(index);
     return 0;
 }
@@ -91,6 +91,10 @@ static void add_mention(struct choice *choice, const struct draft *draft, int nu
         entry.kernel = mention->actor.kernel;
         entry.stream = mention->actor.stream;
     }
+    if (mention->actor.node_api)
+        entry.site.api = mention->actor.node_api;
+    if (mention->actor.node_stack)
+        entry.site.stack = mention->actor.node_stack;
     excerpt->calls[excerpt->count++] = (struct excerpt_call){entry, position, number, false, 0};
     excerpt->truncated |= !position && choice->journal->count > JOURNAL_CAPACITY;
     choice->end = position > choice->end ? position : choice->end;
@@ -105,7 +109,8 @@ static void add_nearest(struct choice *choice, const struct excerpt_call *origin
     struct excerpt *excerpt = choice->excerpt;
     size_t index = direction == BACK ? origin->position / 2 - 1 : (origin->position + 1) / 2;
     /* Going back, the index wraps round from 0 and so ends the loop. */
-    for (; count && index < choice->end / 2; index += (size_t)direction) {
+    for (; count && index < choice->end / 2 && index >= choice->start / 2;
+         index += (size_t)direction) {
         const struct journal_entry *entry = journal_at(choice->journal, index);
         if (!passes(entry, &origin->entry))
             continue;
@@ -149,11 +154,29 @@ static bool is_awaited_record(const struct journal_entry *entry, const struct jo
 static void add_surroundings(struct choice *choice, const struct excerpt_call *call)
 {
     add_nearest(choice, call, BACK, NEIGHBOURS, is_neighbour);
-    add_nearest(choice, call, FORWARD, NEIGHBOURS, is_neighbour);
+    add_nearest(choice, call, FORWARD, call->position ? NEIGHBOURS : 0, is_neighbour);
+    /* How far its stream had got when the other operation came. */
+    add_nearest(choice, &(struct excerpt_call){.entry = call->entry, .position = choice->end}, BACK,
+                1, is_neighbour);
     add_nearest(choice, call, BACK, 1, is_wait_there);
     add_nearest(choice, call, FORWARD, 1, is_record_there);
     add_nearest(choice, call, BACK, call->position == choice->end ? HOST_WAITS : 1,
                 is_any_host_wait);
+}
+
+/* All that came before a wait for the whole device is done, and would only distract. */
+static size_t last_device_sync(const struct excerpt *excerpt, const struct journal *journal,
+                               const struct draft *draft)
+{
+    size_t index = journal_length(journal);
+    for (size_t i = 0; i < excerpt->count; i++)
+        if (is_conflicting(draft, excerpt->calls[i].mention) &&
+            excerpt->calls[i].position / 2 < index)
+            index = excerpt->calls[i].position / 2;
+    while (index--)
+        if (journal_at(journal, index)->type == JOURNAL_DEVICE_SYNC)
+            return position_of(index);
+    return 0;
 }
 
 /* A draft mentions the later of two operations first. */
@@ -182,16 +205,18 @@ static void count_skipped(struct excerpt *excerpt, const struct journal *journal
 void excerpt_take(struct excerpt *excerpt, const struct journal *journal, const struct draft *draft)
 {
     *excerpt = (struct excerpt){0};
-    struct choice choice = {excerpt, journal, 0};
+    struct choice choice = {.excerpt = excerpt, .journal = journal};
     struct excerpt_call *calls = excerpt->calls;
     for (int mention = 0; mention < (int)draft->mention_count; mention++)
         add_mention(&choice, draft, mention);
     /* A change that is noticed at exit may have been made after any call. */
     if (!has_pair(draft) && !draft->last_only_noticed)
         choice.end = 2 * journal_length(journal);
+    choice.start = last_device_sync(excerpt, journal, draft);
     for (size_t i = 0, mentions = excerpt->count; i < mentions; i++)
         if (is_conflicting(draft, calls[i].mention))
             add_surroundings(&choice, &calls[i]);
+    choice.start = 0; /* a wait for a stale record is a common mistake */
     for (size_t i = 0, chosen = excerpt->count; i < chosen; i++)
         if (waits_for_event(&calls[i].entry) && calls[i].entry.event)
             add_nearest(&choice, &calls[i], BACK, 1, is_awaited_record);

@@ -119,6 +119,8 @@ static void write_call(struct text *out, const struct excerpt *excerpt, const st
     write_awaited(out, excerpt, lanes, call);
     if (call->mention != NO_MENTION)
         text_printf(out, ",\"operation\":%d", call->mention);
+    if (call->mention != NO_MENTION && draft->mentions[call->mention].actor.node_api)
+        text_puts(out, ",\"in_graph\":true");
     if (call->skipped)
         text_printf(out, ",\"skipped\":%zu", call->skipped);
     text_printf(out, "%s%s}", is_conflicting(draft, call->mention) ? ",\"marked\":true" : "",
