@@ -3,6 +3,7 @@
 #include "interpose/intrusive/fixed_stream_zero.h"
 #include "src/output/log.h"
 #include "src/output/note.h"
+#include "src/policy/policy.h"
 #include "src/support/escape.h"
 
 /* What a process has done that bears on whether the move is faithful to a rebuild. */
@@ -76,6 +77,10 @@ const struct row *default_stream_twin(const struct call *call, const struct call
         watch_for_mix(NAMED_OLD_STREAM);
         return row;
     }
+    /* NVIDIA's libraries stay, so it is the move itself that makes modules disagree about stream 0.
+     * A race that comes of it is still found. */
+    if (checker.options.comparing && policy.compares_modules)
+        policy.compares_modules = false;
     watch_for_mix(MOVED_A_CALL);
     return row_twin(row);
 }

@@ -9,4 +9,4 @@ _Noreturn void command_compare(char *const *words);
 _Noreturn void command_ctest_setup(char *const *words);
 _Noreturn void command_ctest_test(char *const *words);
 _Noreturn void command_ctest_run(char *const *words);
-_Noreturn void command_ctest_choose(char *const *words);
+_Noreturn void command_ctest_discovered(char *const *words);

@@ -10,7 +10,7 @@ static const struct {
 } subcommands[] = {
     {"compare", command_compare},         {"report", command_report},
     {"ctest-setup", command_ctest_setup}, {"ctest-test", command_ctest_test},
-    {"ctest-run", command_ctest_run},     {"ctest-choose", command_ctest_choose},
+    {"ctest-run", command_ctest_run},     {"ctest-discovered", command_ctest_discovered},
 };
 
 int main(int argc, char **argv)

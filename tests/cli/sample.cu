@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <cuda_runtime.h>
+#include <dlfcn.h>
 #include <thread>
 #include <unistd.h>
 
@@ -121,6 +122,9 @@ static const struct {
     {"legacy", name_the_legacy_stream},
     {"hand-over", hand_over_between_threads},
     {"by-handle", wait_by_handle},
+    {"plugin", [] { reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "plugin_run"))(); }},
+    {"nap", [] { usleep(300 * 1000); }},
+    {"ready", [] { std::fclose(std::fopen("ready", "w")); }},
     {"print", [] { std::puts("sample passed"); }},
     {"fail", [] { std::exit(3); }},
     {"_exit", [] { _exit(0); }},

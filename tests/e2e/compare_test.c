@@ -268,6 +268,15 @@ TEST a_handle_chosen_at_compile_time_excuses_what_it_may_cause(void)
     PASS();
 }
 
+TEST a_library_of_nvidias_stays_and_is_no_difference(void)
+{
+    struct run result = compare("", format("env LD_PRELOAD=%s %s clean plugin clean",
+                                           built("cuda/standin-static/cli/libnvcomp.so"), SAMPLE));
+    ASSERT(result.status == 0 && agrees(&result));
+    ASSERT_EQ(2, number_at(result.json, "comparison.per_thread.summary.legacy_calls"));
+    PASS();
+}
+
 SUITE(comparisons)
 {
     for (enum form form = 0; form <= TWO_GPU_BUILDS; form++) {
@@ -293,6 +302,7 @@ SUITE(comparisons)
               "torch.cuda.Stream");
     RUN_TEST(a_pool_from_a_header_is_known_in_a_stripped_program);
     RUN_TEST(a_handle_chosen_at_compile_time_excuses_what_it_may_cause);
+    RUN_TEST(a_library_of_nvidias_stays_and_is_no_difference);
     RUN_TEST(nothing_compared_is_no_agreement);
 }
 

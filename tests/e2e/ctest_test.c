@@ -252,7 +252,7 @@ SUITE(wrapper)
     RUN_TEST(a_preset_is_followed_or_refused);
     RUN_TEST1(compares_each_test, false);
     RUN_TEST1(compares_each_test, true);
-    RUN_TESTp(bad_usage_runs_no_test, "-j4", "", "go after --");
+    RUN_TESTp(bad_usage_runs_no_test, "-j4", "", "'--j4' (ctest's own arguments go after --)");
     RUN_TESTp(bad_usage_runs_no_test, "build", "", "unexpected 'build'");
     RUN_TESTp(bad_usage_runs_no_test, "--test-dir /", "", "is not a build tree");
     RUN_TESTp(bad_usage_runs_no_test, "--repeat 3", "", "needs --compare");

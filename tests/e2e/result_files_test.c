@@ -90,6 +90,20 @@ TEST every_sarif_result_names_a_file(const char *frames)
     PASS();
 }
 
+TEST generated_code_has_a_place_in_sarif(void)
+{
+    const char *log = scratch_file(
+        "log.jsonl", "{\"type\":\"finding\",\"kind\":\"race\",\"message\":\"m\",\"operations\":["
+                     "{\"frames\":[{\"file\":\"a.cu\"}]},{\"frames\":[{\"offset\":\"0x10\"}]}]}\n");
+    const char *path = new_path("results.sarif");
+    run("%s report --sarif=%s %s", LAUNCHER, path, log);
+    const json_t *sarif = member(read_json(path), "runs.0");
+    ASSERT(member(sarif, "results.0.relatedLocations.0.physicalLocation.artifactLocation.uri"));
+    /* The log lacks its first line. */
+    ASSERT(json_is_false(member(sarif, "invocations.0.executionSuccessful")));
+    PASS();
+}
+
 TEST names_from_the_program_stay_text(void)
 {
     const char *out = scratch_folder();
@@ -169,6 +183,7 @@ SUITE(result_files)
     RUN_TEST(sarif_points_into_the_repository);
     RUN_TEST1(every_sarif_result_names_a_file, "");
     RUN_TEST1(every_sarif_result_names_a_file, "{\"offset\":\"0x10\"}");
+    RUN_TEST(generated_code_has_a_place_in_sarif);
     RUN_TEST(names_from_the_program_stay_text);
     RUN_TEST(generated_suppressions_silence_the_run);
     RUN_TEST(no_generated_rule_is_shadowed_by_an_earlier_one);
