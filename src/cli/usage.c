@@ -39,8 +39,8 @@ static const char environment_meaning[] =
 
 static const char status_meaning[] =
     "A command's own failure status or signal is kept. Otherwise: 66 (--error-exitcode) if "
-    "findings fail the run or the modes of a comparison differ, 2 for bad usage or for logs or "
-    "results that cannot be read or written, and else 0.";
+    "findings fail the run or the modes of a comparison differ; 2 for bad usage, or if the "
+    "checker cannot vouch for the run, as when a log was lost; and else 0.";
 
 static const struct {
     const char *name, *meaning;
