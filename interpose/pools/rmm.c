@@ -92,7 +92,7 @@ static void buffer_allocated(_Atomic enum layout *known, const struct device_buf
     if (layout != *known)
         *known = layout = *known == LAYOUT_UNDECIDED ? layout : LAYOUT_UNKNOWN;
     if (layout == LAYOUT_UNKNOWN)
-        note_once(&said_unknown, rmm_unknown_note);
+        note_once(&said_unknown, RMM_UNKNOWN_NOTE);
     else if (buffer->data != told_by_arena &&
              tell_of_buffer(OP_ALLOC, "rmm::device_buffer", buffer, layout))
         note_once(&said_unseen,

@@ -21,6 +21,6 @@
 #define RMM_ARENA_ALLOCATE(space) RMM_ARENA(space) "8allocateEN4cuda3__410stream_refEmm"
 #define RMM_ARENA_DEALLOCATE(space) RMM_ARENA(space) "10deallocateEN4cuda3__410stream_refEPvmm"
 
-static const char rmm_unknown_note[] =
-    "this release of RMM is unknown, so the blocks of its pools are not told apart. With "
-    "cuda_async_memory_resource every buffer is checked";
+#define RMM_UNKNOWN_NOTE                                                                           \
+    "this release of RMM is unknown, so the blocks of its pools are not told apart. With "         \
+    "cuda_async_memory_resource every buffer is checked"

@@ -1,6 +1,7 @@
 /* Memory that comes and goes: allocations, registrations and mappings. */
 #include "interpose/driver/backend.h"
 #include "interpose/driver/driver.h"
+#include "interpose/pools/survey.h"
 #include "interpose/translate/translate.h"
 #include "src/support/map.h"
 
@@ -9,6 +10,8 @@ static void allocated(struct driver_call *state, enum memory_kind kind)
     state->op.address = call_output(state);
     state->op.size = ARG(&state->call, size);
     state->op.memory = kind;
+    if (state->op.allocator != ALLOCATOR_POOL)
+        pools_survey();
 }
 
 static void on_device(struct driver_call *state)
@@ -77,6 +80,7 @@ static void mapping(struct driver_call *state)
 static void mapped(struct driver_call *state)
 {
     CUmemAllocationProp properties;
+    pools_survey();
     if (DRIVER_ASK(backing_properties, &properties, ARG(&state->call, backing)) == CUDA_SUCCESS &&
         properties.location.type != CU_MEM_LOCATION_TYPE_DEVICE)
         state->op.memory = MEMORY_PINNED;

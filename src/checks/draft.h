@@ -21,7 +21,7 @@ struct finding finding_outline(enum kind kind, struct certainty certainty, const
                                struct mention *mentions, size_t count,
                                struct finding_operation *operations);
 
-enum { DRAFT_MENTIONS = 4 };
+enum { DRAFT_MENTIONS = 5 };
 
 struct account;
 
@@ -40,6 +40,7 @@ struct draft {
     size_t allocation_mention; /* 0 if there is none */
     size_t offset, size;
     enum memory_kind memory;
+    enum pool pool;
 
     /* Its last mention is merely the call that noticed, and tells no two findings apart. */
     bool last_only_noticed;

@@ -1,5 +1,6 @@
 #include "src/checks/race.h"
 
+#include "src/checks/pool_hints.h"
 #include "src/checks/wording.h"
 
 enum variant { ACROSS_STREAMS, AFTER_EMPTY_EVENT, WITHIN_GRAPH, WITHIN_BATCH };
@@ -46,6 +47,8 @@ static void word_race(const struct draft *draft, struct account *account)
                         "stream wait for it.");
     } else {
         word_cause(hint, draft);
+        if (pool_hint_race(draft, hint))
+            return;
         word_missing_edge(hint, account, 1, 0);
         text_puts(hint, ", or put both on one stream.");
     }
@@ -69,6 +72,7 @@ void race_draft(struct outbox *outbox, const struct conflict *conflict, struct c
         .rule = "unordered",
         .word = word_race,
         .staged = earlier->staged,
+        .pool = conflict_pool(conflict),
     };
     draft_mention_party(&draft, outbox, heading(later->use, false), later);
     draft_mention_party(&draft, outbox, heading(earlier->use, true), earlier);

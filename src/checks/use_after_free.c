@@ -1,5 +1,6 @@
 #include "src/checks/use_after_free.h"
 
+#include "src/checks/pool_hints.h"
 #include "src/checks/wording.h"
 
 static const char graph_hint[] = "Add an edge between the two nodes; in a capture, record an event "
@@ -12,6 +13,8 @@ static void word_unfinished_use(const struct draft *draft, struct account *accou
     word_actor(&account->message, account, 1);
     text_puts(&account->message, " may still be using");
     word_caveats(&account->message, draft);
+    if (!draft->variant && pool_hint_freed_in_use(draft, &account->hint))
+        return;
     if (draft->variant) {
         text_puts(&account->hint, graph_hint);
     } else if (draft->mentions[0].actor.stream.number) {
@@ -35,6 +38,8 @@ static void word_early_use(const struct draft *draft, struct account *account)
         text_puts(&account->hint, graph_hint);
         return;
     }
+    if (pool_hint_early_use(draft, &account->hint))
+        return;
     text_puts(&account->hint, "Stream-ordered memory exists from its place in its stream on. ");
     word_missing_edge(&account->hint, account, 1, 0);
     text_puts(&account->hint, ".");
@@ -50,7 +55,7 @@ void use_after_free_draft(struct outbox *outbox, const struct conflict *conflict
         .certainty = certainty,
         .rule = early ? "before-allocation" : "freed-in-use",
         .word = early ? word_early_use : word_unfinished_use,
-
+        .pool = conflict_pool(conflict),
         .variant = conflict_is_within_call(conflict),
     };
     /* The nodes of one graph come in either order. */
@@ -67,14 +72,14 @@ void use_after_free_draft(struct outbox *outbox, const struct conflict *conflict
 
 static void word_reuse(const struct draft *draft, struct account *account)
 {
-    struct text *message = &account->message, *hint = &account->hint;
-    word_missing_edge(hint, account, 1, 0);
+    struct text *message = &account->message;
     word_actor(message, account, 0);
     text_printf(message, " %s a recycled block of %s that ", use_verb(draft->uses[0]),
                 memory_words(draft->memory));
     word_actor(message, account, 1);
     text_puts(message, " may still be using");
     word_caveats(message, draft);
+    pool_hint_reuse(draft, &account->hint);
 }
 
 void use_after_free_draft_reuse(struct outbox *outbox, const struct conflict *conflict,
@@ -84,12 +89,15 @@ void use_after_free_draft_reuse(struct outbox *outbox, const struct conflict *co
     struct draft draft = {.kind = KIND_USE_AFTER_FREE,
                           .certainty = certainty,
                           .rule = "recycled-in-use",
-                          .word = word_reuse};
-    struct actor freer = milestone_actor(&old->freed);
-    draft_mention_party(&draft, outbox, "use by the new owner", &conflict->later);
+                          .word = word_reuse,
+                          .pool = old->pool};
+    struct actor freer = milestone_actor(&old->freed),
+                 maker = milestone_actor(&conflict->allocation->made);
+    draft_mention_party(&draft, outbox, "new owner's use", &conflict->later);
     draft_mention_party(&draft, outbox, "unfinished use", &conflict->earlier);
+    draft_mention_allocation(&draft, old, conflict->address);
     draft_mention(&draft, "freed", &freer, false);
-    draft_mention_allocation(&draft, conflict->allocation, conflict->address);
+    draft_mention(&draft, "reallocated", &maker, false);
     outbox_add(outbox, &draft);
 }
 
@@ -101,6 +109,8 @@ static void word_late_use(const struct draft *draft, struct account *account)
     if (draft->variant == LATE_USE_REPLACED)
         text_puts(&account->message, ". Another allocation has that address now");
     word_caveats(&account->message, draft);
+    if (pool_hint_late_use(draft, &account->hint))
+        return;
     if (draft->mentions[0].actor.node_api)
         text_puts(&account->hint, "A graph keeps the addresses that it was made with. Keep the "
                                   "memory for as long as the graph is launched, or update or "
@@ -120,6 +130,7 @@ void use_after_free_draft_late(struct outbox *outbox, const struct conflict *con
         .certainty = certainty,
         .rule = conflict->later.use.mode == ACCESS_FREE ? "freed-twice" : "already-freed",
         .word = word_late_use,
+        .pool = conflict_pool(conflict),
         .variant = (int)how,
         .unless_mapped = how == LATE_USE_IF_UNMAPPED ? conflict->address : 0,
     };
