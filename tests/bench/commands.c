@@ -10,6 +10,7 @@ const char *variant_name(enum variant variant)
     static const char *const names[VARIANT_COUNT] = {
         [BARE] = "bare",
         [CHECKED] = "streamsan",
+        [DEFAULT_CHECKS] = "streamsan, default checks",
         [CALLBACK] = "runtime callback, as cuDF's",
         [BLOCKING] = "CUDA_LAUNCH_BLOCKING=1",
         [MEMCHECK] = "compute-sanitizer memcheck",
@@ -94,6 +95,8 @@ static const char *prefix_of(const struct row *row, enum variant variant)
     switch (variant) {
     case CHECKED:
         return checker_prefix(row);
+    case DEFAULT_CHECKS:
+        return format("'%s' --quiet --require-cuda --fail-on=never --", LAUNCHER);
     case CALLBACK:
         return format("LD_PRELOAD='%s'", callback_checker());
     case BLOCKING:

@@ -4,7 +4,16 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum variant { BARE, CHECKED, CALLBACK, BLOCKING, MEMCHECK, TORCH_SANITIZER, VARIANT_COUNT };
+enum variant {
+    BARE,
+    CHECKED,
+    DEFAULT_CHECKS,
+    CALLBACK,
+    BLOCKING,
+    MEMCHECK,
+    TORCH_SANITIZER,
+    VARIANT_COUNT
+};
 #define PEER(variant) (1U << (variant))
 
 enum subject {
@@ -18,6 +27,7 @@ enum subject {
 enum target {
     ADDED_NS,      /* the checked time less the bare time is at most `limit` */
     RATIO,         /* the checked time over the bare time is at most `limit` */
+    OVER_DEFAULT,  /* the checked time over that with no options is at most `limit` */
     BEAT_MEMCHECK, /* the checked time is at most memcheck's */
     FLAT,          /* neither time per step nor memory grows with the number of steps */
 };

@@ -12,7 +12,7 @@
 #define TORCHRUN "-m torch.distributed.run --standalone --local-addr=127.0.0.1 --nproc-per-node=1"
 #define ONLY_CREATED_STREAMS "--expect=non-default"
 
-enum { MOST_RACES = 4, ERROR_EXIT_STATUS = 66 };
+enum { MOST_RACES = 4, MOST_TOUCHES = 4, ERROR_EXIT_STATUS = 66 };
 
 struct workload {
     const char *name;
@@ -22,6 +22,9 @@ struct workload {
     bool has_wrong_stream;
     bool is_ordered_by_polling; /* each kind of flag may then give warnings of its own */
     const char *races[MOST_RACES];
+    struct {
+        const char *fault, *kind;
+    } touches[MOST_TOUCHES]; /* of the CPU's, which only --guard finds at their line */
 };
 
 /* The slowest come first. */
@@ -45,6 +48,11 @@ static const struct workload workloads[] = {
     {"torch_offload", "torch_offload.py", .module = "torch"},
     {"torch_side_streams", "torch_side_streams.py", "torch",
      .races = {"no-wait-stream", "no-record-stream"}},
+    {"torch_pinned_memory", "torch_pinned_memory.py", "torch",
+     .touches = {{"early-numpy", "host-access"},
+                 {"early-save", "host-access"},
+                 {"early-readinto", "host-buffer"},
+                 {"early-threads", "host-access"}}},
     {"jax_transfers", "jax_transfers.py", .module = "jax"},
     {"cupy", "cupy_streams.py", "cupy", .has_wrong_stream = true},
     {"cusolver", "cusolver.c", .has_wrong_stream = true},
@@ -60,6 +68,7 @@ struct trial {
     const struct workload *workload;
     const char *missing; /* why it cannot run here, or NULL */
     const char *bare, *checked, *exact;
+    const char *guarded, *touches[MOST_TOUCHES];
     const char *right_stream, *wrong_stream;
     const char *races[MOST_RACES], *exact_races[MOST_RACES];
 };
@@ -127,6 +136,10 @@ static void queue_runs(struct trial *trial)
     const struct workload *workload = trial->workload;
     trial->bare = batch_add(under_cupti(command_of(workload)));
     trial->checked = batch_add(under_cupti(under_checker(workload, "", "")));
+    trial->guarded = batch_add(under_checker(workload, "--guard", ""));
+    for (size_t i = 0; i < MOST_TOUCHES && workload->touches[i].fault; i++)
+        trial->touches[i] =
+            batch_add(under_checker(workload, "--guard", workload->touches[i].fault));
     if (workload->has_wrong_stream) {
         trial->right_stream = batch_add(under_checker(workload, ONLY_CREATED_STREAMS, ""));
         trial->wrong_stream =
@@ -257,6 +270,23 @@ TEST exact_makes_planted_race_an_error(const struct trial *trial, size_t race)
     return reports_planted_lines(trial, trial->exact_races[race], fault, "race", true);
 }
 
+TEST guards_add_no_finding(const struct trial *trial)
+{
+    SKIP_UNLESS(!trial->missing, trial->missing);
+    struct run result = batch_result(trial->guarded);
+    ASSERT_LACKS(result.err, "--guard is off");
+    ASSERT_EQ_FMT(0, count_findings(&result, "host-access", NULL), "%d");
+    return is_harmless(trial, trial->guarded);
+}
+
+TEST guards_catch_planted_touch(const struct trial *trial, size_t touch)
+{
+    SKIP_UNLESS(!trial->missing, trial->missing);
+    return reports_planted_lines(trial, trial->touches[touch],
+                                 trial->workload->touches[touch].fault,
+                                 trial->workload->touches[touch].kind, true);
+}
+
 static json_t *counts_of(int launches, int polls)
 {
     return keep(json_pack("{sisi}", "cuLaunchKernel", launches, "cuEventQuery", polls));
@@ -282,6 +312,9 @@ static void judge(const struct trial *trial)
     const struct workload *workload = trial->workload;
     RUN_FOR(workload->name, runs_unchanged_with_no_error, trial);
     RUN_FOR(workload->name, call_counts_equal_cuptis, trial);
+    RUN_FOR(workload->name, guards_add_no_finding, trial);
+    for (size_t i = 0; i < MOST_TOUCHES && workload->touches[i].fault; i++)
+        RUN_FOR(workload->touches[i].fault, guards_catch_planted_touch, trial, i);
     if (workload->has_wrong_stream) {
         RUN_FOR(workload->name, created_streams_pass_a_strict_policy, trial);
         RUN_FOR(workload->name, planted_wrong_stream_is_found, trial);
