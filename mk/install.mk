@@ -25,7 +25,7 @@ dist-stage: dist-deps
 	rm -rf $(DIST_STAGE)
 	+$(SUBMAKE) install BUILD=$(BUILD)/dist/build DESTDIR= PREFIX=$(DIST_STAGE) \
 	    CC=$(DIST_TOOLS)/bin/gcc CXX=$(DIST_TOOLS)/bin/g++ AR=$(DIST_TOOLS)/bin/ar \
-	    DEPS_LIBRARIES=$(DIST_TOOLS) LDFLAGS=-Wl,--build-id \
+	    DEPS_LIBRARIES=$(DIST_TOOLS) SANITIZER_FALLBACK= LDFLAGS=-Wl,--build-id \
 	    CFLAGS='$(CFLAGS) -ffile-prefix-map=$(CURDIR)=.'
 	mk/seal-dist.sh $(DIST_TOOLS) $(DIST_STAGE)
 

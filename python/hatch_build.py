@@ -32,6 +32,7 @@ class CheckerHook(BuildHookInterface):  # type: ignore[type-arg]
             "DESTDIR=",
             f"PREFIX={self.scratch.name}",
             f"SANITIZER_HOME={sanitizer_api.locate_file('nvidia/cu13/compute-sanitizer')}",
+            "SANITIZER_FALLBACK=",
         )
         return self.scratch.name
 

@@ -7,6 +7,11 @@
 #include "src/output/counters.h"
 
 /* Gives the engine `copy` in an operation of `type`, and frees it. */
+static void shapes_graph(struct driver_call *state)
+{
+    state->op.flags |= OP_SHAPES_GRAPH;
+}
+
 static void submit(const struct driver_call *state, enum op_type type, handle graph,
                    struct graph_copy *copy)
 {
@@ -144,13 +149,18 @@ static void switching_node(struct driver_call *state)
         state->op.flags |= OP_DISABLED;
 }
 
-const struct translator as_instantiate = {.type = OP_OTHER, .follow = instantiated};
-const struct translator as_graph_update = {.type = OP_OTHER, .follow = updated};
-const struct translator as_set_any_node = {.type = OP_OTHER, .follow = any_node_set};
-const struct translator as_set_kernel_node = {.type = OP_OTHER, .follow = kernel_node_set};
+const struct translator as_instantiate = {
+    .type = OP_OTHER, .before = shapes_graph, .follow = instantiated};
+const struct translator as_graph_update = {
+    .type = OP_OTHER, .before = shapes_graph, .follow = updated};
+const struct translator as_set_any_node = {
+    .type = OP_OTHER, .before = shapes_graph, .follow = any_node_set};
+const struct translator as_set_kernel_node = {
+    .type = OP_OTHER, .before = shapes_graph, .follow = kernel_node_set};
 const struct translator as_set_copy_node = {.type = OP_OTHER, .follow = copy_node_set};
 const struct translator as_set_memset_node = {.type = OP_OTHER, .follow = memset_node_set};
-const struct translator as_set_child_node = {.type = OP_OTHER, .follow = child_node_set};
+const struct translator as_set_child_node = {
+    .type = OP_OTHER, .before = shapes_graph, .follow = child_node_set};
 const struct translator as_set_record_node = {.type = OP_OTHER, .follow = record_node_set};
 const struct translator as_set_wait_node = {.type = OP_OTHER, .follow = wait_node_set};
 const struct translator as_enable_node = {.type = OP_GRAPH_ENABLE_NODE, .before = switching_node};

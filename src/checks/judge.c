@@ -12,6 +12,8 @@ static bool deserves_finding(const struct conflict *conflict, struct certainty *
     const struct party *earlier = &conflict->earlier, *later = &conflict->later;
     if (verdict != VERDICT_UNDECIDED)
         return verdict != VERDICT_NOTHING;
+    if (earlier->use.basis || later->use.basis)
+        return false; /* too weak even to record the pair for */
     if (use_is_lifetime(later->use))
         undecided_add(KIND_USE_AFTER_FREE, &earlier->actor, &later->actor);
     else

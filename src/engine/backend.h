@@ -12,6 +12,8 @@ struct memory_info {
     int device;       /* the ordinal of the device that holds it */
 };
 
+enum { TOUCHED_BLOCK = 64 };
+
 /* Bytes that a kernel really touched: bit i of `mask` is address + i, and the same again for each
  * of `repeats` 64-byte blocks in a row. `address` is a multiple of 64. */
 struct touched {
@@ -47,7 +49,7 @@ struct backend {
     /* --blame, else NULL: the last tick that `lane` is known to have finished, or 0. */
     uint32_t (*progress)(uint32_t lane);
 
-    /* --exact, else NULL. Call it once the launch is known complete, and at exit. On
+    /* NULL unless launches can be recorded. On
      * RECORDING_COMPLETE the caller frees `*touched`, which is sorted by address. Any answer but
      * RECORDING_PENDING ends the recording. It neither calls the driver nor reports. */
     enum recording_status (*take_recording)(uint64_t recording, struct touched **touched,

@@ -167,6 +167,8 @@ static __attribute__((noinline)) void turn_before(struct operation *op,
     struct carried *carried = (struct carried *)op->scratch;
     if (op->type == OP_KERNEL && must_describe_early())
         describe(op, carried);
+    if (op->type == OP_KERNEL && engine_learns())
+        op->site.stack = stack_capture();
     struct turn turn;
     turn_begin(&turn, op);
     note_thread(turn.model, op->site.thread);
@@ -239,7 +241,8 @@ void engine_after(struct operation *op)
     if (!handler->succeeded || (UNLIKELY(is_stopped()) && !holds_clocks(carried)))
         return;
     if (op->type == OP_KERNEL) {
-        op->site.stack = stack_capture();
+        if (LIKELY(!op->site.stack))
+            op->site.stack = stack_capture();
         describe(op, carried);
     }
     struct turn turn;
@@ -254,6 +257,11 @@ void engine_after(struct operation *op)
     if (UNLIKELY(engine.keeps_journal))
         timeline_note_call(&turn);
     end_call(&turn);
+}
+
+bool engine_is_capturing(void)
+{
+    return captures_are_open(&engine.model->captures);
 }
 
 void engine_finish(void)

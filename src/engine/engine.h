@@ -25,6 +25,9 @@ void engine_host_call_end(struct host_call *call);
  * operations otherwise, such as cuCtxGetCurrent, are sent then. */
 bool engine_in_host_call(void);
 
+/* Whether any stream is being captured. */
+bool engine_is_capturing(void);
+
 /* At exit, before the summary: reports what was held back. The engine stays usable. */
 void engine_finish(void);
 

@@ -1,11 +1,10 @@
 #include "src/engine/episodes.h"
 
 #include "src/checks/judge.h"
+#include "src/engine/recording/arrivals.h"
 #include "src/model/memory/blocks.h"
 
 #include <stdlib.h>
-
-enum { BLOCK_BYTES = 64 };
 
 /* Two episodes that nothing orders. */
 struct pairing {
@@ -74,6 +73,18 @@ static void visit_peers(struct turn *turn, struct episode *episode,
             visit(turn, episode, later);
 }
 
+/* The same for the newest episode, which has no recording. */
+static void visit_recorded_peers(struct turn *turn, struct episode *newest,
+                                 void (*visit)(struct turn *, struct episode *, struct episode *))
+{
+    for (const struct link *link = turn->model->history.recorded.last;
+         link && newest->horizon_count; link = link->previous) {
+        struct episode *earlier = CONTAINER(link, struct episode, recorded_link);
+        if (is_comparable(earlier, newest))
+            visit(turn, earlier, newest);
+    }
+}
+
 static void compare_with_others(struct turn *turn, struct episode *episode)
 {
     visit_peers(turn, episode, find_polling);
@@ -97,19 +108,20 @@ void episodes_add(struct submission *submission, struct graph *graph)
     episode->first = submission->finished ? 0 : submission->first;
     episode->last = submission->finished ? 0 : submission->point.own;
     episode->ignored = turn_is_ignored(turn);
-    episode->recording = recording;
-    episode->recorded = recording;
     const struct site *empty_event = submission_empty_event(submission, oldest_serial);
     if (empty_event)
         episode->empty_event = *empty_event;
     if (recording)
-        list_append(&history->pending, &episode->pending_link);
+        history_await(history, episode, recording, submission->snapshots);
+    submission->snapshots = NULL;
     if (recording && graph) {
         episode->graph = graph;
         graph->references++;
     }
-    if (!recording)
-        compare_with_others(turn, episode);
+    if (!recording) {
+        visit_recorded_peers(turn, episode, find_polling);
+        visit_recorded_peers(turn, episode, compare_pair);
+    }
 }
 
 void episodes_open_free(struct turn *turn)
@@ -193,16 +205,6 @@ static void check_forgotten(struct turn *turn, const struct episode *episode,
     }
 }
 
-static uint32_t member_of(const struct episode *episode, handle node_id)
-{
-    const struct graph *graph = episode->graph;
-    if (!graph)
-        return 0;
-    const struct node *node = map_get(&graph->by_id, node_id);
-    bool known = node && episode->footprint.parties[node - graph->nodes].recorded;
-    return (uint32_t)(known ? (size_t)(node - graph->nodes) : graph->node_count);
-}
-
 /* Whether nothing was, or will be, unordered with the launch or within it. */
 static bool ran_alone(const struct model *model, const struct episode *episode)
 {
@@ -211,34 +213,37 @@ static bool ran_alone(const struct model *model, const struct episode *episode)
            !(episode->graph && topology_forks(&episode->graph->topology));
 }
 
-static void add_touched(struct model *model, struct episode *episode, const struct touched *touched,
-                        size_t count)
+struct replacement {
+    struct model *model;
+    struct episode *episode;
+    bool alone;
+    struct allocation *holder; /* of the last access */
+};
+
+static void add_recorded(void *context, const struct recorded_access *access)
 {
-    bool alone = ran_alone(model, episode);
-    struct allocation *holder = NULL;
-    for (const struct touched *each = touched; each < touched + count; each++) {
-        if (!each->mask || !each->repeats)
-            continue;
-        struct region blocks = region_linear(each->address, each->repeats * BLOCK_BYTES);
-        uintptr_t first = each->address + (unsigned)__builtin_ctzll(each->mask);
-        if (!holder || !allocation_holds(holder, first))
-            holder = memory_find(&model->memory, first);
-        if (holder && holder->made.serial > episode->serial)
-            holder = NULL;
-        if (alone && holder && !holder->is_freed && !holder->blocks &&
-            region_end(&blocks) <= holder->range.end)
-            continue; /* no check could fail, and a scatter has very many of these */
-        episode->polls |=
-            each->mode == ACCESS_ATOMIC_READ && holder && holder->kind != MEMORY_DEVICE;
-        footprint_add(&episode->footprint, member_of(episode, each->node), use_observed(each->mode),
-                      &blocks, each->mask, holder);
-    }
+    struct replacement *replacement = context;
+    struct episode *episode = replacement->episode;
+    struct allocation *holder = replacement->holder;
+    uintptr_t first = access->region.address + (unsigned)__builtin_ctzll(access->mask);
+    if (!holder || !allocation_holds(holder, first))
+        holder = memory_find(&replacement->model->memory, first);
+    if (holder && holder->made.serial > episode->serial)
+        holder = NULL;
+    replacement->holder = holder;
+    if (replacement->alone && holder && !holder->is_freed &&
+        (!holder->blocks || pool_caches(holder->pool)) &&
+        region_end(&access->region) <= holder->range.end)
+        return; /* no check could fail, and a scatter has very many of these */
+    episode->polls |=
+        access->use.mode == ACCESS_ATOMIC_READ && holder && holder->kind != MEMORY_DEVICE;
+    footprint_add(&episode->footprint, access->member, access->use, &access->region, access->mask,
+                  holder);
 }
 
 /* Puts the recorded bytes in the place of what the arguments suggested. Returns the old footprint,
  * without its parties. */
-static struct footprint replace_inference(struct turn *turn, struct episode *episode,
-                                          const struct touched *touched, size_t count)
+static struct footprint replace_inference(struct turn *turn, struct episode *episode)
 {
     struct footprint old = episode->footprint;
     episode->footprint = (struct footprint){.parties = old.parties, .party_count = old.party_count};
@@ -251,7 +256,8 @@ static struct footprint replace_inference(struct turn *turn, struct episode *epi
                           extent->strided ? extent->strided : &linear, ALL_BYTES,
                           extent->allocation);
     }
-    add_touched(turn->model, episode, touched, count);
+    struct replacement replacement = {turn->model, episode, ran_alone(turn->model, episode), NULL};
+    arrivals_visit(episode, add_recorded, &replacement);
     turn->model->history.extent_count += episode->footprint.count - old.count;
     return old;
 }
@@ -273,23 +279,16 @@ static void check_episode(struct turn *turn, struct episode *episode,
  * arrived is judged by its arguments. */
 static void settle(struct turn *turn, struct episode *episode, bool now)
 {
-    struct touched *touched = NULL;
-    size_t count = 0;
-    enum recording_status status =
-        engine.backend->take_recording(episode->recording, &touched, &count);
-    if (status == RECORDING_PENDING && !now)
+    if (!arrivals_fetch(turn, episode) && !now)
         return;
-    episode->recording = 0;
-    list_remove(&turn->model->history.pending, &episode->pending_link);
-    bool exact = status == RECORDING_COMPLETE && !episode->ignored;
+    bool exact = episode->covered && !episode->ignored;
     struct footprint inferred = {0};
     if (exact)
-        inferred = replace_inference(turn, episode, touched, count);
+        inferred = replace_inference(turn, episode);
+    history_settle(&turn->model->history, episode);
     if (!episode->ignored)
         check_episode(turn, episode, exact ? &inferred : &episode->footprint);
     footprint_free(&inferred, &turn->model->memory);
-    if (status == RECORDING_COMPLETE)
-        free(touched);
 }
 
 static void settle_all(struct turn *turn, bool now)
@@ -303,9 +302,15 @@ static void settle_all(struct turn *turn, bool now)
     }
 }
 
-static bool is_over(enum limit limit, size_t count)
+/* Under --thorough the history only serves the few launches that are recorded, and a loop that
+ * never waits keeps it full. That is worth a note only if a recording is lost. */
+static bool is_over(const struct history *history, enum limit limit, size_t count)
 {
-    return count && limit_is_full(limit, count - 1);
+    if (count <= limits[limit])
+        return false;
+    if (!engine_learns() || episode_at(history->episodes.first)->is_awaited)
+        limit_reach(limit);
+    return true;
 }
 
 void episodes_advance(struct turn *turn)
@@ -317,8 +322,8 @@ void episodes_advance(struct turn *turn)
         settle_all(turn, false);
         history_retire(history, &model->memory, &model->order.known, model->serial);
     }
-    while (is_over(LIMIT_HISTORY, history->episodes.count) ||
-           is_over(LIMIT_HISTORY_RUNS, history->extent_count)) {
+    while (is_over(history, LIMIT_HISTORY, history->episodes.count) ||
+           is_over(history, LIMIT_HISTORY_RUNS, history->extent_count)) {
         struct episode *oldest = episode_at(history->episodes.first);
         if (oldest->recording)
             settle(turn, oldest, true);

@@ -1,4 +1,4 @@
-/* --exact: puts the bytes that launches really touched in the place of the inference, and compares
+/* Puts the bytes that launches really touched in the place of the inference, and compares
  * them with all that was unordered with those launches. All of these run within a turn. */
 #pragma once
 

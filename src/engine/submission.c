@@ -3,6 +3,7 @@
 #include "src/checks/capture.h"
 #include "src/checks/judge.h"
 #include "src/engine/episodes.h"
+#include "src/output/counters.h"
 #include "src/stack/capture/stack.h"
 
 void submission_begin(struct submission *submission, struct turn *turn, struct stream *stream,
@@ -29,6 +30,10 @@ void submission_begin(struct submission *submission, struct turn *turn, struct s
     if (UNLIKELY(submission->collects)) {
         submission->footprint = (struct footprint){0};
         submission->collects = footprint_start(&submission->footprint, members);
+        submission->snapshots = submission->collects && turn->op->recording
+                                    ? model_calloc(members, sizeof(void *))
+                                    : NULL;
+        submission->has_unlearned = false;
         submission_select(submission, 0);
     }
 }
@@ -46,12 +51,24 @@ void submission_compare_members(struct submission *submission, const struct topo
         judge_members(&submission->turn->outbox, &submission->footprint, topology, false);
 }
 
+/* A launch that still wants a recording has been counted by whoever failed to give it one. */
+static void count_unrecorded(const struct submission *submission)
+{
+    const struct operation *op = submission->turn->op;
+    if ((op->type == OP_KERNEL || op->type == OP_GRAPH_LAUNCH) && !op->wants_recording)
+        counter_add(submission->has_unlearned ? COUNTER_INEXACT_LAUNCHES : COUNTER_LEARNED_LAUNCHES,
+                    1);
+}
+
 void submission_end(struct submission *submission, struct graph *graph)
 {
     if (LIKELY(!submission->collects))
         return;
+    if (engine_learns())
+        count_unrecorded(submission);
     if (engine_records())
         episodes_add(submission, graph);
+    snapshots_free(submission->snapshots, submission->footprint.party_count);
     footprint_free(&submission->footprint, &submission->turn->model->memory);
 }
 

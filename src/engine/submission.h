@@ -16,10 +16,12 @@ struct submission {
     bool collects;      /* its accesses also go into `footprint` */
     uint32_t member;    /* the copy of a batch, or node of a graph, that is being described */
     struct footprint footprint;
+    struct snapshot **snapshots; /* of a recorded launch's kernels, by member; else NULL */
+    bool has_unlearned; /* it is not recorded, and some kernel is judged by its arguments alone */
 };
 
 /* `members` are the copies of a batch or the nodes of a graph; else 1. With `compare_members`, or
- * under --exact, their accesses are collected. */
+ * where launches may be recorded, their accesses are collected. */
 void submission_begin(struct submission *submission, struct turn *turn, struct stream *stream,
                       struct point point, size_t members, bool compare_members);
 

@@ -100,7 +100,7 @@ static void search_slices(struct submission *submission, struct allocation *bloc
     const struct access *access;
     for (int i = 0; i < SLICES_COMPARED && (access = next_unordered(submission, &unordered)); i++) {
         if (indexed_region_meets(&access->extent, region) ||
-            (use_is_observed(access->party.use) && use_is_observed(submission->party.use)))
+            (use_has_extent(access->party.use) && use_has_extent(submission->party.use)))
             continue;
         struct conflict conflict = conflict_with(submission, access, unordered.address, block);
         conflict.may_miss = true;
@@ -119,7 +119,7 @@ static void check_reuse(struct submission *submission, struct allocation *block,
     size_t drafted = turn->outbox.count;
     for (const struct access *access;
          turn->outbox.count == drafted && (access = next_unordered(submission, &unordered));) {
-        if (use_is_observed(access->party.use) && use_is_observed(submission->party.use) &&
+        if (use_has_extent(access->party.use) && use_has_extent(submission->party.use) &&
             !indexed_region_meets(&access->extent, region))
             continue;
         struct conflict conflict = conflict_with(submission, access, region->address, block);
@@ -410,6 +410,7 @@ void submission_touch_unknown(struct submission *submission)
 {
     struct model *model = submission->turn->model;
     counter_add(COUNTER_UNCHECKED_LAUNCHES, 1);
+    submission->has_unlearned = true;
     model->opaque_serial = submission->party.serial;
     frontier_add(&model->order.known, &model->opaque_launches, submission->point);
 }

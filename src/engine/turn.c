@@ -2,6 +2,7 @@
 
 #include "src/engine/delivery.h"
 #include "src/engine/episodes.h"
+#include "src/engine/recording/suspicions.h"
 #include "src/engine/watching.h"
 #include "src/model/order/unconfirmed.h"
 #include "src/report/report.h"
@@ -35,6 +36,8 @@ void turn_end_slowly(struct turn *turn)
     struct model *model = turn->model;
     if (model->history.episodes.count)
         episodes_advance(turn);
+    if (turn->outbox.count && engine_learns())
+        suspicions_hold_back(turn);
     unsigned fresh = limits_reached & ~model->limits_noted;
     model->limits_noted |= fresh;
     limits_reached = 0;
@@ -58,6 +61,10 @@ void turn_report_held_back(struct operation *op)
     watching_finish(turn.model, &turn.outbox);
     episodes_finish(&turn);
     turn_end(&turn);
+    turn_begin(&turn, op);
+    suspicions_release(&turn);
+    engine_unlock();
+    deliver_outbox(&turn.outbox);
     deliver_undecided();
 }
 

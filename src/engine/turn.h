@@ -16,8 +16,8 @@ struct engine {
     size_t precursor_count;
 
     /* These are read without the lock, and seldom written. */
-    _Atomic bool stopped;               /* by a device fault, or at a limit */
-    _Atomic bool kernels_signal;        /* a kernel was given writable pinned memory; or --exact */
+    _Atomic bool stopped;        /* by a device fault, or at a limit */
+    _Atomic bool kernels_signal; /* a kernel was given writable pinned memory; or recording */
     _Atomic uint64_t destroyed_streams; /* changes whenever a stream's handle may have died */
 };
 
@@ -26,7 +26,13 @@ extern struct engine engine;
 /* Whether launches may be recorded. Each operation's footprint is then kept in the history. */
 static inline bool engine_records(void)
 {
-    return engine.options->exact;
+    return engine.options->exact || engine.options->thorough;
+}
+
+/* Whether only some are, and the rest are judged by what those teach. */
+static inline bool engine_learns(void)
+{
+    return engine.options->thorough && !engine.options->exact && engine.backend->take_recording;
 }
 
 /* What a copy or memset has completed when it returns. */

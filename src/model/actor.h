@@ -17,3 +17,10 @@ struct actor {
     stack_id node_stack;
     struct stream_label stream;
 };
+
+/* The backtrace of the call that asked for the work. For a graph's node that is the captured one.
+ */
+static inline stack_id actor_stack(const struct actor *actor)
+{
+    return actor->node_api ? actor->node_stack : actor->site.stack;
+}

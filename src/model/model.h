@@ -4,6 +4,7 @@
 #include "src/model/graph/captures.h"
 #include "src/model/graph/graph.h"
 #include "src/model/kernel/inference.h"
+#include "src/model/kernel/origins.h"
 #include "src/model/limits.h"
 #include "src/model/memory/checksum.h"
 #include "src/model/memory/history.h"
@@ -11,6 +12,18 @@
 #include "src/model/order/handles.h"
 #include "src/model/order/journal.h"
 #include "src/model/order/worklog.h"
+
+/* --thorough: see engine/recording/. */
+struct learning {
+    struct origins origins;
+    uint32_t phase;        /* from 1; a test runner starts a new one for each test */
+    uint32_t opening_left; /* launches that are recorded for being the phase's first */
+    uint32_t sweep;
+    uint64_t busy_launches, swept_at; /* beside other streams: so far, and at the last sweep */
+    uint64_t sweep_cost;              /* the launches that it has recorded */
+    struct map suspicions;
+    struct list watching; /* the suspicions whose sides are being recorded */
+};
 
 struct model {
     uint64_t serial; /* numbers the turns, so it tells which of two calls was submitted first */
@@ -22,6 +35,7 @@ struct model {
     struct captures captures;
     struct graphs graphs;
     struct history history;
+    struct learning learning;
     struct worklog log;
     struct host_reader reader;
 

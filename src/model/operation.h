@@ -71,6 +71,7 @@ enum op_flag {
     OP_SHARED = 1 << 3,       /* an interprocess event or memory: others use it unseen */
     OP_DISABLED = 1 << 4,
     OP_RUNS_AFTER_FAULT = 1 << 5, /* a stream callback; host functions do not */
+    OP_SHAPES_GRAPH = 1 << 15,    /* it instantiates or updates one: see OP_GRAPH_INSTANTIATE */
     OP_IGNORED = 1 << 6,          /* streamsan_ignore_begin: it orders, but is in no finding */
     OP_ABOVE_POOL = 1 << 7, /* a container tells of its block, and not the pool that gave it */
 };
@@ -156,6 +157,7 @@ struct launch {
     struct kernel *kernel;
     const unsigned char *arguments; /* laid out by the parameters' offsets; NULL if unknown */
     unsigned grid[3], block[3];
+    uint64_t shape; /* the engine's own: under --thorough its launch_shape, else 0 */
 };
 
 /* Child graphs come flattened into their parent, between an entry and an exit node. */
@@ -212,9 +214,10 @@ struct operation {
     const struct graph_edge *edges;
     size_t node_count, edge_count;
 
-    /* --exact: names the record of what this launch or graph launch touches, else 0. It is set
-     * while the call is forwarded. */
+    /* Names the recording of what this launch or graph launch touches, else 0. It is set while the
+     * call is forwarded: under --exact always, under --thorough if the engine wants it. */
     uint64_t recording;
+    bool wants_recording;
 
     /* Set by the engine. */
     struct host_call *host_call; /* before the call; NULL: no trampoline is wanted */

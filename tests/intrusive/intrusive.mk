@@ -7,7 +7,7 @@ $(foreach name,hidden_races latent_races faults,\
 $(eval $(call cuda_program,intrusive/harmless,$(INTRUSIVE_TESTS)/harmless.cu,,-lcuda))
 $(eval $(call cuda_program,intrusive/oracle,$(INTRUSIVE_TESTS)/oracle.c \
     $(INTRUSIVE_TESTS)/oracle_kernel.cu interpose/intrusive/shared_memory.c,\
-    -DSTREAMSAN_VERSION='"$(VERSION)"'))
+    -DSTREAMSAN_VERSION='"$(VERSION)"' -DSANITIZER_FALLBACK='"$(abspath $(SANITIZER_HOME))"'))
 
 NO_BACKLOG := $(BUILD)/cuda/obj/intrusive/no_backlog.cu
 $(eval $(call cuda_program,intrusive/pinned_result_without_backlog,$(NO_BACKLOG),-Itests/cases))

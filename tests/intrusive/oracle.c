@@ -38,9 +38,10 @@ static void on_uncovered(const char *reason, const char *kernel)
 static void load_module(const char *path)
 {
     static const struct exact_services services = {STREAMSAN_VERSION, &driver, shared_memory_create,
-                                                   shared_memory_drop, on_uncovered};
+                                                   shared_memory_drop, .uncovered = on_uncovered};
+    void *api = dlopen(SANITIZER_FALLBACK "/libsanitizer-public.so", RTLD_NOW);
     void *cuda = dlopen("libcuda.so.1", RTLD_NOW), *library = dlopen(path, RTLD_NOW);
-    if (!cuda || !library)
+    if (!api || !cuda || !library)
         errx(2, "%s", dlerror());
 #define ASK(member, symbol, parameters) driver.member = dlsym(cuda, symbol);
 #include "interpose/driver/driver.def"

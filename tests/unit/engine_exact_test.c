@@ -164,7 +164,7 @@ static void freed_address_holds_a_symbol(bool bug)
     uintptr_t data = start();
     release(data, ALLOCATOR_PLAIN, 0);
     if (!bug)
-        fake.symbol = (struct memory_info){MEMORY_DEVICE, data, SIZE, false};
+        fake.symbol = (struct memory_info){.kind = MEMORY_DEVICE, .base = data, .size = SIZE};
     hidden(whole(data, ACCESS_READ), new_stream());
 }
 

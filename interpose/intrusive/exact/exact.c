@@ -1,9 +1,11 @@
-/* --exact: loads the library in module/, and says what it cannot cover. Without that library, every
- * launch only counts as not covered. */
+/* --exact and --thorough: loads the library in module/, and says what it cannot cover. Without that
+ * library, every launch only counts as not covered. */
 #include "interpose/intrusive/contexts.h"
 #include "interpose/intrusive/exact/module/module.h"
+#include "interpose/intrusive/exact/sanitizer_api.h"
 #include "interpose/intrusive/shared_memory.h"
 #include "interpose/linker/loader.h"
+#include "src/engine/engine.h"
 #include "src/output/counters.h"
 #include "src/output/note.h"
 #include "src/stack/names/symbols.h"
@@ -23,6 +25,8 @@ struct gap_note {
     const char *reason, *kernel;
 };
 
+static struct exact_services services = {STREAMSAN_VERSION, &driver, shared_memory_create,
+                                         shared_memory_drop, .is_capturing = engine_is_capturing};
 static const struct exact_module *module;
 static pthread_mutex_t notes_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gap_note notes[MAX_REASONS];
@@ -42,13 +46,18 @@ static void on_uncovered(const char *reason, const char *kernel)
     pthread_mutex_unlock(&notes_lock);
 }
 
+static const char *option_name(void)
+{
+    return services.on_demand ? "--thorough" : "--exact";
+}
+
 static void tell_gap(void *argument)
 {
     const struct gap_note *note = argument;
     char *name = symbols_demangle(note->kernel);
-    report_note("--exact does not cover a launch of %.300s: %s. Such launches are judged by their "
+    report_note("%s does not cover a launch of %.300s: %s. Such launches are judged by their "
                 "arguments",
-                name ? name : note->kernel, note->reason);
+                option_name(), name ? name : note->kernel, note->reason);
     free(name);
 }
 
@@ -73,13 +82,13 @@ static void find_module(struct text *path)
 
 static void load_module(const char *path, struct text *problem)
 {
-    static const struct exact_services services = {STREAMSAN_VERSION, &driver, shared_memory_create,
-                                                   shared_memory_drop, on_uncovered};
     if (access(path, F_OK) != 0) {
         text_printf(problem, "%s is missing; it is built only where nvcc and the Sanitizer API are",
                     path);
         return;
     }
+    if (!sanitizer_api_load(problem))
+        return;
     void *library = loader_next()->dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     exact_start_function *start =
         library ? loader_symbol(library, "streamsan_exact_start", NULL) : NULL;
@@ -87,23 +96,24 @@ static void load_module(const char *path, struct text *problem)
     if (start)
         module = start(&services, &cause);
     text_puts(problem, cause ? cause : "");
-    if (!library && cause && strstr(cause, "libsanitizer-public"))
-        text_puts(problem, " (add the toolkit's compute-sanitizer folder to LD_LIBRARY_PATH)");
 }
 
 /* Runs within the checker's start, which guards dlerror(). */
 static bool start_exact(const struct options *options, struct backend *backend)
 {
-    if (!options->exact)
+    if (!options->exact && !options->thorough)
         return false;
+    services.uncovered = on_uncovered;
+    services.on_demand = !options->exact;
     struct text path = {0}, problem = {0};
     find_module(&path);
     load_module(text_string(&path), &problem);
     if (module)
         backend->take_recording = module->take_recording;
     else
-        report_note("--exact cannot run: %s. Kernels are judged by their arguments",
-                    text_string(&problem));
+        report_note("%s cannot record kernels: %s. Kernels are judged by their arguments%s",
+                    option_name(), text_string(&problem),
+                    options->thorough ? "; the page guards stay on" : "");
     text_free(&path);
     text_free(&problem);
     return true;
@@ -125,8 +135,20 @@ static void prepare(const struct operation *op)
         module->prepare(op);
 }
 
+/* Graphs are made and changed on no stream, so those calls come with no placement. */
+static struct exact_context *context_of(const struct operation *op, struct placement placement)
+{
+    if (operation_is_launch(op))
+        return placement.tools;
+    return operation_shapes_graph(op) && op->context
+               ? contexts_tools(op->context)->of_mode[MODE_exact]
+               : NULL;
+}
+
 static void before(struct operation *op, struct placement placement)
 {
+    if (module && services.on_demand)
+        module->begin_call(context_of(op, placement), op);
     if (module && placement.on_stream && operation_is_launch(op))
         module->begin_launch(placement.tools, op);
 }
@@ -153,6 +175,8 @@ static void after(const struct operation *op, struct placement placement)
     tell_gaps();
     if (module && op->type == OP_GRAPH_INSTANTIATE && op->result == CUDA_SUCCESS && op->context)
         learn_graph(op);
+    if (module && services.on_demand)
+        module->end_call(placement.tools, op);
 }
 
 static void finish(void)

@@ -1,8 +1,14 @@
-# The module behind --exact. It is built only where nvcc and NVIDIA's Sanitizer API are.
+# The module behind --exact and --thorough. It is built only where nvcc and NVIDIA's Sanitizer API are.
 EXACT := interpose/intrusive/exact/module
 EXACT_OUT := $(BUILD)/obj/$(EXACT)
 SANITIZER_CPPFLAGS = -isystem $(CUDA_INCLUDE) -isystem $(SANITIZER_HOME)/include
 LINT_CPPFLAGS += -isystem $(SANITIZER_HOME)/include
+
+# The last place where the checker looks for the API. A build for other machines sets it empty.
+SANITIZER_FALLBACK ?= $(abspath $(SANITIZER_HOME))
+$(call objects,interpose/intrusive/exact/sanitizer_api.c): \
+    OWN_CPPFLAGS += -DSANITIZER_FALLBACK='"$(SANITIZER_FALLBACK)"'
+LINT_CPPFLAGS += -DSANITIZER_FALLBACK='""'
 
 EXACT_NEEDS := $(NVCC) $(SANITIZER_HOME)/include/sanitizer.h $(SANITIZER_HOME)/libsanitizer-public.so
 ifeq ($(words $(wildcard $(EXACT_NEEDS))),3)
@@ -14,8 +20,7 @@ all: $(EXACT_MODULE)
 
 $(EXACT_MODULE): $(EXACT_OBJECTS) $(CORE)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -o $@ $^ -L$(SANITIZER_HOME) -lsanitizer-public \
-	    -Wl,--enable-new-dtags,-rpath,$(abspath $(SANITIZER_HOME)):/usr/local/cuda/compute-sanitizer
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -o $@ $^ -L$(SANITIZER_HOME) -lsanitizer-public
 
 $(EXACT_OBJECTS): OWN_CPPFLAGS += $(SANITIZER_CPPFLAGS)
 $(EXACT_OUT)/images.o: $(EXACT_OUT)/patches.fatbin $(EXACT_OUT)/drain.fatbin

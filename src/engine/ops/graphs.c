@@ -131,6 +131,7 @@ static bool prepare_node(struct turn *turn, struct party *party, struct node *no
     const struct handle_entry *event;
     switch (node->work.type) {
     case OP_KERNEL:
+        turn->op->wants_recording |= launch_wants_recording(turn, &node->work.launch, node->stack);
         return launch_prepare(turn, &node->work.launch);
     case OP_COPY:
     case OP_MEMSET:

@@ -10,6 +10,9 @@ extern const struct handler kernel_handler;
  * may poll memory that it writes. */
 bool launch_prepare(struct turn *turn, const struct launch *launch);
 
+/* --thorough: before a launch or a kernel node is forwarded. Gives the launch its shape. */
+bool launch_wants_recording(struct turn *turn, struct launch *launch, stack_id stack);
+
 /* Touches what the launch's arguments suggest. Returns as launch_prepare does. */
 bool launch_touch(struct submission *submission, const struct launch *launch);
 

@@ -1,6 +1,7 @@
 /* Kernel launches. */
 #include "src/engine/discovery.h"
 #include "src/engine/ops/handlers.h"
+#include "src/engine/recording/learning.h"
 #include "src/engine/watching.h"
 #include "src/model/kernel/plausibility.h"
 
@@ -36,6 +37,51 @@ static bool touch_arguments(struct submission *submission, size_t count, uint64_
     return submission_touch_arguments(submission, model->arguments, count);
 }
 
+/* A kernel may write host memory that no recording has shown it to. Polled flags and the sources of
+ * uploads must allow for that, so these arguments count as ever, but are in no finding. */
+static bool touch_host_arguments(struct submission *submission, size_t count)
+{
+    struct argument *arguments = submission->turn->model->arguments;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (allocation_is_on_host(arguments[i].allocation))
+            arguments[kept++] = arguments[i];
+    bool quiet = submission->party.quiet;
+    submission->party.quiet = true;
+    submission->collects = false;
+    bool signals = submission_touch_arguments(submission, arguments, kept);
+    submission->party.quiet = quiet;
+    submission->collects = true;
+    return signals;
+}
+
+/* The same where launches may be recorded. */
+static bool touch_or_predict(struct submission *submission, const struct launch *launch,
+                             size_t count, uint64_t previous)
+{
+    struct model *model = submission->turn->model;
+    const struct actor *actor = &submission->party.actor;
+    const struct origin *origin =
+        submission->snapshots ? NULL : learning_origin(model, launch, actor_stack(actor));
+    if (origin) {
+        learning_predict(submission, launch, origin);
+        return touch_host_arguments(submission, count);
+    }
+    if (submission->snapshots)
+        submission->snapshots[submission->member] =
+            snapshot_take(&model->memory, launch, actor_stack(actor));
+    submission->has_unlearned = true;
+    return touch_arguments(submission, count, previous);
+}
+
+static inline bool touch_launch(struct submission *submission, const struct launch *launch,
+                                size_t count, uint64_t previous)
+{
+    if (UNLIKELY(submission->collects))
+        return touch_or_predict(submission, launch, count, previous);
+    return count && touch_arguments(submission, count, previous);
+}
+
 bool launch_touch(struct submission *submission, const struct launch *launch)
 {
     struct model *model = submission->turn->model;
@@ -46,12 +92,25 @@ bool launch_touch(struct submission *submission, const struct launch *launch)
         return false;
     }
     inference_run(&model->memory, facts, launch, true, model->arguments, &count);
-    return touch_arguments(submission, count, submission->party.serial);
+    return touch_launch(submission, launch, count, submission->party.serial);
+}
+
+bool launch_wants_recording(struct turn *turn, struct launch *launch, stack_id stack)
+{
+    if (!engine_learns() || !engine.checks_memory)
+        return false;
+    if (!inference_facts(launch))
+        return true;
+    if (!launch->shape)
+        launch->shape = launch_shape(&turn->model->memory, launch);
+    return learning_wants_recording(turn, launch, stack);
 }
 
 static void before_kernel(struct turn *turn)
 {
     struct stream *stream;
+    turn->op->wants_recording =
+        launch_wants_recording(turn, &turn->op->launch, turn->op->site.stack);
     if (turn->carried->described && engine.checks_memory &&
         launch_prepare(turn, &turn->op->launch) && (stream = turn_stream(turn)))
         turn_expect_signal(turn, stream);
@@ -87,7 +146,8 @@ static void kernel_launched(struct turn *turn)
     submission_begin(&submission, turn, stream, stream->point, 1, false);
     if (UNLIKELY(!known)) {
         submission_touch_unknown(&submission);
-    } else if (count && UNLIKELY(touch_arguments(&submission, count, previous_launch))) {
+    } else if (engine.checks_memory &&
+               UNLIKELY(touch_launch(&submission, &turn->op->launch, count, previous_launch))) {
         turn_signal(turn, stream);
         if (!engine.kernels_signal)
             engine.kernels_signal = true;

@@ -94,8 +94,9 @@ static inline ALWAYS_INLINE void accesses_add(struct accesses *accesses,
                                               struct point point)
 {
     uint32_t sort = stamp_lane(point.own) << 12 | (uint32_t)use.mode << 8 |
-                    (uint32_t)use.evidence << 4 | (uint32_t)use.vouched << 3 |
-                    (uint32_t)party->staged << 2 | (uint32_t)party->quiet << 1 | party->recorded;
+                    (uint32_t)use.basis << 6 | (uint32_t)use.evidence << 4 |
+                    (uint32_t)use.vouched << 3 | (uint32_t)party->staged << 2 |
+                    (uint32_t)party->quiet << 1 | party->recorded;
     uint64_t key = map_key(region.width, sort);
     if (!region_is_linear(&region))
         key = map_key(map_key(map_key(key, region.rows), region.row_pitch),

@@ -47,6 +47,38 @@ struct episode *history_add(struct history *history, const struct order *order, 
     return episode;
 }
 
+void history_await(struct history *history, struct episode *episode, uint64_t recording,
+                   struct snapshot **snapshots)
+{
+    episode->recording = recording;
+    episode->recorded = episode->is_awaited = true;
+    episode->snapshots = snapshots;
+    list_append(&history->pending, &episode->pending_link);
+    list_append(&history->awaited, &episode->awaited_link);
+    list_append(&history->recorded, &episode->recorded_link);
+}
+
+void history_note_arrival(struct history *history, struct episode *episode)
+{
+    episode->is_awaited = false;
+    list_remove(&history->awaited, &episode->awaited_link);
+    history->extent_count += episode->touched_count;
+}
+
+void history_settle(struct history *history, struct episode *episode)
+{
+    if (episode->is_awaited)
+        history_note_arrival(history, episode);
+    episode->recording = 0;
+    list_remove(&history->pending, &episode->pending_link);
+    history->extent_count -= episode->touched_count;
+    free(episode->touched);
+    snapshots_free(episode->snapshots, episode->footprint.party_count);
+    episode->touched = NULL;
+    episode->touched_count = 0;
+    episode->snapshots = NULL;
+}
+
 void history_open(struct history *history, uint64_t serial, struct footprint *footprint)
 {
     struct episode *place = append(history, serial, footprint, 0);
@@ -103,7 +135,9 @@ void history_drop(struct history *history, struct memory *memory, struct episode
 {
     list_remove(&history->episodes, &episode->link);
     if (episode->recording)
-        list_remove(&history->pending, &episode->pending_link);
+        history_settle(history, episode);
+    if (episode->recorded)
+        list_remove(&history->recorded, &episode->recorded_link);
     history->extent_count -= episode->footprint.count;
     footprint_free(&episode->footprint, memory);
     if (episode->graph)

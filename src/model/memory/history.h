@@ -5,12 +5,14 @@
 #pragma once
 
 #include "src/model/graph/graph.h"
+#include "src/model/kernel/snapshot.h"
 #include "src/model/memory/footprint.h"
 #include "src/model/order/horizon.h"
 
 struct episode {
-    struct link link;         /* by submission */
-    struct link pending_link; /* while `recording` is set */
+    struct link link;                        /* by submission */
+    struct link pending_link;                /* while `recording` is set */
+    struct link awaited_link, recorded_link; /* while `is_awaited`; if `recorded` */
     uint64_t serial;
     uint64_t submitted;      /* `serial`, or that of its first turn: see turn_submitted_at */
     uint64_t done_serial;    /* the first serial at which it was seen done, or 0 */
@@ -18,17 +20,25 @@ struct episode {
     stamp first, last;       /* a graph launch may take several ticks */
     struct graph *graph;     /* referenced, or NULL */
     bool recorded;           /* it had a recording */
+    bool is_awaited;         /* its recording has not arrived */
+    bool covered;            /* it has, and tells what the launch touched */
     bool ignored;            /* it is compared with nothing */
     bool is_open;            /* it holds the place of a free that has not returned */
     bool polls;              /* its device code may wait for unordered work, or for the host */
     struct site empty_event; /* a never-recorded event that it may have relied on */
     struct footprint footprint;
+
+    /* Owned, while `recording` is set. */
+    struct snapshot **snapshots; /* by member; NULL for what is no kernel with known arguments */
+    struct touched *touched;
+    size_t touched_count;
+
     size_t horizon_count;
     struct horizon horizon[];
 };
 
 struct history {
-    struct list episodes, pending;
+    struct list episodes, pending, awaited, recorded;
     size_t extent_count;
     bool has_news;            /* work has finished since the episodes were last looked through */
     uint64_t last_concurrent; /* the serial of the newest episode that has a horizon */
@@ -47,6 +57,16 @@ static inline struct episode *pending_episode_at(const struct link *link)
 /* Takes over the footprint. NULL if memory runs out. */
 struct episode *history_add(struct history *history, const struct order *order, uint64_t serial,
                             struct point point, struct footprint *footprint);
+
+/* The episode is a launch's, and waits for that recording. Takes over `snapshots`. */
+void history_await(struct history *history, struct episode *episode, uint64_t recording,
+                   struct snapshot **snapshots);
+
+/* Its `touched` has been set. */
+void history_note_arrival(struct history *history, struct episode *episode);
+
+/* Its footprint is final, and its recording is no longer needed. */
+void history_settle(struct history *history, struct episode *episode);
 
 /* Holds a free's place while the call is forwarded. Takes over the footprint. */
 void history_open(struct history *history, uint64_t serial, struct footprint *footprint);

@@ -4,12 +4,20 @@
 #include "src/finding/finding.h"
 #include "src/model/operation.h"
 
+/* --thorough: how the use by a launch that was not recorded follows from earlier recordings. */
+enum basis {
+    BASIS_NONE,
+    BASIS_LEARNED, /* like launches touched these very bytes */
+    BASIS_BOUND,   /* it may touch some of them */
+};
+
 struct use {
     uint8_t mode;     /* enum access_mode */
     uint8_t evidence; /* enum evidence */
     /* An undecided word that the kernel probably does use (plausibility.h). That is enough to say
      * that its block must stay, though not what the kernel does there. */
-    bool vouched;
+    bool vouched : 1;
+    uint8_t basis : 2; /* enum basis */
 };
 
 /* A call names the bytes, or a recording shows them. */
@@ -21,6 +29,12 @@ static inline struct use use_observed(enum access_mode mode)
 static inline bool use_is_observed(struct use use)
 {
     return use.evidence == EVIDENCE_OBSERVED;
+}
+
+/* Whether the bytes are known, and not just a pointer. */
+static inline bool use_has_extent(struct use use)
+{
+    return use_is_observed(use) || use.basis;
 }
 
 /* Whether there is reason to think that the memory is used at all. */

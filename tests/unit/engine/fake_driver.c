@@ -300,7 +300,7 @@ void run_host_function(struct host_call *function)
 
 struct launch launch_of(struct kernel *kernel, const uintptr_t words[2])
 {
-    return (struct launch){kernel, (const unsigned char *)words, {4, 2, 1}, {256, 1, 1}};
+    return (struct launch){kernel, (const unsigned char *)words, {4, 2, 1}, {256, 1, 1}, 0};
 }
 
 struct operation launch(struct kernel *kernel, uintptr_t first, uintptr_t second, handle stream)

@@ -2,8 +2,6 @@
  * sm_75 to sm_120, and the tests check them against the compiler at hand. */
 #include "interpose/intrusive/exact/module/cubin.h"
 
-#include "src/support/hash.h"
-
 #include <elf.h>
 #include <stdlib.h>
 #include <string.h>
@@ -139,8 +137,8 @@ static enum gap read_function(const struct reader *reader, const Elf64_Sym *symb
     enum gap module_gap = GAP_NONE;
     if (!(symbol->st_other & SYMBOL_IS_KERNEL)) {
         module_gap = !code->gap && code->atomic_count ? GAP_LINKED_ATOMICS : code->gap;
-    } else if ((code->gap || code->atomic_count) && !cubin_kernel(reader->cubin, name)) {
-        if (map_put(&reader->cubin->kernels, hash_string(0, name), code))
+    } else if (!cubin_kernel(reader->cubin, name)) {
+        if (map_put(&reader->cubin->kernels, cubin_key(name), code))
             return GAP_NONE;
         module_gap = GAP_HOST_MEMORY;
     }
@@ -189,7 +187,7 @@ struct cubin *cubin_read(const void *image, size_t size, bool sees_bulk_copies)
 
 struct kernel_code *cubin_kernel(const struct cubin *cubin, const char *name)
 {
-    return map_get(&cubin->kernels, hash_string(0, name));
+    return map_get(&cubin->kernels, cubin_key(name));
 }
 
 void cubin_free(struct cubin *cubin)

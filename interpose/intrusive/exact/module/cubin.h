@@ -3,6 +3,7 @@
 #pragma once
 
 #include "interpose/intrusive/exact/module/layout.h"
+#include "src/support/hash.h"
 #include "src/support/map.h"
 
 struct kernel_code {
@@ -14,14 +15,19 @@ struct kernel_code {
 
 struct cubin {
     enum gap gap;       /* holds for every kernel */
-    struct map kernels; /* only those with something to say */
+    struct map kernels; /* by cubin_key */
 };
 
 /* Keeps no pointer into `image`, which may hold anything. `sees_bulk_copies`: the patches cover
  * them. NULL if memory runs out. */
 struct cubin *cubin_read(const void *image, size_t size, bool sees_bulk_copies);
 
-/* NULL for a kernel with only plain accesses. */
+static inline uint64_t cubin_key(const char *name)
+{
+    return hash_string(0, name);
+}
+
+/* NULL if the module has no such kernel. */
 struct kernel_code *cubin_kernel(const struct cubin *cubin, const char *name);
 
 /* Takes NULL too. */

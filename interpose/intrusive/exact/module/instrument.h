@@ -16,6 +16,9 @@ const char *instrument_start(void);
 
 void instrument_aim(struct target target);
 
+/* Whether a launch on this thread, since it last asked, found that a module's patches should go. */
+bool instrument_met_unneeded_patches(void);
+
 /* Between these, the modules that this thread loads are left as they are. */
 void instrument_pause(void);
 void instrument_resume(void);

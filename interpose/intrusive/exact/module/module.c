@@ -4,6 +4,7 @@
 #include "interpose/intrusive/exact/module/deferred_drains.h"
 #include "interpose/intrusive/exact/module/images.h"
 #include "interpose/intrusive/exact/module/instrument.h"
+#include "interpose/intrusive/exact/module/switching.h"
 
 #include <stddef.h>
 #include <stdlib.h>
@@ -15,6 +16,7 @@ struct exact_context {
     CUfunction drain;
     CUstream stream; /* our own, which waits for none of the program's */
     struct recordings *recordings;
+    struct switchboard switchboard;
 };
 
 static const struct exact_services *checker;
@@ -73,8 +75,10 @@ static struct exact_context *open_context(void)
         context->mailbox = checker->share_memory(sizeof(struct mailbox), &context->device_mailbox);
     if (context && context->mailbox && create_arena(context))
         context->recordings = recordings_open(context->mailbox);
-    if (context && context->recordings)
+    if (context && context->recordings) {
+        switching_open(&context->switchboard);
         return context;
+    }
     free(context);
     return NULL;
 }
@@ -95,9 +99,25 @@ static void close_context(struct exact_context *context)
     free(context);
 }
 
+static void begin_call(struct exact_context *context, struct operation *op)
+{
+    if (context)
+        switching_before(&context->switchboard, op);
+}
+
+static void end_call(struct exact_context *context, const struct operation *op)
+{
+    switching_after(context ? &context->switchboard : NULL, op);
+}
+
+static bool is_wanted(const struct operation *op)
+{
+    return !checker->on_demand || op->wants_recording;
+}
+
 static void begin_launch(struct exact_context *context, struct operation *op)
 {
-    launching = context ? recordings_begin(context->recordings) : NULL;
+    launching = context && is_wanted(op) ? recordings_begin(context->recordings) : NULL;
     if (!launching)
         return;
     op->recording = launching->id;
@@ -150,7 +170,7 @@ static void end_launch(struct exact_context *context, const struct operation *op
     bool launched = op->result == CUDA_SUCCESS;
     struct recording *recording = launching;
     if (!recording) {
-        if (launched)
+        if (launched && is_wanted(op))
             on_gap(context ? GAP_HOST_MEMORY : GAP_NO_ARENA, name);
         return;
     }
@@ -184,6 +204,8 @@ const struct exact_module *streamsan_exact_start(const struct exact_services *se
         .open_context = open_context,
         .close_context = close_context,
         .prepare = prepare,
+        .begin_call = begin_call,
+        .end_call = end_call,
         .begin_launch = begin_launch,
         .end_launch = end_launch,
         .learn_graph = learn_graph,
@@ -195,6 +217,7 @@ const struct exact_module *streamsan_exact_start(const struct exact_services *se
         return NULL;
     }
     checker = services;
+    switching_start(services);
     recordings_on_gap(on_gap);
     *problem = instrument_start();
     return *problem ? NULL : &module;

@@ -15,9 +15,18 @@ struct exact_services {
 
     /* A launch is not covered. Any lock may be held; `kernel` is static, and may be mangled. */
     void (*uncovered)(const char *reason, const char *kernel);
+
+    bool (*is_capturing)(void); /* whether any stream is */
+    bool on_demand;             /* record only the launches that ask for it */
 };
 
 struct exact_context;
+
+/* Whether the call fixes, or begins to fix, how a graph's kernels will be launched. */
+static inline bool operation_shapes_graph(const struct operation *op)
+{
+    return op->type == OP_CAPTURE_BEGIN || op->flags & OP_SHAPES_GRAPH;
+}
 
 struct exact_module {
     /* With the context current. NULL on failure, which the functions below accept. */
@@ -26,6 +35,10 @@ struct exact_module {
 
     /* Before any call is forwarded, and before anything is added to its stream. */
     void (*prepare)(const struct operation *op);
+
+    /* With `on_demand`: around the forwarding of every call, outside the pair below. */
+    void (*begin_call)(struct exact_context *context, struct operation *op);
+    void (*end_call)(struct exact_context *context, const struct operation *op);
 
     /* Around the forwarding of a kernel or graph launch that is not being captured. */
     void (*begin_launch)(struct exact_context *context, struct operation *op);

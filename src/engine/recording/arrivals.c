@@ -1,0 +1,55 @@
+#include "src/engine/recording/arrivals.h"
+
+#include "src/engine/recording/learning.h"
+#include "src/output/counters.h"
+
+/* Streams finish out of order, so a poll looks past this many that are still running. */
+enum { POLLED_IN_VAIN = 4 };
+
+bool arrivals_fetch(struct turn *turn, struct episode *episode)
+{
+    if (!episode->is_awaited)
+        return true;
+    enum recording_status status = engine.backend->take_recording(
+        episode->recording, &episode->touched, &episode->touched_count);
+    if (status == RECORDING_PENDING)
+        return false;
+    history_note_arrival(&turn->model->history, episode);
+    episode->covered = status == RECORDING_COMPLETE;
+    counter_add(COUNTER_RECORDED_LAUNCHES, episode->covered);
+    if (engine_learns())
+        learning_study(turn, episode);
+    return true;
+}
+
+void arrivals_poll(struct turn *turn)
+{
+    int in_vain = 0;
+    for (struct link *link = turn->model->history.awaited.first, *next;
+         link && in_vain < POLLED_IN_VAIN; link = next) {
+        next = link->next;
+        in_vain += !arrivals_fetch(turn, CONTAINER(link, struct episode, awaited_link));
+    }
+}
+
+static uint32_t member_of(const struct episode *episode, handle node_id)
+{
+    const struct graph *graph = episode->graph;
+    if (!graph)
+        return 0;
+    const struct node *node = map_get(&graph->by_id, node_id);
+    bool known = node && episode->footprint.parties[node - graph->nodes].recorded;
+    return (uint32_t)(known ? (size_t)(node - graph->nodes) : graph->node_count);
+}
+
+void arrivals_visit(const struct episode *episode, access_visitor *visit, void *context)
+{
+    for (size_t i = 0; i < episode->touched_count; i++) {
+        const struct touched *each = &episode->touched[i];
+        if (each->mask && each->repeats)
+            visit(context,
+                  &(struct recorded_access){
+                      member_of(episode, each->node), use_observed(each->mode),
+                      region_linear(each->address, each->repeats * TOUCHED_BLOCK), each->mask});
+    }
+}

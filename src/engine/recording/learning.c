@@ -1,0 +1,215 @@
+#include "src/engine/recording/learning.h"
+
+#include "src/engine/recording/arrivals.h"
+#include "src/engine/recording/suspicions.h"
+#include "src/output/inbox.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    WORD = sizeof(uintptr_t),
+    LARGE_ARGUMENTS = 512,
+
+    OPENING_LAUNCHES = 128, /* of a process or a test: a small one is recorded whole */
+    FIRST_LAUNCHES = 2,     /* of an origin. Two, so that a sweep holds one whole turn of a loop. */
+    NEW_SHAPES = 128,       /* of an origin that works on slices beside other streams */
+    STEADY_LAUNCHES = 32,   /* with known shapes, after which a new one is worth recording */
+    RECENT_TURNS = 1 << 14, /* streams count as busy for this long after unordered work */
+    SWEEP_RARITY = 48,      /* launches between two sweeps, for each that the first recorded */
+};
+
+/* A sweep records again all the origins whose arguments may not tell what they touch. They are
+ * recorded together, since only two recordings make an error, and ever more rarely. */
+static void count_launch(struct learning *learning, bool busy)
+{
+    uint32_t phase = inbox_phase() + 1;
+    if (learning->phase != phase) {
+        learning->phase = phase;
+        learning->opening_left = OPENING_LAUNCHES;
+    }
+    if (!busy)
+        return;
+    uint64_t since = ++learning->busy_launches - learning->swept_at;
+    if (since >= SWEEP_RARITY * (learning->sweep_cost + 1) && since >= learning->swept_at / 4) {
+        learning->sweep++;
+        learning->swept_at = learning->busy_launches;
+        learning->sweep_cost = 0;
+    }
+}
+
+/* Takes one launch from the quota, which each test and each sweep renews. */
+static bool spend(struct learning *learning, struct quota *quota, bool is_swept)
+{
+    bool new_sweep = is_swept && quota->sweep != learning->sweep;
+    if (quota->phase != learning->phase || new_sweep)
+        *quota = (struct quota){learning->phase, learning->sweep, FIRST_LAUNCHES};
+    quota->sweep = learning->sweep;
+    if (!quota->left)
+        return false;
+    quota->left--;
+    return true;
+}
+
+static bool wants_new_shape(struct origin *origin, bool busy)
+{
+    bool was_steady = origin->since_new >= STEADY_LAUNCHES;
+    origin->since_new = 0;
+    if (!busy || was_steady)
+        return busy;
+    return (origin->on_slices || origin->suspected) && origin->new_shapes++ < NEW_SHAPES;
+}
+
+static bool wants_origin(struct learning *learning, struct origin *origin, uint64_t shape,
+                         bool busy)
+{
+    bool is_swept = origin->unexplained || origin->on_slices;
+    bool wanted = spend(learning, &origin->quota, is_swept);
+    if (!origin->core)
+        return wanted || origin->failures < FIRST_LAUNCHES;
+    struct known_shape *known = origin_shape(&learning->origins, origin, shape);
+    origin->since_new += known && origin->since_new < STEADY_LAUNCHES;
+    wanted |= known && spend(learning, &known->quota, is_swept);
+    learning->sweep_cost += wanted && is_swept;
+    return (!known && wants_new_shape(origin, busy)) || wanted;
+}
+
+bool learning_wants_recording(struct turn *turn, const struct launch *launch, stack_id stack)
+{
+    struct model *model = turn->model;
+    struct learning *learning = &model->learning;
+    arrivals_poll(turn);
+    suspicions_expire(model);
+    uint64_t concurrent = model->history.last_concurrent;
+    bool busy = concurrent && model->serial - concurrent < RECENT_TURNS;
+    count_launch(learning, busy);
+    struct origin *origin = origin_get(&learning->origins, launch->kernel, stack);
+    if (!origin)
+        return true;
+    origin->launches++;
+    bool opening = learning->opening_left;
+    learning->opening_left -= opening;
+    return wants_origin(learning, origin, launch->shape, busy) || opening || origin->watchers;
+}
+
+static struct use expected(enum access_mode mode, enum basis basis)
+{
+    return (struct use){.mode = (uint8_t)mode, .evidence = EVIDENCE_INFERRED, .basis = basis & 3};
+}
+
+static void touch_within_owner(struct submission *submission, const struct pointer *pointer,
+                               uintptr_t start, uintptr_t end, struct use use)
+{
+    start = start > pointer->owner_start ? start : pointer->owner_start;
+    end = end < pointer->owner_end ? end : pointer->owner_end;
+    struct region region = region_linear(start, start < end ? end - start : 0);
+    submission_touch_region(submission, &region, use);
+}
+
+static void predict_reaches(struct submission *submission, const struct launch *launch,
+                            const struct lesson *lesson, bool first_bytes_only)
+{
+    for (const struct reach *reach = lesson->reaches; reach < lesson->reaches + lesson->count;
+         reach++) {
+        struct pointer pointer;
+        if (!launch_pointer(&submission->turn->model->memory, launch, reach->offset, &pointer))
+            continue;
+        uintptr_t start = pointer.address + (uintptr_t)reach->from;
+        touch_within_owner(submission, &pointer, start,
+                           first_bytes_only ? start + 1 : pointer.address + (uintptr_t)reach->to,
+                           expected(reach->mode, reach->has_holes ? BASIS_BOUND : BASIS_LEARNED));
+    }
+}
+
+/* The most that a word may be used for, given the modes that recordings have shown of it. */
+static bool widest_mode(unsigned modes, bool may_be_stale, enum access_mode *mode)
+{
+    bool reads = modes & 1U << ACCESS_READ, updates = modes & 1U << ACCESS_ATOMIC;
+    if (modes & 1U << ACCESS_WRITE || (reads && updates) || (!modes && !may_be_stale))
+        *mode = ACCESS_WRITE;
+    else if (updates)
+        *mode = ACCESS_ATOMIC;
+    else
+        *mode = !reads && modes & 1U << ACCESS_ATOMIC_READ ? ACCESS_ATOMIC_READ : ACCESS_READ;
+    return modes & ~(unsigned)WORD_WAS_POINTER || !may_be_stale;
+}
+
+/* For a shape that has no lesson: each pointer may reach to the end of its owner. */
+static void predict_bounds(struct submission *submission, const struct launch *launch,
+                           const struct origin *origin)
+{
+    uint32_t bytes = launch->kernel->argument_bytes;
+    for (uint32_t offset = 0; offset + WORD <= bytes; offset += WORD) {
+        struct pointer pointer;
+        enum access_mode mode;
+        if (widest_mode(origin->word_modes[offset / WORD], bytes >= LARGE_ARGUMENTS, &mode) &&
+            launch_pointer(&submission->turn->model->memory, launch, offset, &pointer))
+            touch_within_owner(submission, &pointer, origin->reaches_back ? 0 : pointer.address,
+                               pointer.owner_end, expected(mode, BASIS_BOUND));
+    }
+}
+
+const struct origin *learning_origin(const struct model *model, const struct launch *launch,
+                                     stack_id stack)
+{
+    const struct origin *origin =
+        launch->shape ? origin_find(&model->learning.origins, launch->kernel, stack) : NULL;
+    return origin && origin->core ? origin : NULL;
+}
+
+void learning_predict(struct submission *submission, const struct launch *launch,
+                      const struct origin *origin)
+{
+    const struct origins *origins = &submission->turn->model->learning.origins;
+    const struct known_shape *known = origin_shape(origins, origin, launch->shape);
+    if (known && known->lesson) {
+        predict_reaches(submission, launch, known->lesson, false);
+        return;
+    }
+    predict_reaches(submission, launch, origin->core,
+                    memcmp(origin->grid, launch->grid, sizeof origin->grid) != 0);
+    predict_bounds(submission, launch, origin);
+}
+
+static void study_access(void *studies, const struct recorded_access *access)
+{
+    struct study *study = ((struct study **)studies)[access->member];
+    if (!study)
+        return;
+    enum access_mode mode =
+        access->use.mode <= ACCESS_ATOMIC_READ ? access->use.mode : ACCESS_WRITE;
+    unsigned first = (unsigned)__builtin_ctzll(access->mask);
+    uint64_t bytes = access->mask >> first;
+    bool is_whole = access->mask == ALL_BYTES ||
+                    (!(bytes & (bytes + 1)) && access->region.width == TOUCHED_BLOCK);
+    study_add(study, mode, access->region.address + first,
+              region_end(&access->region) - (unsigned)__builtin_clzll(access->mask),
+              !is_whole || !region_is_linear(&access->region) || !use_is_observed(access->use));
+}
+
+void learning_study(struct turn *turn, const struct episode *episode)
+{
+    struct origins *origins = &turn->model->learning.origins;
+    size_t members = episode->footprint.party_count;
+    struct snapshot *const *snapshots = episode->snapshots;
+    struct study **studies = snapshots ? model_calloc(members, sizeof(void *)) : NULL;
+    if (!studies)
+        return;
+    for (size_t i = 0; i < members && episode->covered; i++)
+        studies[i] = snapshots[i] ? study_begin(snapshots[i]) : NULL;
+    arrivals_visit(episode, study_access, studies);
+    for (size_t i = 0; i < members; i++) {
+        struct lesson *lesson = studies[i] ? study_finish(studies[i]) : NULL;
+        struct origin *origin =
+            snapshots[i] ? origin_find(origins, snapshots[i]->launch.kernel, snapshots[i]->stack)
+                         : NULL;
+        if (origin && lesson) {
+            origin_teach(origins, origin, snapshots[i], lesson, turn->model->serial);
+            continue;
+        }
+        if (origin)
+            origin->failures++;
+        free(lesson);
+    }
+    free(studies);
+}

@@ -1,0 +1,183 @@
+#include "src/model/kernel/lesson.h"
+
+#include "src/model/limits.h"
+
+#include <stdlib.h>
+
+enum { MODES = ACCESS_ATOMIC_READ + 1, PIECES = 4 };
+
+/* One pointer's reaches in one mode. The last takes in all further ranges, with the gaps. */
+struct pieces {
+    size_t count;
+    struct reach at[PIECES];
+};
+
+struct study {
+    const struct snapshot *snapshot;
+    bool unexplained;
+    struct pieces of_pointer[][MODES];
+};
+
+struct study *study_begin(const struct snapshot *snapshot)
+{
+    struct study *study =
+        model_calloc(1, sizeof *study + snapshot->pointer_count * sizeof *study->of_pointer);
+    if (study)
+        study->snapshot = snapshot;
+    return study;
+}
+
+static void add_piece(struct pieces *pieces, struct reach reach)
+{
+    struct reach *last = pieces->count ? &pieces->at[pieces->count - 1] : NULL;
+    bool adjoins = last && reach.from <= last->to && reach.to >= last->from;
+    if (!adjoins && pieces->count < PIECES) {
+        pieces->at[pieces->count++] = reach;
+        return;
+    }
+    last->has_holes |= reach.has_holes || !adjoins;
+    last->from = reach.from < last->from ? reach.from : last->from;
+    last->to = reach.to > last->to ? reach.to : last->to;
+}
+
+/* The number of pointers at or below `address`. */
+static size_t rank(const struct snapshot *snapshot, uintptr_t address)
+{
+    size_t low = 0, high = snapshot->pointer_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (snapshot->pointers[middle].address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Credits the range to each word that holds `address`. */
+static void credit(struct study *study, uintptr_t address, enum access_mode mode, uintptr_t start,
+                   uintptr_t end, bool has_holes)
+{
+    const struct pointer *pointers = study->snapshot->pointers;
+    size_t first = rank(study->snapshot, address - 1), last = rank(study->snapshot, address);
+    for (size_t i = first; i < last; i++)
+        add_piece(&study->of_pointer[i][mode],
+                  (struct reach){pointers[i].offset, (uint8_t)mode, has_holes, last - first > 1,
+                                 (intptr_t)(start - address), (intptr_t)(end - address)});
+}
+
+static uintptr_t lesser(uintptr_t one, uintptr_t other)
+{
+    return one < other ? one : other;
+}
+
+/* A byte belongs to the nearest pointer into its owner: the one below it, or else the one above. */
+void study_add(struct study *study, enum access_mode mode, uintptr_t start, uintptr_t end,
+               bool has_holes)
+{
+    const struct snapshot *snapshot = study->snapshot;
+    for (uintptr_t stop; start < end; start = stop) {
+        size_t place = rank(snapshot, start);
+        const struct pointer *below = place ? &snapshot->pointers[place - 1] : NULL;
+        const struct pointer *above =
+            place < snapshot->pointer_count ? &snapshot->pointers[place] : NULL;
+        stop = above ? lesser(end, above->address) : end;
+        if (below && start < below->owner_end) {
+            stop = lesser(stop, below->owner_end);
+            credit(study, below->address, mode, start, stop, has_holes);
+        } else if (above && start >= above->owner_start) {
+            credit(study, above->address, mode, start, stop, has_holes);
+        } else {
+            stop = above ? lesser(end, above->owner_start) : end;
+            study->unexplained = true;
+        }
+    }
+}
+
+static int in_order(const void *left, const void *right)
+{
+    const struct reach *one = left, *other = right;
+    if (one->offset != other->offset)
+        return one->offset < other->offset ? -1 : 1;
+    if (one->mode != other->mode)
+        return one->mode < other->mode ? -1 : 1;
+    return (one->from > other->from) - (one->from < other->from);
+}
+
+static struct lesson *new_lesson(size_t room)
+{
+    return model_calloc(1, sizeof(struct lesson) + room * sizeof(struct reach));
+}
+
+static void take_reaches(struct lesson *lesson, const struct pointer *pointer,
+                         const struct pieces of_mode[MODES])
+{
+    enum { BLOCK_ROUNDING = 512 }; /* pools round sizes up to this */
+    size_t widest = 0;
+    for (const struct pieces *pieces = of_mode; pieces < of_mode + MODES; pieces++) {
+        size_t bytes = 0;
+        for (size_t i = 0; i < pieces->count; i++) {
+            lesson->reaches[lesson->count++] = pieces->at[i];
+            bytes += (size_t)(pieces->at[i].to - pieces->at[i].from);
+        }
+        widest = bytes > widest ? bytes : widest;
+    }
+    size_t size = pointer->owner_end - pointer->owner_start;
+    lesson->on_slices |= widest && size != BLOCK_ROUNDING && widest <= size / 4 * 3;
+}
+
+struct lesson *study_finish(struct study *study)
+{
+    size_t pointer_count = study->snapshot->pointer_count, count = 0;
+    for (size_t i = 0; i < pointer_count; i++)
+        for (size_t mode = 0; mode < MODES; mode++)
+            count += study->of_pointer[i][mode].count;
+    struct lesson *lesson = new_lesson(count);
+    if (lesson) {
+        lesson->unexplained = study->unexplained;
+        for (size_t i = 0; i < pointer_count; i++)
+            take_reaches(lesson, &study->snapshot->pointers[i], study->of_pointer[i]);
+        qsort(lesson->reaches, count, sizeof(struct reach), in_order);
+    }
+    free(study);
+    return lesson;
+}
+
+bool lesson_equals(const struct lesson *one, const struct lesson *other)
+{
+    if (one->count != other->count)
+        return false;
+    for (size_t i = 0; i < one->count; i++) {
+        const struct reach *a = &one->reaches[i], *b = &other->reaches[i];
+        if (in_order(a, b) || a->to != b->to || a->has_holes != b->has_holes)
+            return false;
+    }
+    return true;
+}
+
+struct lesson *lesson_core(const struct lesson *lesson)
+{
+    struct lesson *core = new_lesson(lesson->count);
+    for (size_t i = 0; core && i < lesson->count; i++)
+        if (!lesson->reaches[i].has_holes && !lesson->reaches[i].is_shared)
+            core->reaches[core->count++] = lesson->reaches[i];
+    return core;
+}
+
+bool lesson_narrow(struct lesson *core, const struct lesson *lesson)
+{
+    size_t kept = 0;
+    bool lost = false;
+    for (size_t i = 0; i < core->count; i++) {
+        struct reach reach = core->reaches[i];
+        const struct reach *twin =
+            bsearch(&reach, lesson->reaches, lesson->count, sizeof reach, in_order);
+        if (twin && (twin->to != reach.to || twin->has_holes))
+            reach.to = reach.from + 1;
+        lost |= !twin || reach.to != core->reaches[i].to;
+        if (twin)
+            core->reaches[kept++] = reach;
+    }
+    core->count = kept;
+    return lost;
+}

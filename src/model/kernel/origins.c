@@ -1,0 +1,84 @@
+#include "src/model/kernel/origins.h"
+
+#include "src/model/limits.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { WORD = sizeof(uintptr_t) };
+
+struct origin *origin_find(const struct origins *origins, const struct kernel *kernel,
+                           stack_id stack)
+{
+    return map_get(&origins->by_path, map_key((uintptr_t)kernel, stack));
+}
+
+struct origin *origin_get(struct origins *origins, const struct kernel *kernel, stack_id stack)
+{
+    struct origin *origin = origin_find(origins, kernel, stack);
+    if (origin || limit_is_full(LIMIT_ORIGINS, origins->by_path.count))
+        return origin;
+    origin = model_calloc(1, sizeof *origin + kernel->argument_bytes / WORD);
+    if (origin && model_put(&origins->by_path, map_key((uintptr_t)kernel, stack), origin))
+        return origin;
+    free(origin);
+    return NULL;
+}
+
+struct known_shape *origin_shape(const struct origins *origins, const struct origin *origin,
+                                 uint64_t shape)
+{
+    return map_get(&origins->shapes, map_key((uintptr_t)origin, shape));
+}
+
+/* Returns whether that belied what the origin's lessons had in common. */
+static bool generalize(struct origin *origin, const struct snapshot *snapshot,
+                       const struct lesson *lesson)
+{
+    for (size_t i = 0; i < snapshot->pointer_count; i++)
+        origin->word_modes[snapshot->pointers[i].offset / WORD] |= WORD_WAS_POINTER;
+    for (size_t i = 0; i < lesson->count; i++) {
+        const struct reach *reach = &lesson->reaches[i];
+        origin->word_modes[reach->offset / WORD] |= (uint8_t)(1U << reach->mode);
+        origin->reaches_back |= reach->from < 0;
+    }
+    origin->unexplained |= lesson->unexplained;
+    origin->on_slices |= lesson->on_slices;
+    if (origin->core)
+        return lesson_narrow(origin->core, lesson);
+    origin->core = lesson_core(lesson);
+    memcpy(origin->grid, snapshot->launch.grid, sizeof origin->grid);
+    return false;
+}
+
+/* A shape that is not kept is only judged more loosely, so this limit needs no note. */
+static struct known_shape *add_shape(struct origins *origins, struct origin *origin, uint64_t shape)
+{
+    struct known_shape *known =
+        origins->shapes.count < limits[LIMIT_SHAPES] ? model_calloc(1, sizeof *known) : NULL;
+    if (!known || !model_put(&origins->shapes, map_key((uintptr_t)origin, shape), known)) {
+        free(known);
+        return NULL;
+    }
+    known->quota = (struct quota){origin->quota.phase, origin->quota.sweep, 0};
+    origin->shape_count++;
+    return known;
+}
+
+void origin_teach(struct origins *origins, struct origin *origin, const struct snapshot *snapshot,
+                  struct lesson *lesson, uint64_t serial)
+{
+    if (generalize(origin, snapshot, lesson))
+        origin->contradicted = serial;
+    struct known_shape *known = origin_shape(origins, origin, snapshot->launch.shape);
+    if (!known && (known = add_shape(origins, origin, snapshot->launch.shape))) {
+        known->lesson = lesson;
+        return;
+    }
+    if (known && known->lesson && !lesson_equals(known->lesson, lesson)) {
+        free(known->lesson);
+        known->lesson = NULL;
+        origin->contradicted = serial;
+    }
+    free(lesson);
+}

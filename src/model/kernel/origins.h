@@ -1,0 +1,56 @@
+/* An origin is a kernel with a call path that launches it. Programs repeat themselves, so what a
+ * few recordings show of an origin serves for its later launches. The caller holds the engine lock.
+ */
+#pragma once
+
+#include "src/model/kernel/lesson.h"
+
+/* How many launches are still to be recorded, and since when. */
+struct quota {
+    uint32_t phase, sweep;
+    uint32_t left;
+};
+
+/* What is known of an origin's launches of one shape. */
+struct known_shape {
+    struct lesson *lesson; /* NULL once two recordings have disagreed: the data decides */
+    struct quota quota;
+};
+
+enum { WORD_WAS_POINTER = 1 << 7 };
+
+struct origin {
+    uint64_t launches;
+    struct quota quota;
+    uint32_t new_shapes;         /* that were recorded for being new */
+    uint32_t since_new;          /* launches since the last that had a new shape */
+    uint32_t shape_count;        /* in `origins.shapes` */
+    uint32_t failures;           /* recordings that did not cover it */
+    uint32_t watchers;           /* suspicions that want it recorded */
+    uint64_t contradicted;       /* the last serial at which a recording belied an earlier one */
+    bool unexplained, on_slices; /* as in any of its lessons */
+    bool reaches_back;           /* in front of a pointer */
+    bool suspected;
+    struct lesson *core;  /* what all its lessons share; NULL before the first */
+    unsigned grid[3];     /* of the first */
+    uint8_t word_modes[]; /* for each word of the arguments: bit 1 << mode, and WORD_WAS_POINTER */
+};
+
+struct origins {
+    struct map by_path, shapes;
+};
+
+/* NULL if there is none. */
+struct origin *origin_find(const struct origins *origins, const struct kernel *kernel,
+                           stack_id stack);
+
+/* The same, but made at need. NULL at a limit. */
+struct origin *origin_get(struct origins *origins, const struct kernel *kernel, stack_id stack);
+
+/* NULL if no launch of that shape has been recorded. */
+struct known_shape *origin_shape(const struct origins *origins, const struct origin *origin,
+                                 uint64_t shape);
+
+/* Takes over `lesson`, which was drawn from a launch with that snapshot. */
+void origin_teach(struct origins *origins, struct origin *origin, const struct snapshot *snapshot,
+                  struct lesson *lesson, uint64_t serial);

@@ -1,0 +1,106 @@
+#include "src/model/kernel/snapshot.h"
+
+#include "src/model/limits.h"
+#include "src/support/hash.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { WORD = sizeof(uintptr_t), RECENT_OWNERS = 16 };
+
+static uintptr_t word_at(const struct launch *launch, uint32_t offset)
+{
+    uintptr_t word;
+    memcpy(&word, launch->arguments + offset, sizeof word);
+    return word;
+}
+
+bool launch_pointer(struct memory *memory, const struct launch *launch, uint32_t offset,
+                    struct pointer *pointer)
+{
+    uintptr_t word = word_at(launch, offset);
+    struct allocation *holder = memory_find(memory, word);
+    if (!holder)
+        return false;
+    const struct allocation *owner = memory_owner(holder, word);
+    /* Outside its live blocks, a caching pool's memory is in use only if it serves graphs, whose
+     * nodes keep the addresses of blocks that were freed in the capture. Other words are stale. */
+    bool is_spare =
+        holder->blocks && pool_caches(holder->pool) && (owner == holder || owner->is_freed);
+    if (is_spare && !holder->serves_graphs)
+        *pointer = (struct pointer){offset, word, word, word};
+    else if (is_spare)
+        *pointer = (struct pointer){offset, word, holder->range.start, holder->range.end};
+    else
+        *pointer = (struct pointer){offset, word, owner->range.start, owner->range.end};
+    return true;
+}
+
+/* Where Linux puts the heap, stacks and mappings. A struct's padding is full of such addresses,
+ * left over on the stack, and they would make each launch's shape a new one. */
+static bool is_host_address(uintptr_t word)
+{
+    uintptr_t top = word >> 40;
+    return top == 0x55 || top == 0x56 || (top >= 0x70 && top <= 0x7f) || top == 0xaa || top == 0xff;
+}
+
+uint64_t launch_shape(struct memory *memory, const struct launch *launch)
+{
+    uint32_t bytes = launch->kernel->argument_bytes, offset = 0;
+    uint64_t shape = hash_bytes(hash_bytes(0, launch->grid, sizeof launch->grid), launch->block,
+                                sizeof launch->block);
+    struct pointer recent[RECENT_OWNERS], pointer;
+    size_t pointers = 0;
+    for (; offset + WORD <= bytes; offset += WORD) {
+        uintptr_t word = word_at(launch, offset);
+        if (!launch_pointer(memory, launch, offset, &pointer)) {
+            shape = map_key(shape, is_host_address(word) ? 1 : word);
+            continue;
+        }
+        shape = map_key(shape, offset);
+        if (pointer.owner_start == pointer.owner_end)
+            continue;
+        for (size_t i = 0; i < pointers && i < RECENT_OWNERS; i++)
+            if (recent[i].owner_start == pointer.owner_start)
+                shape = map_key(map_key(shape, recent[i].offset), word - recent[i].address);
+        recent[pointers++ % RECENT_OWNERS] = pointer;
+    }
+    return (offset < bytes ? hash_bytes(shape, launch->arguments + offset, bytes - offset)
+                           : shape) |
+           1;
+}
+
+static int by_address(const void *left, const void *right)
+{
+    const struct pointer *one = left, *other = right;
+    if (one->address != other->address)
+        return one->address < other->address ? -1 : 1;
+    return one->offset < other->offset ? -1 : 1;
+}
+
+struct snapshot *snapshot_take(struct memory *memory, const struct launch *launch, stack_id stack)
+{
+    uint32_t bytes = launch->kernel->argument_bytes;
+    struct pointer pointer;
+    size_t count = 0;
+    for (uint32_t offset = 0; offset + WORD <= bytes; offset += WORD)
+        count += launch_pointer(memory, launch, offset, &pointer);
+    struct snapshot *snapshot = model_calloc(1, sizeof *snapshot + count * sizeof pointer + bytes);
+    if (!snapshot)
+        return NULL;
+    *snapshot = (struct snapshot){.launch = *launch, .stack = stack};
+    if (bytes)
+        snapshot->launch.arguments = memcpy(snapshot->pointers + count, launch->arguments, bytes);
+    for (uint32_t offset = 0; offset + WORD <= bytes; offset += WORD)
+        if (launch_pointer(memory, launch, offset, &pointer))
+            snapshot->pointers[snapshot->pointer_count++] = pointer;
+    qsort(snapshot->pointers, count, sizeof pointer, by_address);
+    return snapshot;
+}
+
+void snapshots_free(struct snapshot **snapshots, size_t count)
+{
+    for (size_t i = 0; snapshots && i < count; i++)
+        free(snapshots[i]);
+    free(snapshots);
+}

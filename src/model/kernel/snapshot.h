@@ -1,0 +1,33 @@
+/* A snapshot is what one launch was given, as it stood at the launch. A recording arrives later,
+ * when the allocations may have changed, and is read against it. The caller holds the engine lock.
+ */
+#pragma once
+
+#include "src/model/memory/memory.h"
+
+/* A word of the arguments that points into an allocation or a pool's block, its owner. */
+struct pointer {
+    uint32_t offset; /* in the arguments */
+    uintptr_t address, owner_start, owner_end;
+};
+
+struct snapshot {
+    struct launch launch; /* it owns the arguments */
+    stack_id stack;
+    size_t pointer_count;
+    struct pointer pointers[]; /* by address */
+};
+
+/* A launch's shape is a hash of all that may decide how far it reaches from its pointers: the grid,
+ * the other arguments, and the distances between pointers into one owner. Never 0. */
+uint64_t launch_shape(struct memory *memory, const struct launch *launch);
+
+/* Whether the word at `offset` is a pointer. */
+bool launch_pointer(struct memory *memory, const struct launch *launch, uint32_t offset,
+                    struct pointer *pointer);
+
+/* NULL if memory runs out; else the caller frees it. */
+struct snapshot *snapshot_take(struct memory *memory, const struct launch *launch, stack_id stack);
+
+/* Frees an array and its snapshots. Any of them may be NULL. */
+void snapshots_free(struct snapshot **snapshots, size_t count);
