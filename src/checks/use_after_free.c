@@ -82,6 +82,13 @@ static void word_reuse(const struct draft *draft, struct account *account)
     pool_hint_reuse(draft, &account->hint);
 }
 
+static void mention_past(struct draft *draft, const struct outbox *outbox, const char *role,
+                         const struct milestone *milestone)
+{
+    struct party party = {.actor = milestone_actor(milestone), .serial = milestone->serial};
+    draft_mention_party(draft, outbox, role, &party);
+}
+
 void use_after_free_draft_reuse(struct outbox *outbox, const struct conflict *conflict,
                                 struct certainty certainty)
 {
@@ -91,13 +98,11 @@ void use_after_free_draft_reuse(struct outbox *outbox, const struct conflict *co
                           .rule = "recycled-in-use",
                           .word = word_reuse,
                           .pool = old->pool};
-    struct actor freer = milestone_actor(&old->freed),
-                 maker = milestone_actor(&conflict->allocation->made);
     draft_mention_party(&draft, outbox, "new owner's use", &conflict->later);
     draft_mention_party(&draft, outbox, "unfinished use", &conflict->earlier);
     draft_mention_allocation(&draft, old, conflict->address);
-    draft_mention(&draft, "freed", &freer, false);
-    draft_mention(&draft, "reallocated", &maker, false);
+    mention_past(&draft, outbox, "freed", &old->freed);
+    mention_past(&draft, outbox, "reallocated", &conflict->allocation->made);
     outbox_add(outbox, &draft);
 }
 
@@ -135,7 +140,7 @@ void use_after_free_draft_late(struct outbox *outbox, const struct conflict *con
         .unless_mapped = how == LATE_USE_IF_UNMAPPED ? conflict->address : 0,
     };
     draft_mention_party(&draft, outbox, "use", &conflict->later);
-    draft_mention(&draft, "freed", &conflict->earlier.actor, false);
+    draft_mention_party(&draft, outbox, "freed", &conflict->earlier);
     draft_mention_allocation(&draft, conflict->allocation, conflict->address);
     outbox_add(outbox, &draft);
 }

@@ -17,13 +17,14 @@ static bool has(const json_t *object, const char *key)
  * waits for: "<N" for call N, "<lane N" or "<none". */
 static const char *call_words(const json_t *call)
 {
+    const char *name = string_of(call, "name");
     const char *awaited = has(call, "record")       ? format("<%ld", number_of(call, "record"))
                           : has(call, "stream")     ? format("<lane %ld", number_of(call, "stream"))
                           : has(call, "unrecorded") ? "<none"
                                                     : "";
     return format("%s%ld:%s%s%s",
                   has(call, "skipped") ? format("+%ld ", number_of(call, "skipped")) : "",
-                  number_of(call, "lane"), string_of(call, "name") + strlen("cuda"),
+                  number_of(call, "lane"), strncmp(name, "cuda", 4) ? name : name + 4,
                   has(call, "marked") ? "*" : "", awaited);
 }
 
@@ -114,6 +115,7 @@ int main(int argc, char **argv)
     SCENE("source", "1:MemcpyAsync*, 0:StreamSynchronize<lane 1");
     SCENE("free",
           "2:MallocAsync, 2:EventRecord, 1:StreamWaitEvent<1, 1:MemsetAsync*, 2:FreeAsync*");
+    SCENE("recycle", "1:MemsetAsync*, 0:a pool's free, 0:a pool's allocation, 2:MemsetAsync*");
     SCENE("graph", "1:MemsetAsync*, 2:MemcpyAsync*");
     SCENE("threads", "1:MemsetAsync*, 2:MemsetAsync*");
     RUN_TEST(records_and_waits_have_their_lines);

@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <cstring>
 #include <cuda_runtime.h>
+#include <streamsan.h>
 #include <thread>
 
 constexpr size_t BYTES = 1024;
@@ -89,6 +90,17 @@ static void free_under_a_use()
     cudaFreeAsync(block, producer);
 }
 
+// As PyTorch's allocator does when record_stream is missing.
+static void recycle_a_block()
+{
+    const streamsan_interface *checker = streamsan_interface_();
+    checker->cache_alloc(shared, BYTES / 2);
+    cudaMemsetAsync(shared, 1, BYTES / 2, consumer);
+    checker->cache_free(shared);
+    checker->cache_alloc(shared, BYTES / 2);
+    cudaMemsetAsync(shared, 2, BYTES / 2, producer);
+}
+
 static void race_inside_a_graph()
 {
     cudaGraph_t graph;
@@ -119,8 +131,8 @@ static const struct {
     {"no-record", never_record},          {"wrong-sync", synchronize_the_wrong_stream},
     {"far", [] { read_much_later(50); }}, {"forgotten", [] { read_much_later(20000); }},
     {"loop", write_two_buffers},          {"source", change_the_source},
-    {"free", free_under_a_use},           {"graph", race_inside_a_graph},
-    {"threads", race_between_threads},
+    {"free", free_under_a_use},           {"recycle", recycle_a_block},
+    {"graph", race_inside_a_graph},       {"threads", race_between_threads},
 };
 
 int main(int argc, char **argv)

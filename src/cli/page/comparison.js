@@ -21,20 +21,21 @@ function sideOf(side, mode) {
         "dl.facts",
         {},
         fact("Exit status", endingsOf(side)),
-        side.without_checker && fact("Without the checker", endingsOf(side.without_checker)),
         fact("Errors", number("errors")),
         fact("Warnings", number("warnings")),
         fact("Calls on the legacy stream", number("legacy_calls")),
         fact("On per-thread streams", number("per_thread_calls")),
         fact("On created streams", number("created_stream_calls")),
+        side.without_checker && fact("Status without the checker", endingsOf(side.without_checker)),
     );
     return html("section.side", {}, html("h2", {}, MODES[mode]), facts);
 }
 
 /** @param {Comparison} comparison */
-function verdictOf({ agree, verdict, legacy, per_thread }) {
+function verdictOf({ agree, can_tell, verdict, legacy, per_thread }) {
+    const look = can_tell ? (agree ? "" : ".differs") : ".unknown";
     return [
-        html(agree ? "p.verdict" : "p.verdict.differs", {}, verdict),
+        html(`p.verdict${look}`, {}, verdict),
         html("div.sides", {}, [legacy, per_thread].map(sideOf)),
     ];
 }

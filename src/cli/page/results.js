@@ -73,7 +73,8 @@
  *
  * @typedef {{runs: number, endings: Record<string, number>}} Trials
  * @typedef {Trials & {summary: Record<string, number>, without_checker: Trials | null}} Side
- * @typedef {{verdict: string, agree: boolean, legacy: Side, per_thread: Side}} Comparison
+ * @typedef {{verdict: string, agree: boolean, can_tell: boolean}} Verdict
+ * @typedef {Verdict & {legacy: Side, per_thread: Side}} Comparison
  * @typedef {{name: string, failed: boolean, message: string | null, comparison?: Comparison}} Test
  *
  * @typedef {object} Results

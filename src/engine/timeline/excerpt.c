@@ -8,7 +8,7 @@ enum { NEIGHBOURS = 2, HOST_WAITS = 2 };
 enum direction { BACK = -1, FORWARD = 1 };
 
 /* Journal entry N has the position 2N + 1. The even positions are for mentions that the journal
- * lacks: the call in progress, an access by the CPU, or a call that is forgotten. */
+ * lacks: the call in progress, a pool's news, an access by the CPU, or a forgotten call. */
 static size_t position_of(size_t index)
 {
     return 2 * index + 1;
@@ -80,11 +80,13 @@ static void add_mention(struct choice *choice, const struct draft *draft, int nu
     size_t position = find_mention(choice->journal, mention);
     bool in_journal = position % 2, conflicting = is_conflicting(draft, number);
     bool repeated = in_journal && has_position(excerpt, position);
-    /* Memory that was allocated in no stream's order has existed all along. */
-    bool timeless = (size_t)number == draft->allocation_mention && !mention->actor.stream.number;
+    /* An allocation in no stream's order matters only if it came between the two operations. */
+    bool timeless = (size_t)number == draft->allocation_mention && !mention->actor.stream.number &&
+                    mention->serial <= draft->mentions[has_pair(draft)].serial;
     if (!conflicting && (repeated || timeless || !position))
         return;
-    struct journal_entry entry = {.site = mention->actor.site, .type = JOURNAL_WORK};
+    struct journal_entry entry = {
+        .serial = mention->serial, .site = mention->actor.site, .type = JOURNAL_WORK};
     if (in_journal)
         entry = *journal_at(choice->journal, position / 2);
     if (conflicting || !in_journal) {
@@ -121,7 +123,7 @@ static void add_nearest(struct choice *choice, const struct excerpt_call *origin
     }
 }
 
-/* A pool's allocations and frees would crowd out the work. */
+/* Allocations and frees would crowd out the work. */
 static bool is_neighbour(const struct journal_entry *entry, const struct journal_entry *origin)
 {
     return entry->stream.number && on_same_stream(entry, origin) && !is_host_wait(entry) &&
@@ -185,6 +187,8 @@ static int by_submission(const void *first, const void *second)
     const struct excerpt_call *one = first, *other = second;
     if (one->position != other->position)
         return one->position < other->position ? -1 : 1;
+    if (one->entry.serial != other->entry.serial)
+        return one->entry.serial < other->entry.serial ? -1 : 1;
     return other->mention - one->mention;
 }
 
