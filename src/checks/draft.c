@@ -5,6 +5,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+static void place_in_order(struct finding_operation *operation, const struct mention *mention)
+{
+    unsigned number = mention->actor.stream.number;
+    uint64_t thread = number == STREAM_PER_THREAD ? (uint64_t)mention->actor.site.thread : 0;
+    operation->serial = mention->serial;
+    operation->stream_id = thread << 32 | number;
+    operation->on_default_stream = number == STREAM_LEGACY || number == STREAM_PER_THREAD;
+}
+
 struct finding finding_outline(enum kind kind, struct certainty certainty, const char *rule,
                                struct mention *mentions, size_t count,
                                struct finding_operation *operations)
@@ -17,6 +26,7 @@ struct finding finding_outline(enum kind kind, struct certainty certainty, const
                                                    .site = actor->site,
                                                    .kernel = kernel,
                                                    .current = mentions[i].current};
+        place_in_order(&operations[i], &mentions[i]);
         if (!actor->node_stack)
             continue;
         mentions[i].capture = listed;

@@ -55,23 +55,16 @@ static enum kind kind_of(const struct undecided_pair *pairs, size_t count)
 static void word_summary(struct account *account, size_t count)
 {
     struct text *message = &account->message;
-    if (account->kind != KIND_RACE)
-        text_puts(message,
-                  "{0} has a word in a large struct argument that points to memory outside "
-                  "its lifetime, as set by {1}, but such words are often stale");
-    else
-        text_puts(message, "{0} and {1} are given the same memory with nothing to order them, but "
-                           "neither is known to write it");
-    text_puts(message, " (inferred from kernel arguments)");
-    if (count > 1)
-        text_printf(message, ". There are %zu such pairs", count);
-    if (count > LISTED_PAIRS)
-        text_printf(message, ", of which %d follow", LISTED_PAIRS);
-    text_puts(&account->hint, "Run with --exact to check the bytes that the kernels really touch.");
+    bool one = count == 1;
+    text_printf(message, "%zu pair%s of operations %s undecided: ", count, one ? "" : "s",
+                one ? "is" : "are");
     if (account->kind == KIND_RACE)
-        text_puts(&account->hint,
-                  " Sharing an input is harmless, and a const pointer parameter says "
-                  "so; anything else needs an event between the two streams.");
+        text_puts(message, "given the same memory with nothing to order them, but not known to "
+                           "write it");
+    else
+        text_puts(message, "a word of a kernel's arguments points to memory outside its lifetime, "
+                           "but such words are often stale");
+    text_puts(&account->hint, "This is common in correct programs.");
 }
 
 static void mention_pairs(struct account *account, const struct undecided_pair *pairs, size_t count,

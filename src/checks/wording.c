@@ -86,7 +86,7 @@ void word_caveats(struct text *text, const struct draft *draft)
 {
     const char *doubt = certainty_doubt(draft->certainty);
     if (draft->certainty.evidence != EVIDENCE_OBSERVED)
-        text_puts(text, " (inferred from kernel arguments; --exact checks the real accesses)");
+        text_puts(text, " (inferred from kernel arguments)");
     if (doubt)
         text_printf(text, ". It is harmless if %s.", doubt);
 }

@@ -21,6 +21,40 @@ bool contains_any(const char *string, const char *const *parts, size_t count)
     return false;
 }
 
+static bool glob_fits(struct span glob, struct span name, bool tied_to_start, bool tied_to_end)
+{
+    for (;;) {
+        const char *star = memchr(glob.start, '*', glob.length);
+        size_t length = star ? (size_t)(star - glob.start) : glob.length;
+        if (length > name.length)
+            return false;
+        const char *from = name.start + (!star && tied_to_end ? name.length - length : 0);
+        const char *found =
+            memmem(from, name.length - (size_t)(from - name.start), glob.start, length);
+        if (!found || (tied_to_start && found != name.start))
+            return false;
+        if (!star)
+            return true;
+        name = (struct span){found + length, name.length - (size_t)(found - name.start) - length};
+        glob = (struct span){star + 1, glob.length - length - 1};
+        tied_to_start = false;
+    }
+}
+
+bool glob_matches(const char *pattern, struct span name)
+{
+    bool tied_to_start = *pattern == '^';
+    struct span glob = span_of(pattern + tied_to_start);
+    bool tied_to_end = glob.length && glob.start[glob.length - 1] == '$';
+    glob.length -= tied_to_end;
+    return glob_fits(glob, name, tied_to_start, tied_to_end);
+}
+
+bool glob_matches_whole(struct span glob, struct span name)
+{
+    return glob_fits(glob, name, true, true);
+}
+
 const char *path_base(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -104,6 +138,29 @@ void function_add_short(struct text *out, const char *function)
         else if (*at == '>')
             depth--;
     }
+}
+
+void function_add_plain(struct text *out, const char *function)
+{
+    static const char anonymous[] = "(anonymous namespace)::";
+    struct span name = function_qualified(function);
+    size_t depth = 0;
+    for (const char *at = name.start; at < name.start + name.length; at++) {
+        if (starts_with(at, anonymous))
+            at += strlen(anonymous) - 1;
+        else if (strchr("<([", *at))
+            depth++;
+        else if (!depth)
+            text_add(out, at, 1);
+        else if (strchr(">)]", *at))
+            depth--;
+    }
+}
+
+bool function_is_template(const char *function)
+{
+    struct span name = function_qualified(function);
+    return memchr(name.start, '<', name.length);
 }
 
 bool mangled_add_outline(struct text *out, const char *mangled)

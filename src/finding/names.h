@@ -31,6 +31,12 @@ static inline bool starts_with(const char *string, const char *prefix)
 bool starts_with_any(const char *string, const char *const *prefixes, size_t count);
 bool contains_any(const char *string, const char *const *parts, size_t count);
 
+/* TSan's patterns: a match anywhere in the name, unless ^ or $ ties it to an end; * is any text. */
+bool glob_matches(const char *pattern, struct span name);
+
+/* The same with both ends tied, and no meaning for ^ and $. */
+bool glob_matches_whole(struct span glob, struct span name);
+
 /* What follows the last slash. */
 const char *path_base(const char *path);
 
@@ -44,6 +50,10 @@ struct span function_identifier(const char *function);
  * "ns::scale<...>". */
 void function_add_short(struct text *out, const char *function);
 bool function_is_long(const char *function);
+
+/* Appends "ns::scale": no template arguments, no parameters and no anonymous namespace. */
+void function_add_plain(struct text *out, const char *function);
+bool function_is_template(const char *function);
 
 /* Appends "ns::scale<...>" for a mangled name. Returns false, adding nothing, if it cannot. */
 bool mangled_add_outline(struct text *out, const char *mangled);

@@ -96,22 +96,6 @@ const char *record_kind_name(const struct record *record)
     return record->foreign_kind ? record->foreign_kind : "unknown";
 }
 
-const struct frame *operation_user_frame(const struct record_operation *operation)
-{
-    for (size_t i = 0; i < operation->frame_count; i++)
-        if (operation->frames[i].owner == OWNER_USER)
-            return &operation->frames[i];
-    return operation->frame_count ? operation->frames : NULL;
-}
-
-const struct frame *record_user_frame(const struct record *record)
-{
-    for (size_t i = 0; i < record->operation_count; i++)
-        if (record->operations[i].frame_count)
-            return operation_user_frame(&record->operations[i]);
-    return NULL;
-}
-
 const struct frame *operation_library_entry(const struct record_operation *operation)
 {
     for (size_t i = operation->frame_count; i--;)

@@ -23,7 +23,8 @@ struct frame {
     const char *function; /* demangled */
     const char *file;
     unsigned line;
-    const char *module; /* its path; NULL for Python and JIT frames */
+    unsigned function_line; /* the line on which the function starts */
+    const char *module;     /* its path; NULL for Python and JIT frames */
     const char *build_id;
     uint64_t offset;          /* in the module, as addr2line takes it; else the address */
     uint64_t function_offset; /* from the function's start */
@@ -54,9 +55,10 @@ struct record {
     const char *rule;  /* may be NULL */
     const char *message;
     const char *hint;        /* may be NULL */
-    const char *fingerprint; /* survives rebuilds, so two lines of one function share it */
-    const char *id;          /* one per call path, equal in all processes of one build */
-    uint64_t count;
+    const char *fingerprint; /* record_fingerprint, in hex */
+    const char *id;          /* record_path, in hex */
+    const char *same_as;     /* the id of an earlier record of the same mistake, or NULL */
+    uint64_t count;          /* 0 if it is counted with another record */
     const struct record_operation *operations;
     size_t operation_count;
     const char *timeline; /* a JSON object, or NULL */
@@ -82,11 +84,14 @@ bool owner_from_name(const char *name, enum frame_owner *owner);
 /* kind_name, or the foreign kind's, which needs escaping. */
 const char *record_kind_name(const struct record *record);
 
-/* The frame that a user would open first, or NULL if the operation has no frames. */
-const struct frame *operation_user_frame(const struct record_operation *operation);
+/* The one warning that stands for all undecided pairs, which are its operations. */
+static inline bool record_is_catch_all(const struct record *record)
+{
+    return record->evidence == EVIDENCE_UNDECIDED;
+}
 
-/* The same for the whole finding: that of its first operation with frames. */
-const struct frame *record_user_frame(const struct record *record);
+/* The frame that the summary line names (sides.h), or NULL. */
+const struct frame *record_site(const struct record *record);
 
 /* The outermost frame inside NVIDIA's libraries: the function that the user called. Or NULL. */
 const struct frame *operation_library_entry(const struct record_operation *operation);
@@ -95,18 +100,25 @@ const struct frame *operation_library_entry(const struct record_operation *opera
 struct style {
     int pid;
     bool colour;
+    bool verbose; /* every operation and frame, however many lines that takes */
 };
 
 /* Whether text for this descriptor gets colour: a terminal, and NO_COLOR is unset or empty. */
 bool colour_wanted(int fd);
 
-/* These append whole lines, with all that came from the program escaped. */
+/* These append whole lines, with all that came from the program escaped. A variant is a
+ * record that was folded into another's finding. */
 void render_record(struct text *out, const struct record *record, struct style style);
+void render_variant(struct text *out, const struct record *record, struct style style);
 void render_note(struct text *out, const char *note, struct style style);
 void render_totals(struct text *out, const struct totals *totals, struct style style);
 
 /* Appends "function file:line", or the best that is known, with no newline. */
 void render_frame(struct text *out, const struct frame *frame);
+
+/* Likewise "race in function file:line: cudaMemcpyAsync on stream 3", as the summary line has it.
+ */
+void render_summary(struct text *out, const struct record *record);
 
 /* Likewise "cudaMemcpyAsync" or "kernel scale(float*)", shortened if it is long. */
 void render_operation_name(struct text *out, const struct record_operation *operation);

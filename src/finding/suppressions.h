@@ -34,5 +34,5 @@ void suppressions_free(struct suppressions *set);
 /* Appends the built-in rules, with comments, as a suppression file. */
 void suppressions_print_built_in(struct text *out);
 
-/* Appends the narrowest rule that covers the finding, with no newline. */
+/* Appends a rule that covers the record's mistake and no other, with no newline. */
 void suppression_for_record(struct text *out, const struct record *record);

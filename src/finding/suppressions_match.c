@@ -1,33 +1,10 @@
 /* Matching findings against suppression rules, and writing a rule for a finding. */
 #include "src/finding/names.h"
+#include "src/finding/site_rule.h"
 #include "src/finding/suppressions.h"
 
-/* TSan's patterns: a match anywhere in the name, unless ^ or $ ties it to an end; * is any text. */
-static bool glob_matches(const char *pattern, struct span name)
-{
-    struct span glob = span_of(pattern);
-    bool tied_to_start = *pattern == '^';
-    glob = (struct span){glob.start + tied_to_start, glob.length - tied_to_start};
-    bool tied_to_end = glob.length && glob.start[glob.length - 1] == '$';
-    glob.length -= tied_to_end;
-
-    for (;;) {
-        const char *star = memchr(glob.start, '*', glob.length);
-        size_t length = star ? (size_t)(star - glob.start) : glob.length;
-        if (length > name.length)
-            return false;
-        const char *from = name.start + (!star && tied_to_end ? name.length - length : 0);
-        const char *found =
-            memmem(from, name.length - (size_t)(from - name.start), glob.start, length);
-        if (!found || (tied_to_start && found != name.start))
-            return false;
-        if (!star)
-            return true;
-        name = (struct span){found + length, name.length - (size_t)(found - name.start) - length};
-        glob = (struct span){star + 1, glob.length - length - 1};
-        tied_to_start = false;
-    }
-}
+/* In place of a glob: the catch-all warning, and nothing else. */
+static const char catch_all_rule[] = "evidence=undecided";
 
 static bool function_matches(const char *glob, const char *function)
 {
@@ -61,10 +38,19 @@ static bool library_entry_matches(const char *glob, const struct record_operatio
     return entry && function_matches(glob, entry->function);
 }
 
-static bool rule_matches(const struct suppression *rule, const struct record *record)
+/* `marked` is filled when a rule first needs it. */
+static bool rule_matches(const struct suppression *rule, const struct record *record,
+                         struct marked_sides *marked)
 {
     if (rule->kind != KIND_COUNT && rule->kind != record->kind)
         return false;
+    if (strcmp(rule->glob, catch_all_rule) == 0)
+        return record_is_catch_all(record);
+    if (starts_with(rule->glob, SITE_RULE_PREFIX)) {
+        if (!marked->count)
+            marked_sides_fill(marked, record);
+        return site_rule_matches(rule->glob + strlen(SITE_RULE_PREFIX), marked);
+    }
     bool entry_only = rule->built_in && rule->kind == KIND_WRONG_STREAM;
     for (size_t i = 0; i < record->operation_count; i++)
         if (entry_only ? library_entry_matches(rule->glob, &record->operations[i])
@@ -76,39 +62,25 @@ static bool rule_matches(const struct suppression *rule, const struct record *re
 const struct suppression *suppressions_match(const struct suppressions *set,
                                              const struct record *record)
 {
-    for (size_t i = 0; i < set->count; i++)
-        if (rule_matches(&set->rules[i], record))
-            return &set->rules[i];
-    return NULL;
-}
-
-static struct span narrowest_name(const struct record *record)
-{
-    const struct frame *frame = record_user_frame(record);
-    /* Python's "<module>" and "<lambda>", and a C++ lambda's bare name, are in every program. */
-    if (frame && frame->function && frame->function[0] != '<' &&
-        !starts_with(frame->function, "operator"))
-        return function_qualified(frame->function);
-    if (frame && frame->file)
-        return span_of(path_base(frame->file));
-    const struct record_operation *first = record->operation_count ? record->operations : NULL;
-    if (first && first->kernel)
-        return function_qualified(first->kernel);
-    if (frame && frame->module)
-        return span_of(path_base(frame->module));
-    return span_of(first && first->api ? first->api : "");
+    struct marked_sides marked = {0};
+    size_t i = 0;
+    while (i < set->count && !rule_matches(&set->rules[i], record, &marked))
+        i++;
+    marked_sides_free(&marked);
+    return i < set->count ? &set->rules[i] : NULL;
 }
 
 void suppression_for_record(struct text *out, const struct record *record)
 {
-    struct span name = narrowest_name(record);
-    const char *kind = record->kind < KIND_COUNT ? kind_name(record->kind) : "*";
-    text_printf(out, "%s:%s", kind, name.length ? "^" : "*");
-    for (size_t at = 0; at < name.length; at++) {
-        /* A wildcard stands in for what could end the line, start a comment or not be text. */
-        unsigned char byte = (unsigned char)name.start[at];
-        bool comment = byte == '#' && at && name.start[at - 1] == ' ';
-        text_add(out, byte < ' ' || byte > '~' || comment ? "*" : name.start + at, 1);
+    /* The catch-all's pairs are of several kinds. */
+    if (record_is_catch_all(record)) {
+        text_printf(out, "*:%s", catch_all_rule);
+        return;
     }
-    text_puts(out, name.length ? "$" : "");
+    struct marked_sides marked;
+    marked_sides_fill(&marked, record);
+    text_printf(out, "%s:%s", record->kind < KIND_COUNT ? kind_name(record->kind) : "*",
+                SITE_RULE_PREFIX);
+    site_rule_write(out, &marked);
+    marked_sides_free(&marked);
 }

@@ -2,6 +2,7 @@
 
 #include "src/output/descriptor.h"
 #include "src/output/log.h"
+#include "src/output/output.h"
 #include "src/support/escape.h"
 
 #include <errno.h>
@@ -73,9 +74,9 @@ void inbox_deliver(const struct record *record, bool fails)
     if (!path)
         return;
     struct text report = {0}, line = {0};
-    render_record(&report, record, (struct style){0});
-    text_printf(&line, "{\"id\":\"%s\",\"fails\":%s,\"text\":", record->id,
-                fails ? "true" : "false");
+    render_record(&report, record, (struct style){.verbose = output_is_verbose()});
+    text_printf(&line, "{\"id\":\"%s\",\"fails\":%s,\"text\":",
+                record->same_as ? record->same_as : record->id, fails ? "true" : "false");
     escape_json(&line, text_string(&report));
     text_puts(&line, "}\n");
     if (append(path, &line))

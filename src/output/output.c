@@ -4,11 +4,12 @@
 #include "src/output/log.h"
 #include "src/output/terminal.h"
 
-static bool log_only;
+static bool log_only, verbose;
 
 void output_start(const struct options *options)
 {
     log_only = options->log_only;
+    verbose = options->verbose;
     terminal_start();
     log_start(options);
     inbox_start();
@@ -40,13 +41,15 @@ void output_log_progress(const struct totals *totals)
     log_with_progress(&(struct text){0}, totals);
 }
 
-struct descriptor output_log_finding(const struct record *record, const struct totals *totals)
+struct descriptor output_log_finding(const struct record *record, bool is_variant,
+                                     const struct totals *totals)
 {
     struct text lines = {0};
-    text_puts(&lines, "{\"type\":\"finding\",");
+    text_printf(&lines, "{\"type\":\"%s\",", is_variant ? "variant" : "finding");
     record_json_members(&lines, record);
     /* From this, a launcher can tell that a test framework swallowed the text. */
-    struct descriptor shown = output_prints() ? terminal_target() : (struct descriptor){0};
+    struct descriptor shown =
+        output_prints() && !is_variant ? terminal_target() : (struct descriptor){0};
     if (shown.open)
         text_printf(&lines, ",\"stderr\":\"%ju:%ju\"", (uintmax_t)shown.device,
                     (uintmax_t)shown.inode);
@@ -57,12 +60,19 @@ struct descriptor output_log_finding(const struct record *record, const struct t
     return shown;
 }
 
-void output_print_finding(const struct record *record)
+bool output_is_verbose(void)
 {
-    if (!output_prints())
+    return verbose;
+}
+
+void output_print_finding(const struct record *record, bool is_variant)
+{
+    if (!output_prints() || (is_variant && !verbose))
         return;
     struct text text = {0};
-    render_record(&text, record, terminal_style());
+    struct style style = terminal_style();
+    style.verbose = verbose;
+    (is_variant ? render_variant : render_record)(&text, record, style);
     terminal_write(&text, false);
     text_free(&text);
 }

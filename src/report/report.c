@@ -5,6 +5,7 @@
 #include "src/output/locks.h"
 #include "src/output/log.h"
 #include "src/output/output.h"
+#include "src/report/advice.h"
 #include "src/report/summary.h"
 #include "src/report/tally.h"
 #include "src/report/under_way.h"
@@ -80,18 +81,19 @@ static bool fails_run(enum severity severity)
            (options->fail_on == FAIL_ON_ERROR && severity == SEVERITY_ERROR);
 }
 
-static enum disposition count_if_seen(uint64_t key)
+static enum disposition count_if_seen(const struct finding *finding, uint64_t key)
 {
     struct tally *tally = shared_map_get(&seen, key);
     if (!tally || is_due_in_inbox(tally))
         return FINDING_UNSEEN;
-    tallies_count(tally);
+    struct encounter encounter;
+    tallies_count(tally, encounter_of(finding, &encounter) ? &encounter : NULL);
     return disposition_of(tally);
 }
 
 enum disposition report_repeat(const struct finding *finding)
 {
-    return count_if_seen(key_of(finding));
+    return count_if_seen(finding, key_of(finding));
 }
 
 static void obey_on_error(void)
@@ -128,10 +130,14 @@ static void publish(void *argument)
     const struct finding *finding = news->finding;
     struct resolved resolved;
     resolve_finding(&resolved, finding);
-    bool fresh;
-    struct tally *tally = tallies_add(&resolved, &fresh);
-    if (fresh)
-        output_print_finding(&resolved.record);
+    advice_add(&resolved, options);
+    struct encounter encounter;
+    enum novelty novelty;
+    struct tally *tally =
+        tallies_add(&resolved, encounter_of(finding, &encounter) ? &encounter : NULL, &novelty);
+    bool fresh = novelty == NEW_FINDING;
+    if (novelty != ALREADY_KNOWN)
+        output_print_finding(&resolved.record, !fresh);
     if (is_due_in_inbox(tally)) {
         tally->delivered_in = inbox_phase();
         inbox_deliver(&resolved.record, fails_run(finding->severity));
@@ -141,14 +147,14 @@ static void publish(void *argument)
     news->tally = tally;
     if (fresh && finished && on_late_failure && fails_run(finding->severity))
         on_late_failure();
-    if (fresh && finding->severity == SEVERITY_ERROR && options)
+    if (fresh && finding->severity == SEVERITY_ERROR)
         obey_on_error();
 }
 
 enum disposition report_submit(const struct finding *finding)
 {
     struct news news = {.finding = finding, .key = key_of(finding)};
-    enum disposition disposition = count_if_seen(news.key);
+    enum disposition disposition = count_if_seen(finding, news.key);
     if (disposition != FINDING_UNSEEN)
         return disposition;
     if (finding->severity == SEVERITY_ERROR)

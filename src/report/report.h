@@ -15,7 +15,8 @@ bool report_start(const struct options *options, const char *(*function_name)(un
 enum disposition { FINDING_UNSEEN, FINDING_REPORTED, FINDING_SUPPRESSED };
 
 /* Counts a repeat without the cost of wording it. Reads only the kind, severity, rule, and each
- * operation's site and kernel. FINDING_UNSEEN: nothing was counted, so call report_submit. */
+ * operation's site, kernel and place in the order. FINDING_UNSEEN: nothing was counted, so call
+ * report_submit. */
 enum disposition report_repeat(const struct finding *finding);
 
 /* Suppresses, folds or prints and logs the finding, then obeys --on-error. */

@@ -1,21 +1,16 @@
 #include "src/report/resolve.h"
 
+#include "src/finding/identity.h"
 #include "src/finding/names.h"
 #include "src/stack/capture/trace.h"
 #include "src/stack/names/backtrace.h"
 #include "src/stack/names/symbols.h"
-#include "src/support/hash.h"
-#include "src/support/map.h"
 #include "src/support/roomy_stack.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-/* A fingerprint covers the two sides of a conflict, and enough callers to tell apart the users of
- * one helper. More would make it change with each refactoring. */
-enum { FINGERPRINT_OPERATIONS = 2, FINGERPRINT_FRAMES = 3 };
 
 stack_id operation_stack(const struct finding_operation *operation)
 {
@@ -84,77 +79,13 @@ static const char *expand(struct resolved *resolved, const char *wording)
     return expanded ? expanded : wording;
 }
 
-static uint64_t hash_span(uint64_t hash, struct span span)
-{
-    return hash_bytes(hash, span.start, span.length);
-}
-
-/* Bare names only: all else changes with a rebuild, a build folder or the optimizer. */
-static uint64_t operation_fingerprint(const struct record_operation *operation)
-{
-    uint64_t hash = operation->kernel ? hash_span(0, function_identifier(operation->kernel))
-                                      : hash_string(0, operation->api);
-    size_t taken = 0;
-    for (size_t i = 0; i < operation->frame_count && taken < FINGERPRINT_FRAMES; i++) {
-        const struct frame *frame = &operation->frames[i];
-        if (frame->owner != OWNER_USER || !frame->function)
-            continue;
-        hash = hash_span(hash, function_identifier(frame->function));
-        if (frame->python && frame->file)
-            hash = hash_string(hash, path_base(frame->file));
-        taken++;
-    }
-    return hash;
-}
-
-/* By source line where there is one, so that the copies in an unrolled loop are one path. */
-static uint64_t operation_id(const struct record_operation *operation)
-{
-    uint64_t hash = hash_string(hash_string(0, operation->api), operation->mangled_kernel);
-    for (size_t i = 0; i < operation->frame_count; i++) {
-        const struct frame *frame = &operation->frames[i];
-        hash = hash_string(hash, frame->function);
-        if (frame->file)
-            hash = map_key(hash_string(hash, path_base(frame->file)), frame->line);
-        else if (frame->module)
-            hash = map_key(
-                hash_string(hash, frame->build_id ? frame->build_id : path_base(frame->module)),
-                frame->offset);
-    }
-    return hash;
-}
-
-/* One call into an NVIDIA library on the wrong stream is one mistake, however many kernels it
- * runs. So it is known by the library's function and its callers alone. */
-static struct record_operation as_identified(enum kind kind, struct record_operation operation)
-{
-    const struct frame *entry =
-        kind == KIND_WRONG_STREAM ? operation_library_entry(&operation) : NULL;
-    if (!entry)
-        return operation;
-    return (struct record_operation){.api = entry->function,
-                                     .frames = entry + 1,
-                                     .frame_count = operation.frame_count -
-                                                    (size_t)(entry + 1 - operation.frames)};
-}
-
 static void identify(struct resolved *resolved)
 {
     struct record *record = &resolved->record;
-    const char *words = record->rule ? record->rule : "";
-    uint64_t rule = hash_bytes(hash_string(0, kind_name(record->kind)), words, strcspn(words, "/"));
-    uint64_t sides = 0;
-    resolved->id = hash_string(map_key(rule, record->severity), words);
-    for (size_t i = 0; i < record->operation_count; i++) {
-        struct record_operation operation = as_identified(record->kind, record->operations[i]);
-        resolved->id = map_key(resolved->id, operation_id(&operation));
-        /* A sum, because which thread's operation comes first can differ from run to run. */
-        if (i < FINGERPRINT_OPERATIONS)
-            sides += operation_fingerprint(&operation);
-    }
+    resolved->id = record_path(record);
     snprintf(resolved->id_text, sizeof resolved->id_text, "%016" PRIx64, resolved->id);
     snprintf(resolved->fingerprint_text, sizeof resolved->fingerprint_text, "%016" PRIx64,
-             map_key(rule, sides));
+             record_fingerprint(record, WITHIN_BUILD));
     record->id = resolved->id_text;
     record->fingerprint = resolved->fingerprint_text;
 }

@@ -88,13 +88,23 @@ static void add_listed_note(const char *heading, struct text *list, size_t count
     text_free(list);
 }
 
+static bool is_shown_finding(const struct tally *tally)
+{
+    return tally->where && !tally->same_as;
+}
+
 static void add_repeats(struct style style)
 {
     struct text list = {0};
     size_t count = 0;
-    for (const struct tally *tally = tallies_first(); tally; tally = tally->next)
-        if (tally->where && tally->count > 1 && count++ < LINES_LISTED)
-            text_printf(&list, "\n%" PRIu64 " times: %s", atomic_load(&tally->count), tally->where);
+    for (const struct tally *tally = tallies_first(); tally; tally = tally->next) {
+        if (!is_shown_finding(tally) || tally->total < 2 || count++ >= LINES_LISTED)
+            continue;
+        text_printf(&list, "\n%" PRIu64 " times: %s", atomic_load(&tally->total), tally->where);
+        if (tally->other_sites)
+            text_printf(&list, " (the same fix cures %u more pair%s of lines)",
+                        atomic_load(&tally->other_sites), tally->other_sites == 1 ? "" : "s");
+    }
     add_listed_note("repeats were folded:", &list, count, style);
 }
 
@@ -105,7 +115,8 @@ static void add_captured(struct style style)
     struct text list = {0};
     size_t count = 0;
     for (const struct tally *tally = tallies_first(); tally; tally = tally->next)
-        if (tally->where && !descriptor_same_file(&tally->shown_on, &now) && count++ < LINES_LISTED)
+        if (is_shown_finding(tally) && !descriptor_same_file(&tally->shown_on, &now) &&
+            count++ < LINES_LISTED)
             text_printf(&list, "\n%s: %s", severity_name(tally->severity), tally->where);
     add_listed_note("these were reported while standard error was captured; the streamsan command "
                     "shows them in full:",

@@ -1,5 +1,7 @@
 #include "src/report/tally.h"
 
+#include "src/finding/identity.h"
+#include "src/finding/sides.h"
 #include "src/output/locks.h"
 #include "src/output/log.h"
 #include "src/output/note.h"
@@ -13,12 +15,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { GROUP_SUPPRESSED = SEVERITY_ERROR + 1, GROUP_COUNT };
+enum { GROUP_SUPPRESSED = SEVERITY_ERROR + 1, GROUP_VARIANTS, GROUP_COUNT };
 
 static struct suppressions suppressions;
 static struct rule_tally *rules;
 
-static struct map by_id;
+/* Tallies by record_path, and by record_mistake. Suppressed ones are only in the second. */
+static struct map by_id, by_mistake;
 static struct tally *_Atomic first, *_Atomic *end_of_list = &first;
 static _Atomic uint64_t distinct[GROUP_COUNT], error_count;
 
@@ -92,12 +95,27 @@ void tallies_hit(struct rule_tally *rule)
     shelter_end();
 }
 
-void tallies_count(struct tally *tally)
+static struct tally *finding_of(struct tally *tally)
+{
+    while (tally && tally->same_as)
+        tally = tally->same_as;
+    return tally;
+}
+
+void tallies_count(struct tally *tally, const struct encounter *encounter)
 {
     if (tally->suppressed_by) {
         tallies_hit(tally->suppressed_by);
         return;
     }
+    if (encounter && *tally->id) {
+        shelter_begin();
+        report_lock(LOCK_FINDINGS);
+        encounters_add(encounter, tally->sides, finding_of(tally));
+        report_unlock(LOCK_FINDINGS);
+        shelter_end();
+    }
+    atomic_fetch_add_explicit(&finding_of(tally)->total, 1, memory_order_relaxed);
     if (tally->severity == SEVERITY_ERROR)
         atomic_fetch_add_explicit(&error_count, 1, memory_order_relaxed);
     uint64_t before = atomic_fetch_add_explicit(&tally->count, 1, memory_order_relaxed);
@@ -111,37 +129,86 @@ void tallies_count(struct tally *tally)
     }
 }
 
-static char *describe_place(const struct record *record)
-{
-    const struct frame *frame = record_user_frame(record);
-    struct text text = {0};
-    text_printf(&text, "%s%s", kind_name(record->kind), frame ? " in " : "");
-    if (frame)
-        render_frame(&text, frame);
-    if (record->operation_count) {
-        text_puts(&text, ": ");
-        render_operation_name(&text, record->operations);
-    }
-    return text.bytes;
-}
+/* What tallies_add works out before it takes the lock. */
+struct arrival {
+    struct resolved *resolved;
+    const struct encounter *encounter;
+    struct rule_tally *rule;
+    uint64_t mistake, sides[2];
+};
 
-/* Under LOCK_FINDINGS. NULL at the limit, or if memory runs out. */
-static struct tally *create(const struct resolved *resolved, struct rule_tally *rule, size_t group)
+/* NULL at the group's limit, or if memory runs out. */
+static struct tally *create(const struct arrival *arrival, size_t group)
 {
     struct tally *tally = distinct[group] < FINDING_LIMIT ? calloc(1, sizeof *tally) : NULL;
-    if (!tally || !map_put(&by_id, resolved->id, tally)) {
+    if (!tally || !(arrival->rule ? map_put(&by_mistake, arrival->mistake, tally)
+                                  : map_put(&by_id, arrival->resolved->id, tally))) {
         free(tally);
         return NULL;
     }
     distinct[group]++;
-    tally->severity = resolved->record.severity;
-    tally->suppressed_by = rule;
-    if (!rule) {
-        memcpy(tally->id, resolved->id_text, sizeof tally->id);
-        tally->where = describe_place(&resolved->record);
-    }
+    tally->severity = arrival->resolved->record.severity;
+    tally->suppressed_by = arrival->rule;
+    memcpy(tally->sides, arrival->sides, sizeof tally->sides);
+    if (!arrival->rule)
+        memcpy(tally->id, arrival->resolved->id_text, sizeof tally->id);
+    return tally;
+}
+
+/* Readers of the list take no lock, so a tally joins it only when it is complete. */
+static void list(struct tally *tally)
+{
     *end_of_list = tally;
     end_of_list = &tally->next;
+}
+
+/* A suppressed finding stays apart from all others: it must not hide one that no rule covers. */
+static struct tally *add_suppressed(const struct arrival *arrival)
+{
+    struct tally *tally = map_get(&by_mistake, arrival->mistake);
+    if (!tally && (tally = create(arrival, GROUP_SUPPRESSED)))
+        list(tally);
+    return tally;
+}
+
+/* An error for a mistake that had only a warning is shown too, and takes the warning's place. */
+static void become_finding(struct tally *tally, const struct record *record, struct tally *warning)
+{
+    struct text where = {0};
+    render_summary(&where, record);
+    tally->where = where.bytes;
+    if (!warning)
+        return;
+    tally->total = warning->total;
+    tally->other_sites = warning->other_sites;
+    warning->same_as = tally;
+    distinct[SEVERITY_WARNING]--;
+}
+
+static struct tally *add_path(const struct arrival *arrival, enum novelty *novelty)
+{
+    struct record *record = &arrival->resolved->record;
+    struct tally *same_sites = finding_of(map_get(&by_mistake, arrival->mistake));
+    struct tally *known = same_sites || !arrival->encounter
+                              ? same_sites
+                              : finding_of(encounters_find(arrival->encounter, arrival->sides));
+    bool is_variant = known && known->severity >= record->severity;
+    struct tally *tally = create(arrival, is_variant ? GROUP_VARIANTS : record->severity);
+    if (!tally)
+        return is_variant ? known : NULL;
+
+    *novelty = is_variant ? NEW_VARIANT : NEW_FINDING;
+    record->same_as = known ? known->id : NULL;
+    if (is_variant)
+        tally->same_as = known;
+    else
+        become_finding(tally, record, known);
+    if (!same_sites && map_put(&by_mistake, arrival->mistake, tally) && known)
+        finding_of(tally)->other_sites++;
+    /* Logged under the lock, so that no update of its count can come first. */
+    struct totals totals = tallies_totals();
+    tally->shown_on = output_log_finding(record, is_variant, &totals);
+    list(tally);
     return tally;
 }
 
@@ -159,24 +226,28 @@ static struct tally *beyond_limit(struct rule_tally *rule, size_t group)
     return &overflow[group];
 }
 
-struct tally *tallies_add(const struct resolved *resolved, bool *fresh)
+struct tally *tallies_add(struct resolved *resolved, const struct encounter *encounter,
+                          enum novelty *novelty)
 {
-    struct rule_tally *rule = tallies_match(&resolved->record);
-    size_t group = rule ? GROUP_SUPPRESSED : resolved->record.severity;
+    struct record *record = &resolved->record;
+    struct arrival arrival = {resolved, encounter, tallies_match(record), 0, {0}};
+    arrival.mistake = map_key(record_mistake(record, WITHIN_BUILD), (uintptr_t)arrival.rule);
+    struct sides sides = record_sides(record);
+    for (size_t i = 0; i < sides.count; i++)
+        arrival.sides[i] = side_identity(&sides.of[i], WITHIN_BUILD);
 
+    *novelty = ALREADY_KNOWN;
     report_lock(LOCK_FINDINGS);
-    struct tally *tally = map_get(&by_id, resolved->id);
-    *fresh = !tally && (tally = create(resolved, rule, group)) && !rule;
-    /* Logged under the lock, so that no update of its count can come first. */
-    if (*fresh) {
-        struct totals totals = tallies_totals();
-        tally->shown_on = output_log_finding(&resolved->record, &totals);
-    }
+    struct tally *tally = arrival.rule ? add_suppressed(&arrival) : map_get(&by_id, resolved->id);
+    if (!tally && !arrival.rule)
+        tally = add_path(&arrival, novelty);
     report_unlock(LOCK_FINDINGS);
 
     if (!tally)
-        tally = beyond_limit(rule, group);
-    tallies_count(tally);
+        tally = beyond_limit(arrival.rule, arrival.rule ? GROUP_SUPPRESSED : record->severity);
+    if (*novelty != NEW_FINDING && tally->same_as)
+        record->same_as = finding_of(tally)->id;
+    tallies_count(tally, encounter);
     return tally;
 }
 
@@ -210,6 +281,8 @@ void tallies_reset(void)
     first = NULL;
     end_of_list = &first;
     map_free(&by_id);
+    map_free(&by_mistake);
+    encounters_reset();
     error_count = 0;
     for (size_t group = 0; group < GROUP_COUNT; group++)
         distinct[group] = 0;

@@ -4,20 +4,28 @@
 #include "src/finding/suppressions.h"
 #include "src/output/counters.h"
 #include "src/output/descriptor.h"
+#include "src/report/encounters.h"
 #include "src/report/resolve.h"
 
-/* Distinct findings that are kept and shown, of each of: errors, warnings, suppressed. */
+/* How many are kept of each of: errors, warnings, suppressed findings, and variants. */
 enum { FINDING_LIMIT = 10000 };
 
+/* One call path. The first of a mistake is its finding, and the others are its variants. */
 struct tally {
     _Atomic uint64_t count;
     enum severity severity;
     struct rule_tally *suppressed_by; /* or NULL */
     char id[17];                      /* empty if it is not in the log */
-    char *where;                      /* "kind in function file:line: call", escaped; or NULL */
-    struct descriptor shown_on;
-    _Atomic uint32_t delivered_in; /* the last inbox_phase in which it went to the inbox */
+    struct tally *_Atomic same_as;    /* NULL in a finding */
+    uint64_t sides[2];                /* their side_identity */
+    _Atomic uint32_t delivered_in;    /* the last inbox_phase in which it went to the inbox */
     struct tally *_Atomic next;
+
+    /* In a finding. */
+    char *where; /* as render_summary says it; or NULL */
+    struct descriptor shown_on;
+    _Atomic uint64_t total;       /* with its variants' counts */
+    _Atomic uint32_t other_sites; /* variants that have other sites, but the same fix */
 };
 
 struct rule_tally {
@@ -33,12 +41,15 @@ struct rule_tally *tallies_rules(size_t *count);
 struct rule_tally *tallies_match(const struct record *record);
 void tallies_hit(struct rule_tally *rule);
 
-/* The finding's tally, with this occurrence counted. `*fresh`: it is new, has been logged, and is
- * for the caller to print. */
-struct tally *tallies_add(const struct resolved *resolved, bool *fresh);
+enum novelty { ALREADY_KNOWN, NEW_VARIANT, NEW_FINDING };
 
-/* Counts a repeat. Takes no lock, but for the rare update of the log. */
-void tallies_count(struct tally *tally);
+/* The call path's tally, with this occurrence counted. What is new has been logged, and is for the
+ * caller to print. Sets the record's `same_as`. `encounter` may be NULL. */
+struct tally *tallies_add(struct resolved *resolved, const struct encounter *encounter,
+                          enum novelty *novelty);
+
+/* Counts a repeat. Takes no lock, but for an encounter and the rare update of the log. */
+void tallies_count(struct tally *tally, const struct encounter *encounter);
 
 /* These take no lock and do not allocate. The list is in the order found. */
 struct tally *tallies_first(void);

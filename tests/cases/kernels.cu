@@ -229,7 +229,7 @@ __global__ void shift(int *values)
 // kind: race
 // severity: warning
 // count: 1
-// says: --exact
+// says: --thorough
 SCENARIO(doubtful_pairs_fold_into_one_warning)
 {
     clear(x, a);

@@ -227,19 +227,19 @@ static bool starts(const char *python)
     return run("%s -c pass", python).status == 0;
 }
 
-TEST each_python_line_is_a_finding(const char *python)
+TEST each_python_line_is_a_call_path(const char *python)
 {
     static const char script[] = "tests/report/caller.py";
-    static const char *const functions[] = {"première", "__init__", "in_thread"};
+    static const char *const functions[] = {"première", "__init__", "in_thread", "under_a_library"};
     SKIP_UNLESS(starts(python), "Python is not installed");
-    struct run result =
-        check(format("%s %s %s", python, script, program("standin-static", "one.so")));
-    ASSERT_EQ(6, count_findings(&result, NULL, NULL));
-    for (size_t i = 0; i < COUNT_OF(functions); i++) {
-        json_t *frame = find_frame(find_finding(&result, NULL, NULL, functions[i]), functions[i]);
-        ASSERT_CONTAINS(string_of(frame, "file"), script);
-        ASSERT_EQ(line_marked(script, functions[i]), number_of(frame, "line"));
-    }
+    struct run result = run_checked(POLICY " --verbose -- %s %s %s", python, script,
+                                    program("standin-static", "one.so"));
+    ASSERT_EQ(1, count_findings(&result, NULL, NULL));
+    ASSERT_EQ(
+        6, json_array_size(json_object_get(find_finding(&result, NULL, NULL, NULL), "variants")));
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        ASSERT_CONTAINS(result.err,
+                        format("%s:%ld (Python)", script, line_marked(script, functions[i])));
     for (int line = 1; line <= 3; line++)
         ASSERT_CONTAINS(result.err, format("<module> generated.py:%d (Python)", line));
     PASS();
@@ -274,14 +274,14 @@ SUITE(hosts)
     RUN_TEST(one_call_into_a_vendor_library_is_one_finding);
     RUN_TEST(a_backtrace_ends_at_generated_code);
     RUN_TEST(a_thread_with_a_small_stack_gets_its_lines);
-    RUN_TESTp(each_python_line_is_a_finding, "python3");
+    RUN_TESTp(each_python_line_is_a_call_path, "python3");
     /* Each version lays its frames out differently, so try all that are installed. */
     for (int minor = 9; minor <= 15; minor++) {
         const char *python = format("python3.%d", minor);
         if (!starts(python))
             continue;
         greatest_set_test_suffix(python);
-        RUN_TESTp(each_python_line_is_a_finding, python);
+        RUN_TESTp(each_python_line_is_a_call_path, python);
     }
 }
 

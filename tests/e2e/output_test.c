@@ -176,7 +176,7 @@ TEST reused_descriptors_are_left_alone(int first)
     struct run result = run("%s", logging(folder, format("reuse_descriptors %d %s", first, data)));
     ASSERT_EQ(66, result.status);
     ASSERT_STR_EQ("precious", read_file(data));
-    ASSERT_EQ(2, occurrences(logs_in(folder), "\"type\":\"finding\""));
+    ASSERT_EQ(2, occurrences(logs_in(folder), "\"kind\":\"wrong-stream\""));
     PASS();
 }
 
@@ -270,14 +270,14 @@ TEST a_forked_child_starts_with_no_findings(void)
 
 TEST long_reports_through_one_pipe_stay_whole(void)
 {
-    const char *crowd = preloaded("quiet=1", "crowd");
+    const char *crowd = preloaded("quiet=1:verbose=1", "crowd");
     const char *text = run("{ %s & %s & %s; wait; } 2>&1 | cat", crowd, crowd, crowd).out;
     int reports = 0;
-    for (const char *at = text; (at = strstr(at, FINDING)); reports++) {
-        const char *end = strstr(at, "  hint: ");
+    for (const char *at = text; (at = strstr(at, "ran on the legacy")); reports++) {
+        const char *end = strstr(at, "\n==");
         ASSERT(end && end - at > 4096);
         const char *report = format("%.*s", (int)(end - at), at);
-        ASSERT_EQ(1, occurrences(report, "streamsan: "));
+        ASSERT_LACKS(report, "streamsan: ");
         for (int i = 0; i < occurrences(report, "    #"); i++)
             ASSERT_EQ(1, occurrences(report, format("\n    #%d ", i)));
         at = end;

@@ -30,3 +30,13 @@ thread.join()
 # Each of these is freed before the next is made, often at the same address.
 for number in range(3):
     exec(compile("\n" * number + "run()", "generated.py", "exec"))
+
+
+def under_a_library():
+    library = {"run": run}
+    source = "def nest(depth): return nest(depth - 1) if depth else run()"
+    exec(compile(source, "/site-packages/deep.py", "exec"), library)
+    library["nest"](40)  # in under_a_library
+
+
+under_a_library()

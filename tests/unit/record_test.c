@@ -95,21 +95,6 @@ TEST each_of_several_operations_has_a_heading(void)
     PASS();
 }
 
-TEST a_long_run_of_library_frames_is_shortened(void)
-{
-    struct frame stack[21] = {[20] = {.function = "mine", .file = "a.cu"}};
-    for (size_t i = 0; i < 20; i++)
-        stack[i] = (struct frame){.function = "f", .file = "t.h", .owner = OWNER_TOOLKIT};
-    struct record_operation operation = {.api = "cudaMemcpy", .frames = stack, .frame_count = 21};
-    struct record record = {.message = "m", .operations = &operation, .operation_count = 1};
-    ASSERT_CONTAINS(rendered(&record, (struct style){0}), "    #5 f t.h\n"
-                                                          "    ... 12 more library frames\n"
-                                                          "    #18 f t.h\n"
-                                                          "    #19 f t.h\n"
-                                                          "    #20 mine a.cu\n");
-    PASS();
-}
-
 TEST colour_comes_only_when_asked_for(void)
 {
     ASSERT_CONTAINS(rendered(&wrong_stream, (struct style){.colour = true}),
@@ -232,7 +217,6 @@ SUITE(text_and_json)
 {
     RUN_TEST(a_report_has_its_sentence_frames_summary_and_hint);
     RUN_TEST(each_of_several_operations_has_a_heading);
-    RUN_TEST(a_long_run_of_library_frames_is_shortened);
     RUN_TEST(colour_comes_only_when_asked_for);
     RUN_TEST(the_programs_text_cannot_drive_a_terminal_or_forge_a_line);
     RUN_TEST(the_programs_text_survives_json);

@@ -151,12 +151,18 @@ SUITE(matching)
               false);
     RUN_TEST(the_built_in_race_rule_covers_only_pytorchs_seeding);
     RUN_TESTp(a_generated_rule_covers_its_finding,
-              (struct frame){.function = "int io::load(char*)"}, "wrong-stream:^io::load$");
+              ((struct frame){.function = "int io::load(char*)", .function_offset = 0x2b}),
+              "wrong-stream:site=io::load+0x2b");
     RUN_TESTp(a_generated_rule_covers_its_finding,
-              ((struct frame){.function = "<module>", .file = "/a #b\n.py"}),
-              "wrong-stream:^a *b*.py$");
-    RUN_TESTp(a_generated_rule_covers_its_finding, (struct frame){.module = "/lib/libx.so"},
-              "wrong-stream:^libx.so$");
+              ((struct frame){.function = "<module>",
+                              .file = "/a #b\n.py",
+                              .line = 7,
+                              .function_line = 1,
+                              .python = true}),
+              "wrong-stream:site=a*#b*.py:<module>+6");
+    RUN_TESTp(a_generated_rule_covers_its_finding,
+              ((struct frame){.module = "/lib/libx.so", .offset = 0x10}),
+              "wrong-stream:site=libx.so+0x10");
 }
 
 SUITE(reading)

@@ -74,6 +74,13 @@ static void add_finding(struct text *out, const struct results *results,
     json_decref(labels);
     if (entry_modes(results, entry))
         add_member(out, ",", "modes", modes_json(entry_modes(results, entry)));
+    text_puts(out, ",\"variants\":[");
+    for (size_t i = 0; i < entry->variant_count; i++) {
+        text_puts(out, i ? ",{" : "{");
+        record_json_members(out, &entry->variants[i]);
+        text_puts(out, "}");
+    }
+    text_puts(out, "]");
     text_puts(out, "}");
 }
 

@@ -99,7 +99,7 @@ static void add_finding(struct suite *suite, const struct results_entry *entry,
                         enum fail_on fail_on)
 {
     struct text name = {0};
-    const struct frame *frame = record_user_frame(&entry->record);
+    const struct frame *frame = record_site(&entry->record);
     text_printf(&name, "%s%s", record_kind_name(&entry->record), frame ? " in " : "");
     if (frame)
         render_frame(&name, frame);

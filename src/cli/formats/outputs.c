@@ -20,28 +20,32 @@ json_t *test_result(const char *name, bool failed, const char *message)
                           json_text(message)));
 }
 
-/* A finding that an earlier rule hides gets none: its own would be noted as matching nothing. */
-static void format_suppressions(struct text *out, const struct conclusion *conclusion)
+/* One rule for each pair of lines at which the finding was met. */
+static void add_rules(struct text *out, const struct results_entry *entry, json_t **written)
 {
-    enum { MOST_TRIED = 100 }; /* trying every rule on every finding could take minutes */
-    struct suppressions tried = {0};
-    json_t *written = NULL;
-    for (size_t i = 0; i < conclusion->results->entry_count; i++) {
-        const struct record *record = &conclusion->results->entries[i].record;
-        struct text rule = {0}, error = {0};
-        suppression_for_record(&rule, record);
-        if (!json_object_get(written, text_string(&rule)) && !suppressions_match(&tried, record)) {
-            counts_add(&written, text_string(&rule), 1);
-            if (tried.count < MOST_TRIED)
-                suppressions_parse(&tried, text_string(&rule), rule.length, "", &error);
-            text_printf(out, "# %s: ", severity_name(record->severity));
-            escape_text(out, record->message);
-            text_printf(out, "\n%s\n", text_string(&rule));
+    bool headed = false;
+    for (size_t i = 0; i <= entry->variant_count; i++) {
+        struct text rule = {0};
+        suppression_for_record(&rule, i ? &entry->variants[i - 1] : &entry->record);
+        if (!json_object_get(*written, text_string(&rule))) {
+            counts_add(written, text_string(&rule), 1);
+            if (!headed) {
+                text_printf(out, "# %s: ", severity_name(entry->record.severity));
+                escape_text(out, entry->record.message);
+                text_puts(out, "\n");
+            }
+            headed = true;
+            text_printf(out, "%s\n", text_string(&rule));
         }
         text_free(&rule);
-        text_free(&error);
     }
-    suppressions_free(&tried);
+}
+
+static void format_suppressions(struct text *out, const struct conclusion *conclusion)
+{
+    json_t *written = NULL;
+    for (size_t i = 0; i < conclusion->results->entry_count; i++)
+        add_rules(out, &conclusion->results->entries[i], &written);
     json_decref(written);
 }
 

@@ -74,7 +74,9 @@ static void add_labels(struct text *out, json_t *labels)
 void present_entry(const struct results *results, const struct results_entry *entry)
 {
     struct text out = {0};
-    render_record(&out, &entry->record, own_style());
+    struct style style = own_style();
+    style.verbose = results->verbose;
+    render_record(&out, &entry->record, style);
     json_t *labels = entry_labels(results, entry);
     if (json_object_size(labels))
         add_labels(&out, labels);
@@ -83,6 +85,8 @@ void present_entry(const struct results *results, const struct results_entry *en
         (has_rank || !json_object_size(labels)))
         add_processes(&out, results, entry);
     json_decref(labels);
+    for (size_t i = 0; results->verbose && i < entry->variant_count; i++)
+        render_variant(&out, &entry->variants[i], style);
     show(&out);
 }
 
@@ -103,7 +107,7 @@ void describe_entry(struct text *out, const struct results_entry *entry)
 {
     text_printf(out, "%s: ", severity_name(entry->record.severity));
     escape_text(out, record_kind_name(&entry->record));
-    const struct frame *frame = record_user_frame(&entry->record);
+    const struct frame *frame = record_site(&entry->record);
     if (frame) {
         text_puts(out, " in ");
         render_frame(out, frame);

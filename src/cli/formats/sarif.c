@@ -3,6 +3,7 @@
 
 #include "src/cli/base.h"
 #include "src/cli/formats/source_path.h"
+#include "src/finding/sides.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -73,10 +74,10 @@ static json_t *location_json(const struct frame *frame, const char *root)
 }
 
 /* A frame of the user's inside the repository, since no other can be annotated; else the best. */
-static const struct frame *frame_to_annotate(const struct record_operation *operation,
-                                             const char *root)
+static const struct frame *frame_to_annotate(const struct side *side, const char *root)
 {
-    for (size_t i = 0; i < operation->frame_count; i++) {
+    const struct record_operation *operation = side->operation;
+    for (size_t i = side->site; i < operation->frame_count; i++) {
         const struct frame *frame = &operation->frames[i];
         if (frame->owner != OWNER_USER || !frame->file || !frame->line)
             continue;
@@ -86,7 +87,7 @@ static const struct frame *frame_to_annotate(const struct record_operation *oper
         if (found)
             return frame;
     }
-    return operation_user_frame(operation);
+    return side_frame(side) ? side_frame(side) : operation->frame_count ? operation->frames : NULL;
 }
 
 static json_t *title_json(const struct record_operation *operation)
@@ -126,15 +127,18 @@ static void add_places(json_t *result, const struct record *record, const char *
     json_t *first = must(json_array());
     json_t *related = must(json_array());
     json_t *stacks = must(json_array());
+    struct sides sides = record_sides(record);
     for (size_t i = 0; i < record->operation_count; i++) {
         const struct record_operation *operation = &record->operations[i];
-        const struct frame *frame = frame_to_annotate(operation, root);
+        struct side side = operation_as_side(&sides, operation);
+        const struct frame *frame = frame_to_annotate(&side, root);
         if (!frame)
             continue;
         json_t *location = location_json(frame, root);
         json_object_set_new(location, "message", title_json(operation));
         json_object_set_new(location, "id", json_integer((json_int_t)i));
-        bool leads = !json_array_size(first) && (frame->file || frame->module);
+        bool leads = !json_array_size(first) && operation >= sides_leader(&sides)->operation &&
+                     (frame->file || frame->module);
         json_array_append_new(leads ? first : related, location);
         append_if_new(stacks, stack_json(operation, root));
     }

@@ -111,6 +111,7 @@ void invocation_configure(struct invocation *invocation, char *const *words, uns
     if (options->caution)
         say("%s", options->caution);
     invocation->nested = options->run != NULL;
+    invocation->results.verbose = options->verbose;
     make_paths_absolute(options);
     if (options->html && !options_given(options, OPTION_timeline))
         set_option(options, OPTION_timeline, "1");

@@ -26,6 +26,7 @@ static struct frame read_frame(struct results *results, const json_t *object)
         .function = kept(results, object, "function"),
         .file = kept(results, object, "file"),
         .line = (unsigned)member_int(object, "line"),
+        .function_line = (unsigned)member_int(object, "function_line"),
         .module = kept(results, object, "module"),
         .build_id = kept(results, object, "build_id"),
         .offset = hex_member(object, "offset"),
@@ -87,7 +88,15 @@ static const char *read_timeline(struct results *results, const json_t *finding)
     return interned;
 }
 
-static struct record read_record(struct results *results, const json_t *finding)
+/* Release 0.1 logged no evidence, but its rule and its message tell. */
+static enum evidence unlogged_evidence(const struct record *record)
+{
+    if (record->rule && strcmp(record->rule, "shared-arguments") == 0)
+        return EVIDENCE_UNDECIDED;
+    return strstr(record->message, "(inferred from") ? EVIDENCE_INFERRED : EVIDENCE_OBSERVED;
+}
+
+struct record record_from_log(struct results *results, const json_t *finding)
 {
     const json_t *list = json_object_get(finding, "operations");
     size_t count = json_array_size(list);
@@ -106,53 +115,12 @@ static struct record read_record(struct results *results, const json_t *finding)
         .operation_count = count,
         .timeline = read_timeline(results, finding),
     };
-    /* Release 0.1 logged no evidence; its errors were all observed. */
     if (!evidence_from_name(string_or(finding, "evidence", ""), &record.evidence))
-        record.evidence = record.severity == SEVERITY_ERROR ? EVIDENCE_OBSERVED : EVIDENCE_INFERRED;
+        record.evidence = unlogged_evidence(&record);
     const char *kind = string_or(finding, "kind", "unknown");
     if (!kind_from_name(kind, &record.kind)) {
         record.kind = KIND_COUNT;
         record.foreign_kind = results_intern(results, kind);
     }
     return record;
-}
-
-/* The line of the operation's first frame in the user's code, or 0. */
-static int user_line(const json_t *operation)
-{
-    const json_t *frames = json_object_get(operation, "frames");
-    for (size_t i = 0; i < json_array_size(frames); i++) {
-        enum frame_owner owner;
-        const json_t *frame = json_array_get(frames, i);
-        if (owner_from_name(string_or(frame, "owner", ""), &owner) && owner == OWNER_USER)
-            return member_int(frame, "line");
-    }
-    return 0;
-}
-
-static void merge_key(const struct results *results, const json_t *finding, struct text *key)
-{
-    text_printf(key, "%d ", (int)read_severity(finding));
-    if (!results->across_builds) {
-        text_puts(key, id_of(finding));
-        return;
-    }
-    text_puts(key, fingerprint_of(finding));
-    const json_t *operations = json_object_get(finding, "operations");
-    for (size_t i = 0; i < json_array_size(operations); i++)
-        text_printf(key, ":%d", user_line(json_array_get(operations, i)));
-}
-
-size_t results_merge_finding(struct results *results, const json_t *finding)
-{
-    struct text key = {0};
-    merge_key(results, finding, &key);
-    if (!json_object_get(results->entry_index, text_string(&key))) {
-        counts_add(&results->entry_index, text_string(&key), results->entry_count);
-        struct record record = read_record(results, finding);
-        APPEND(results->entries, results->entry_count)->record = record;
-    }
-    size_t index = member_count(results->entry_index, text_string(&key));
-    text_free(&key);
-    return index;
 }

@@ -1,7 +1,7 @@
-/* Turns a log's `finding` line into an entry of the results. */
+/* Turns a log's `finding` or `variant` line into a record. */
 #pragma once
 
 #include "src/cli/logs/results.h"
 
-/* The index of the entry that the finding merges into, which is added if it is new. */
-size_t results_merge_finding(struct results *results, const json_t *finding);
+/* Its strings are the results'. Free it with record_free. */
+struct record record_from_log(struct results *results, const json_t *finding);

@@ -2,7 +2,7 @@
 #include "src/cli/logs/log_reader.h"
 
 #include "src/cli/base.h"
-#include "src/cli/logs/log_finding.h"
+#include "src/cli/logs/folding.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -123,9 +123,8 @@ static void take_process(struct reading *reading, const json_t *line)
     }
 }
 
-static struct own_finding *find_own(struct reading *reading, const json_t *line)
+static struct own_finding *find_own(struct reading *reading, const char *id)
 {
-    const char *id = member_string(line, "id");
     if (!id || !json_object_get(reading->finding_index, id))
         return NULL;
     return &reading->findings[member_count(reading->finding_index, id)];
@@ -133,7 +132,7 @@ static struct own_finding *find_own(struct reading *reading, const json_t *line)
 
 static void take_count(struct reading *reading, const json_t *line)
 {
-    struct own_finding *own = find_own(reading, line);
+    struct own_finding *own = find_own(reading, member_string(line, "id"));
     if (own && member_count(line, "count") > own->count)
         own->count = member_count(line, "count");
 }
@@ -141,12 +140,16 @@ static void take_count(struct reading *reading, const json_t *line)
 static void take_finding(struct reading *reading, const json_t *line)
 {
     struct results *results = reading->results;
-    size_t entry = results_merge_finding(results, line);
+    const struct own_finding *first = find_own(reading, member_string(line, "same_as"));
+    struct placement placement = results_fold(results, line, first ? first->entry : NO_ENTRY);
+    for (size_t i = 0; placement.removed != NO_ENTRY && i < reading->finding_count; i++)
+        reading->findings[i].entry = placement_moves(placement, reading->findings[i].entry);
+    size_t entry = placement.entry;
     const char *printed_on = member_string(line, "stderr");
     if (printed_on && results->own_stderr && strcmp(printed_on, results->own_stderr) == 0)
         results->entries[entry].shown = true;
 
-    struct own_finding *own = find_own(reading, line);
+    struct own_finding *own = find_own(reading, member_string(line, "id"));
     if (!own || own->entry != entry) {
         if (member_string(line, "id")) {
             json_object_del(reading->finding_index, member_string(line, "id"));
@@ -162,7 +165,7 @@ static void take_finding(struct reading *reading, const json_t *line)
 /* A test runner removes its inbox once it has shown what came. One that crashed has left it. */
 static void take_delivery(struct reading *reading, const json_t *line)
 {
-    const struct own_finding *own = find_own(reading, line);
+    const struct own_finding *own = find_own(reading, member_string(line, "id"));
     const char *inbox = member_string(line, "inbox"), *test = member_string(line, "test");
     if (!own || !inbox)
         return;
@@ -218,15 +221,11 @@ static const struct {
     const char *type;
     void (*take)(struct reading *reading, const json_t *line);
 } line_types[] = {
-    {"process", take_process},
-    {"finding", take_finding},
-    {"count", take_count},
-    {"delivery", take_delivery},
-    {"note", take_note},
-    {"progress", take_progress},
-    {"summary", take_summary},
-    {"suppression", take_suppression},
-    {"stream_zero", take_stream_zero},
+    {"process", take_process},         {"finding", take_finding},
+    {"variant", take_finding},         {"count", take_count},
+    {"delivery", take_delivery},       {"note", take_note},
+    {"progress", take_progress},       {"summary", take_summary},
+    {"suppression", take_suppression}, {"stream_zero", take_stream_zero},
 };
 
 static bool is_unreadable_count(const json_t *line, const char *key)

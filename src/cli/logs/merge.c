@@ -53,6 +53,7 @@ void command_report(char *const *words)
     /* These logs are not ours to pass on to an enclosing run. */
     invocation.outer_logs = invocation.options.log_dir = NULL;
 
+    invocation.results.suppressions = &invocation.suppressions;
     read_operands(&invocation);
     moved_stream_excuse(&invocation.results);
     results_filter(&invocation.results, is_wanted, &invocation);

@@ -99,11 +99,19 @@ bool results_fail(const struct results *results, enum fail_on fail_on)
     return false;
 }
 
+void record_free(const struct record *record)
+{
+    for (size_t i = 0; i < record->operation_count; i++)
+        free((void *)record->operations[i].frames);
+    free((void *)record->operations);
+}
+
 static void entry_free(struct results_entry *entry)
 {
-    for (size_t i = 0; i < entry->record.operation_count; i++)
-        free((void *)entry->record.operations[i].frames);
-    free((void *)entry->record.operations);
+    record_free(&entry->record);
+    for (size_t i = 0; i < entry->variant_count; i++)
+        record_free(&entry->variants[i]);
+    free(entry->variants);
     free(entry->sightings);
     json_decref(entry->tests);
 }
@@ -133,5 +141,6 @@ void results_free(struct results *results)
     json_decref(results->functions);
     json_decref(results->strings);
     json_decref(results->entry_index);
+    json_decref(results->paths);
     *results = (struct results){0};
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/cli/json_values.h"
-#include "src/finding/record.h"
+#include "src/finding/suppressions.h"
 #include "src/options/options.h"
 
 /* The two sides of a comparison. */
@@ -38,7 +38,9 @@ struct sighting {
 
 /* One finding, merged over all the processes that made it. */
 struct results_entry {
-    struct record record; /* as first seen; its count is the sum */
+    struct record record;    /* as first seen; its count is the sum */
+    struct record *variants; /* the mistake's other call paths and pairs of lines */
+    size_t variant_count;
     struct sighting *sightings;
     size_t sighting_count;
     bool by_moving; /* moving stream 0 may have caused it */
@@ -48,8 +50,10 @@ struct results_entry {
 
 struct results {
     /* Set before reading. */
-    bool across_builds;     /* merge by source position, since addresses differ */
-    const char *own_stderr; /* "DEV:INO", or NULL */
+    bool across_builds;                      /* merge by source position, since addresses differ */
+    const char *own_stderr;                  /* "DEV:INO", or NULL */
+    const struct suppressions *suppressions; /* what a rule covers merges with nothing else */
+    bool verbose;                            /* how findings are to be shown */
 
     struct process *processes;
     size_t process_count;
@@ -61,7 +65,7 @@ struct results {
     json_t *functions; /* CUDA function -> calls */
     bool incomplete;   /* findings may be missing or misread, so a clean result proves nothing */
 
-    json_t *strings, *entry_index;
+    json_t *strings, *entry_index, *paths;
 };
 
 const char *stream_mode_name(enum stream_mode mode);
@@ -95,5 +99,8 @@ bool results_fail(const struct results *results, enum fail_on fail_on);
 /* Drops the findings for which `keeps` says no. Read no more logs afterwards. */
 void results_filter(struct results *results,
                     bool (*keeps)(const struct results_entry *entry, void *context), void *context);
+
+/* Frees a record that was read from a log. */
+void record_free(const struct record *record);
 
 void results_free(struct results *results);

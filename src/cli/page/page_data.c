@@ -2,6 +2,7 @@
 
 #include "src/cli/base.h"
 #include "src/cli/page/sources.h"
+#include "src/finding/excerpt.h"
 #include "src/finding/suppressions.h"
 
 #include <inttypes.h>
@@ -80,14 +81,16 @@ static json_t *frame_index(struct page *page, const struct frame *frame)
     return index;
 }
 
-static json_t *backtrace_index(struct page *page, const struct record_operation *operation)
+static json_t *backtrace_index(struct page *page, const struct side *side)
 {
+    const struct record_operation *operation = side->operation;
+    struct excerpt excerpt = excerpt_of(side);
     json_t *frames = must(json_array()), *shown = must(json_array());
-    const struct frame *site = operation_user_frame(operation);
+    const struct frame *site = side_frame(side);
     for (size_t i = 0; i < operation->frame_count; i++) {
         const struct frame *frame = &operation->frames[i];
         json_array_append_new(frames, frame_index(page, frame));
-        if (frame == site || frame->owner == OWNER_USER)
+        if (excerpt_has(&excerpt, EXCERPT_FRAMES, i))
             json_array_append_new(shown, json_integer((json_int_t)i));
     }
     return pool_share(&page->backtraces,
@@ -95,14 +98,15 @@ static json_t *backtrace_index(struct page *page, const struct record_operation 
                                 site ? json_integer(site - operation->frames) : json_null()));
 }
 
-static json_t *operation_data(struct page *page, const struct record_operation *operation)
+static json_t *operation_data(struct page *page, struct side side)
 {
+    const struct record_operation *operation = side.operation;
     struct text name = {0};
     render_operation_name(&name, operation);
     return must(json_pack("{so ss* ss* ss* ss* si so}", "name", taken(&name), "role",
                           operation->role, "kernel", operation->kernel, "stream", operation->stream,
                           "detail", operation->detail, "thread", operation->thread, "backtrace",
-                          backtrace_index(page, operation)));
+                          backtrace_index(page, &side)));
 }
 
 static json_t *timeline_data(struct page *page, const char *logged)
@@ -119,8 +123,10 @@ static json_t *finding_data(struct page *page, const struct results_entry *entry
 {
     const struct record *record = &entry->record;
     json_t *operations = must(json_array()), *seen = must(json_array());
+    struct sides sides = record_sides(record);
     for (size_t i = 0; i < record->operation_count; i++)
-        json_array_append_new(operations, operation_data(page, &record->operations[i]));
+        json_array_append_new(
+            operations, operation_data(page, operation_as_side(&sides, &record->operations[i])));
     for (size_t i = 0; i < entry->sighting_count; i++)
         json_array_append_new(seen, json_pack("[II]", (json_int_t)entry->sightings[i].process,
                                               (json_int_t)entry->sightings[i].count));
@@ -131,8 +137,8 @@ static json_t *finding_data(struct page *page, const struct results_entry *entry
         "severity", severity_name(record->severity), "evidence", evidence_name(record->evidence),
         "rule", record->rule, "message", record->message, "hint", record->hint, "doubt",
         record->doubt, "fingerprint", record->fingerprint, "count", (json_int_t)record->count,
-        "suppression", taken(&rule), "site", frame_index(page, record_user_frame(record)),
-        "operations", operations, "seen", seen, "timeline", timeline_data(page, record->timeline)));
+        "suppression", taken(&rule), "site", frame_index(page, record_site(record)), "operations",
+        operations, "seen", seen, "timeline", timeline_data(page, record->timeline)));
 }
 
 static json_t *kinds_data(void)

@@ -131,17 +131,22 @@ static int byte_offset(const struct layout *layout, const char *frame, const cha
     return FIELD(int, frame, layout->frame_instruction) * (layout->minor_version == 9 ? 1 : 2);
 }
 
-static size_t read_positions(const struct interpreter *python, struct position *positions)
+static size_t read_positions(const struct interpreter *python, size_t skipped,
+                             struct position positions[PYTHON_WINDOW])
 {
     const struct layout *layout = python->layout;
     size_t count = 0;
-    for (const char *frame = innermost_frame(python); frame && count < PYTHON_DEPTH;
+    for (const char *frame = innermost_frame(python); frame && count < PYTHON_WINDOW;
          frame = FIELD(const char *, frame, layout->frame_previous)) {
         if (layout->frame_owner != NONE && frame[layout->frame_owner] >= FIRST_INTERNAL_OWNER)
             continue;
         const char *code = (const char *)(FIELD(uintptr_t, frame, layout->frame_code) &
                                           ~(uintptr_t)REFERENCE_TAGS);
-        if (code && FIELD(const char *, code, OBJECT_TYPE) == python->code_type)
+        if (!code || FIELD(const char *, code, OBJECT_TYPE) != python->code_type)
+            continue;
+        if (skipped)
+            skipped--;
+        else
             positions[count++] = (struct position){code, byte_offset(layout, frame, code)};
     }
     return count;
@@ -176,12 +181,12 @@ static uint64_t hash_position(uint64_t hash, const struct layout *layout, struct
                       size < LINE_TABLE_SAMPLE ? size : LINE_TABLE_SAMPLE);
 }
 
-uint64_t python_position(void)
+uint64_t python_position(size_t skipped)
 {
     const struct interpreter *python = found;
-    struct position positions[PYTHON_DEPTH];
+    struct position positions[PYTHON_WINDOW];
     uint64_t hash = 0;
-    for (size_t i = 0, count = read_positions(python, positions); i < count; i++)
+    for (size_t i = 0, count = read_positions(python, skipped, positions); i < count; i++)
         hash = hash_position(hash, python->layout, positions[i]);
     return hash;
 }
@@ -210,21 +215,21 @@ static struct text to_utf8(struct string string)
     return text;
 }
 
-void python_visit(void (*visit)(void *context, const char *function, const char *file,
-                                unsigned line),
+void python_visit(size_t skipped, void (*visit)(void *context, struct python_line line),
                   void *context)
 {
     const struct interpreter *python = found;
     const struct layout *layout = python->layout;
-    struct position positions[PYTHON_DEPTH];
-    for (size_t i = 0, count = read_positions(python, positions); i < count; i++) {
+    struct position positions[PYTHON_WINDOW];
+    for (size_t i = 0, count = read_positions(python, skipped, positions); i < count; i++) {
         const char *code = positions[i].code;
         int line = python->line_of(code, positions[i].byte_offset);
         if (line <= 0) /* the interpreter's own glue, such as the clean-up after __init__ */
             continue;
         struct text name = to_utf8(string_of(layout, FIELD(const char *, code, layout->code_name)));
         struct text file = to_utf8(string_of(layout, FIELD(const char *, code, layout->code_file)));
-        visit(context, text_string(&name), text_string(&file), (unsigned)line);
+        visit(context, (struct python_line){text_string(&name), text_string(&file), (unsigned)line,
+                                            FIELD(unsigned, code, layout->code_first_line)});
         text_free(&name);
         text_free(&file);
     }

@@ -10,6 +10,7 @@
 #include "src/stack/capture/python.h"
 #include "src/stack/capture/trace.h"
 #include "src/stack/capture/unwinder.h"
+#include "src/stack/names/frame_names.h"
 #include "src/support/hash.h"
 #include "src/support/map.h"
 #include "src/support/roomy_stack.h"
@@ -41,7 +42,8 @@ struct node {
     uint16_t *objects; /* the number of each own step's object */
     stack_id id;
     uint8_t shared, count, python_count;
-    bool in_vendor_library, in_python;
+    bool in_vendor_library;
+    bool in_python; /* Python lines follow; in a Python node, because it has none of the user's */
     uintptr_t from; /* the step that it branches off after; at the root, the generation */
     struct step steps[];
 };
@@ -248,43 +250,50 @@ static const char *intern_string(const char *string)
 struct python_lines {
     struct python_line lines[PYTHON_DEPTH];
     size_t count;
+    bool reaches_user;
 };
 
-static void collect_line(void *context, const char *function, const char *file, unsigned line)
+static void collect_line(void *context, struct python_line line)
 {
     struct python_lines *list = context;
-    list->lines[list->count++] =
-        (struct python_line){intern_string(function), intern_string(file), line};
+    list->reaches_user |=
+        owner_of(&(struct frame){.file = line.file, .python = true}) == OWNER_USER;
+    line.function = intern_string(line.function);
+    line.file = intern_string(line.file);
+    list->lines[list->count++] = line;
 }
 
-static const struct node *add_python_lines(const struct node *native, uint64_t key)
+static const struct node *add_python_lines(const struct node *inner, size_t skipped, uint64_t key)
 {
-    struct python_lines list = {0};
-    python_visit(collect_line, &list);
+    struct python_lines list = {.count = inner->python_count};
+    if (list.count)
+        memcpy(list.lines, inner->python, list.count * sizeof list.lines[0]);
+    python_visit(skipped, collect_line, &list);
     size_t size = list.count * sizeof list.lines[0];
     struct node *node = malloc(sizeof *node + size);
     if (!node)
-        return native;
-    *node = (struct node){.parent = native,
+        return inner;
+    *node = (struct node){.parent = inner,
                           .python = (const struct python_line *)node->steps,
-                          .shared = (uint8_t)(native->shared + native->count),
+                          .shared = (uint8_t)(inner->shared + inner->count),
                           .python_count = (uint8_t)list.count,
-                          .in_vendor_library = native->in_vendor_library,
-                          .from = (uintptr_t)native};
+                          .in_vendor_library = inner->in_vendor_library,
+                          .in_python = !list.reaches_user && skipped + PYTHON_WINDOW < PYTHON_DEPTH,
+                          .from = (uintptr_t)inner};
     memcpy(node->steps, list.lines, size);
     if (!publish(node, key)) {
         free(node);
-        return native;
+        return inner;
     }
     python_bytes += sizeof *node + size + NODE_OVERHEAD;
     return node;
 }
 
-static const struct node *with_python_lines(const struct node *native)
+static const struct node *with_python_lines(const struct node *inner, size_t skipped)
 {
     static atomic_flag said = ATOMIC_FLAG_INIT;
-    uint64_t position = python_position();
-    const struct node *node = position ? branch((uintptr_t)native, position) : native;
+    uint64_t position = python_position(skipped);
+    const struct node *node = position ? branch((uintptr_t)inner, position) : inner;
     if (node)
         return node;
     if (python_bytes >= PYTHON_BYTES) {
@@ -292,13 +301,13 @@ static const struct node *with_python_lines(const struct node *native)
             report_note("the table of Python lines is full (%d MiB): new call paths will show "
                         "only native frames",
                         PYTHON_BYTES / MIB);
-        return native;
+        return inner;
     }
     shelter_begin();
     report_lock(LOCK_STACKS);
-    node = branch((uintptr_t)native, position);
+    node = branch((uintptr_t)inner, position);
     if (!node)
-        node = add_python_lines(native, map_key((uintptr_t)native, position));
+        node = add_python_lines(inner, skipped, map_key((uintptr_t)inner, position));
     report_unlock(LOCK_STACKS);
     shelter_end();
     return node;
@@ -313,7 +322,10 @@ static inline ALWAYS_INLINE stack_id capture(size_t native_budget)
     const struct node *node = recognise(caller);
     if (UNLIKELY(!node) && !(node = learn(caller, native_budget)))
         return 0;
-    return (node->in_python ? with_python_lines(node) : node)->id;
+    const struct node *inner = NULL;
+    for (size_t skipped = 0; node->in_python && node != inner; skipped += PYTHON_WINDOW)
+        node = with_python_lines(inner = node, skipped);
+    return node->id;
 }
 
 __attribute__((noinline)) stack_id stack_capture(void)

@@ -8,7 +8,7 @@ enum { STACK_DEPTH = 128 };
 
 struct python_line {
     const char *function, *file;
-    unsigned line;
+    unsigned line, function_line;
 };
 
 /* Innermost first. */

@@ -128,6 +128,7 @@ static void add_native(struct backtrace *backtrace, struct bag *bag, const struc
         frame.function = source.function ? bag_keep(bag, symbols_demangle(source.function)) : NULL;
         frame.file = source.file;
         frame.line = source.line;
+        frame.function_line = source.function_line;
         frame.inlined = i + 1 < count;
         frame.function_offset = place && !frame.inlined ? place->function_offset : 0;
         frame.owner = object->module.role == MODULE_VENDOR ? OWNER_VENDOR : owner_of(&frame);
@@ -174,8 +175,11 @@ static void add_python(struct backtrace *backtrace, const struct trace *trace)
         backtrace->count = FRAME_LIMIT - trace->python_count;
     for (size_t i = 0; i < trace->python_count; i++) {
         const struct python_line *line = &trace->python[i];
-        struct frame frame = {
-            .function = line->function, .file = line->file, .line = line->line, .python = true};
+        struct frame frame = {.function = line->function,
+                              .file = line->file,
+                              .line = line->line,
+                              .function_line = line->function_line,
+                              .python = true};
         frame.owner = owner_of(&frame);
         add_frame(backtrace, frame);
     }

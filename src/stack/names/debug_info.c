@@ -200,6 +200,9 @@ size_t debug_info_frames(struct Dwarf *debug_info, uint64_t address,
     for (size_t i = 0; i < nest.count; i++) {
         Dwarf_Die *function = &nest.functions[nest.count - 1 - i];
         frames[i].function = function_name(function);
+        Dwarf_Word first_line;
+        if (number_attribute(function, DW_AT_decl_line, &first_line))
+            frames[i].function_line = (unsigned)first_line;
         if (i + 1 < nest.count)
             locate_inlined_call(&unit, function, &frames[i + 1]);
     }

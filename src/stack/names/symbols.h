@@ -7,6 +7,7 @@ struct source_frame {
     const char *function; /* mangled, or NULL */
     const char *file;     /* or NULL */
     unsigned line;
+    unsigned function_line; /* on which the function starts, or 0 */
 };
 
 /* What is at one address: the inlined functions, innermost first, and last the one in the file. */

@@ -1,0 +1,24 @@
+/* What tells one finding from another. All of it is worked out from the record's frames, so that
+ * a log of release 0.1 gets the same answers as a new one. */
+#pragma once
+
+#include "src/finding/record.h"
+
+enum identity_scope {
+    WITHIN_BUILD,  /* code without lines is told apart by its addresses */
+    ACROSS_BUILDS, /* addresses are left out */
+};
+
+/* Equal for two records of one kind and rule whose sides have the same sites, whoever called those
+ * and whatever the kernels, buffers and severities. */
+uint64_t record_mistake(const struct record *record, enum identity_scope scope);
+
+/* Has no lines either, so it survives edits. */
+uint64_t record_fingerprint(const struct record *record, enum identity_scope scope);
+
+/* Equal for two records that have the same severity and the same whole backtraces. */
+uint64_t record_path(const struct record *record);
+
+/* One side's part of record_mistake. */
+struct side;
+uint64_t side_identity(const struct side *side, enum identity_scope scope);

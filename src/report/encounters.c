@@ -1,0 +1,99 @@
+#include "src/report/encounters.h"
+
+#include <string.h>
+
+enum { KEPT = 64 };
+
+/* An encounter whose two serials have closed in on the stretch in which its wait belongs. */
+static struct kept {
+    struct encounter stretch;
+    uint64_t sides[2];
+    struct tally *tally;
+} ring[KEPT];
+static size_t added;
+
+static bool has_role(const struct finding_operation *operation, const char *role)
+{
+    return operation->role && strcmp(operation->role, role) == 0;
+}
+
+bool encounter_of(const struct finding *finding, struct encounter *encounter)
+{
+    const struct finding_operation *later = finding->operations, *earlier = later + 1;
+    if (finding->operation_count < 2 || !later->serial || !earlier->serial ||
+        has_role(later, "copy") || has_role(earlier, "copy"))
+        return false;
+    if (later->serial < earlier->serial) {
+        later++;
+        earlier--;
+    }
+    *encounter = (struct encounter){.kind = finding->kind,
+                                    .earlier = earlier->serial,
+                                    .later = later->serial,
+                                    .earlier_stream = earlier->stream_id,
+                                    .later_stream = later->stream_id,
+                                    .later_is_on_default = later->on_default_stream,
+                                    .earlier_is_free = has_role(earlier, "freed")};
+    return true;
+}
+
+/* A wait that comes after both earlier calls and before both later ones orders both pairs. */
+static bool one_wait_orders(const struct encounter *one, const struct encounter *other)
+{
+    return !one->earlier_is_free && !other->earlier_is_free &&
+           one->earlier_stream == other->earlier_stream &&
+           one->later_stream == other->later_stream && one->earlier < other->later &&
+           other->earlier < one->later;
+}
+
+/* A call that strays from a stream to a default one races with the work before it and after it. */
+static bool is_one_stray_call(const struct encounter *first, const struct encounter *then)
+{
+    return first->later_is_on_default && first->later == then->earlier &&
+           first->earlier_stream == then->later_stream;
+}
+
+static bool have_one_fix(const struct kept *kept, const struct encounter *now,
+                         const uint64_t sides[2])
+{
+    const struct encounter *before = &kept->stretch;
+    if (before->kind != now->kind)
+        return false;
+    /* A graph's nodes have one serial and one stream, so only a common node links two pairs. */
+    if (now->earlier == now->later || before->earlier == before->later)
+        return before->earlier == now->earlier && before->later == now->later &&
+               (sides[0] == kept->sides[0] || sides[0] == kept->sides[1] ||
+                sides[1] == kept->sides[0] || sides[1] == kept->sides[1]);
+    if (before->earlier_is_free && now->earlier_is_free)
+        return before->earlier == now->earlier || before->later == now->later;
+    return one_wait_orders(before, now) || is_one_stray_call(before, now) ||
+           is_one_stray_call(now, before);
+}
+
+struct tally *encounters_find(const struct encounter *encounter, const uint64_t sides[2])
+{
+    for (size_t age = 1; age <= KEPT && age <= added; age++)
+        if (have_one_fix(&ring[(added - age) % KEPT], encounter, sides))
+            return ring[(added - age) % KEPT].tally;
+    return NULL;
+}
+
+void encounters_add(const struct encounter *encounter, const uint64_t sides[2], struct tally *tally)
+{
+    for (size_t age = 1; age <= KEPT && age <= added; age++) {
+        struct kept *kept = &ring[(added - age) % KEPT];
+        struct encounter *stretch = &kept->stretch;
+        if (kept->tally != tally || !one_wait_orders(stretch, encounter))
+            continue;
+        stretch->earlier =
+            encounter->earlier > stretch->earlier ? encounter->earlier : stretch->earlier;
+        stretch->later = encounter->later < stretch->later ? encounter->later : stretch->later;
+        return;
+    }
+    ring[added++ % KEPT] = (struct kept){*encounter, {sides[0], sides[1]}, tally};
+}
+
+void encounters_reset(void)
+{
+    added = 0;
+}
