@@ -5,8 +5,11 @@
 #include "interpose/intrusive/intrusive.h"
 #include "interpose/linker/unchecked.h"
 #include "interpose/process/watchdog.h"
+#include "interpose/translate/translate.h"
 #include "src/engine/engine.h"
 #include "src/engine/lock.h"
+#include "src/output/counters.h"
+#include "src/output/log.h"
 #include "src/output/note.h"
 #include "src/report/report.h"
 #include "src/report/under_way.h"
@@ -48,6 +51,9 @@ int conclude(enum ending ending)
     bool needs_watchdog = may_be_in_signal_handler(ending, entry);
     shelter_begin();
     under_way_disown();
+    bool driverless = driver_was_missing();
+    if (driverless && !counter_total(COUNTER_DRIVERLESS_PROCESSES))
+        counter_add(COUNTER_DRIVERLESS_PROCESSES, 1);
     if (!needs_watchdog)
         run_sheltered(finish, &ending);
     else if (!watchdog_run(finish, &ending))
@@ -59,6 +65,11 @@ int conclude(enum ending ending)
         fails = false;
     if (under_way_any() && !report_error_count() && checker.options.fail_on != FAIL_ON_NEVER) {
         report_note_abruptly("an error was found, but the process ended before it could be shown");
+        log_mark_loss();
+        fails = true;
+    }
+    if (driverless && checker.options.require_cuda && !checker.options.keep_status) {
+        report_note_abruptly("CUDA had no driver or no device, and require_cuda is set");
         fails = true;
     }
     shelter_end();

@@ -2,6 +2,7 @@
 #include "interpose/driver/driver.h"
 #include "interpose/driver/kernels.h"
 #include "interpose/translate/translate.h"
+#include "src/output/counters.h"
 
 enum { MOST_DEVICES = 256 };
 
@@ -23,6 +24,24 @@ static struct primary *primary_of(const struct driver_call *state)
 {
     unsigned device = ARG32(&state->call, device);
     return device < MOST_DEVICES ? &primaries[device] : NULL;
+}
+
+static atomic_bool init_worked, init_failed;
+
+static void initialized(struct driver_call *state)
+{
+    *(state->succeeded ? &init_worked : &init_failed) = true;
+}
+
+bool driver_was_missing(void)
+{
+    if (init_worked || init_failed)
+        return !init_worked;
+    /* Without a driver to load, the runtime answers each call itself. */
+    for (unsigned row = 0; row < ROW_COUNT; row++)
+        if (counter_total(COUNTER_COUNT + row))
+            return false;
+    return counter_total(COUNTER_CALLS) > 0;
 }
 
 static void created(struct driver_call *state)
@@ -97,6 +116,8 @@ const struct translator as_context_create = {.type = OP_CONTEXT_CREATE, .after =
 const struct translator as_green_create = {.type = OP_CONTEXT_CREATE, .after = green_created};
 const struct translator as_context_destroy = {
     .type = OP_CONTEXT_DESTROY, .always = true, .before = destroying};
+const struct translator as_init = {
+    .type = OP_OTHER, .always = true, .after = initialized, .failed = initialized};
 const struct translator as_primary_retain = {.type = OP_OTHER, .always = true, .after = retained};
 const struct translator as_primary_release = {
     .type = OP_OTHER, .always = true, .before = releasing, .after = released};

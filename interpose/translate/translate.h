@@ -41,3 +41,6 @@ struct region region_2d(uintptr_t address, size_t width, size_t rows, size_t row
 void translate_launch_arguments(struct operation *op);
 
 void primary_contexts_forget(void);
+
+/* Whether this process tried to use CUDA, and found no driver or no device. */
+bool driver_was_missing(void);

@@ -3,9 +3,19 @@
 #include "src/cli/base.h"
 #include "src/cli/logs/log_reader.h"
 
+#define NO_DRIVER "CUDA had no driver or no device"
+
+static bool any_process_had_cuda(const struct results *results)
+{
+    for (size_t i = 0; i < results->process_count; i++)
+        if (!results->processes[i].counters[COUNTER_DRIVERLESS_PROCESSES])
+            return true;
+    return false;
+}
+
 bool lacks_cuda(const struct invocation *invocation)
 {
-    return invocation->options.require_cuda && !invocation->results.process_count;
+    return invocation->options.require_cuda && !any_process_had_cuda(&invocation->results);
 }
 
 bool logs_fail(const struct invocation *invocation)
@@ -37,7 +47,8 @@ json_t *command_result(const struct invocation *invocation, const char *name, st
         text_puts(&why, own.signal ? "died of " : "exit status ");
         describe_ending(&why, own);
     } else if (lacks_cuda(invocation)) {
-        text_puts(&why, "no process made a CUDA call");
+        text_puts(&why,
+                  invocation->results.process_count ? NO_DRIVER : "no process made a CUDA call");
     } else if (cannot_vouch(invocation)) {
         const char *problem = results_first_problem(&invocation->results);
         text_printf(&why, "the checker cannot vouch for this run%s%s", problem ? ": " : "",
@@ -67,6 +78,8 @@ static void write_results(struct invocation *invocation, struct conclusion *conc
 
 void conclude(struct invocation *invocation, struct conclusion *conclusion, struct ending ending)
 {
+    if (lacks_cuda(invocation) && invocation->results.process_count)
+        say(NO_DRIVER ", and --require-cuda fails the run");
     write_results(invocation, conclusion, &ending);
     invocation_end(invocation, ending);
 }

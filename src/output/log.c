@@ -140,9 +140,9 @@ static int create(void)
 
 /* A log that stops early looks like that of a killed process, so the loss must be told another way.
  * Neither of these needs a descriptor or a disk block. */
-static void mark_loss(void)
+void log_mark_loss(void)
 {
-    if (options->keep_status)
+    if (options && options->keep_status)
         roll_mark_loss(options);
     if (file.open)
         mknod(text_string(&loss_mark), S_IFREG | 0666, 0);
@@ -172,7 +172,7 @@ void log_write(const struct text *lines, bool abrupt)
         report_unlock(LOCK_LOG);
     if (!failure || atomic_exchange(&failed, true))
         return;
-    mark_loss();
+    log_mark_loss();
     if (!abrupt)
         complain(failure);
 }

@@ -12,6 +12,9 @@ void log_start(const struct options *options);
 /* Appends whole lines. `abrupt`: waits for no lock and does not allocate. */
 void log_write(const struct text *lines, bool abrupt);
 
+/* Tells those who read the log that a finding may be missing from it. Async-signal-safe. */
+void log_mark_loss(void);
+
 /* Whether everything so far is in a log, in a folder that was there before this process. */
 bool log_is_whole(void);
 

@@ -64,6 +64,20 @@ TEST a_late_child_leaves_no_folder_and_answers_for_itself(void)
     PASS();
 }
 
+TEST required_cuda_must_work(const char *setting, const char *program)
+{
+    SKIP_UNLESS(*setting || !have_gpu(), "this machine has a driver");
+    const char *command = format("sh -c '%s; true'", built(program));
+    struct run result = run("%s %s --require-cuda %s", setting, LAUNCHER, command);
+    ASSERT_EQ(66, result.status);
+    ASSERT_CONTAINS(result.err, "no driver or no device, and --require-cuda fails the run");
+    ASSERT_EQ(0, run("%s %s %s", setting, LAUNCHER, command).status);
+    result =
+        run("%s LD_PRELOAD=%s STREAMSAN_OPTIONS=require_cuda %s", setting, CHECKER, built(program));
+    ASSERT_EQ(66, result.status);
+    PASS();
+}
+
 TEST env_keeps_the_checker(const char *env)
 {
     SKIP_UNLESS(run("%s true", env).status == 0, "this form of env is not installed");
@@ -132,6 +146,9 @@ SUITE(lost_verdicts)
     RUN_TEST(a_report_knows_of_lines_that_could_not_be_written);
     RUN_TEST(a_process_that_outlives_the_command_is_waited_for);
     RUN_TEST(a_late_child_leaves_no_folder_and_answers_for_itself);
+    RUN_TESTp(required_cuda_must_work, "", "cuda/gpu-shared/interception/no_driver");
+    RUN_TESTp(required_cuda_must_work, "STANDIN_DEVICES=0",
+              "cuda/standin-static/interception/no_driver");
     for (size_t i = 0; i < sizeof keeping / sizeof *keeping; i++)
         RUN_TEST1(env_keeps_the_checker, keeping[i]);
     for (size_t i = 0; i < sizeof dropping / sizeof *dropping; i++)
