@@ -122,6 +122,17 @@ TEST filters_narrow_the_list(void)
     PASS();
 }
 
+TEST other_call_paths_are_inside_the_finding(void)
+{
+    NEED_BROWSER();
+    ASSERT_STR_EQ("1 finding|1 other way to meet this mistake|true",
+                  visit(page_of("", format("-- %s early-record wrong-sync", SCENES)),
+                        "text=the_wrong_stream",
+                        "openAll(); say(texts('#matches'), texts('.variants > summary'),"
+                        "    texts('.variant')[0].includes('synchronize_the_wrong_stream'))"));
+    PASS();
+}
+
 TEST comparison_has_two_sides(void)
 {
     NEED_BROWSER();
@@ -233,6 +244,7 @@ int main(int argc, char **argv)
     RUN_TEST(each_scene_has_a_pair_and_its_missing_edge);
     RUN_TEST(log_without_a_timeline_still_gives_the_pair);
     RUN_TEST(filters_narrow_the_list);
+    RUN_TEST(other_call_paths_are_inside_the_finding);
     RUN_TEST(comparison_has_two_sides);
     RUN_TEST(ctest_run_lists_its_tests);
     RUN_TEST(text_from_the_program_stays_text);

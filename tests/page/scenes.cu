@@ -36,6 +36,12 @@ static void record_too_early()
     consume();
 }
 
+static void repeat_the_mistake()
+{
+    record_too_early();
+    cudaDeviceSynchronize();
+}
+
 static void record_in_time()
 {
     produce();

@@ -93,15 +93,16 @@ function shortList(values) {
 /** @param {Finding} finding */
 function factsOf(finding) {
     const href = `#${new URLSearchParams({ text: finding.fingerprint })}`;
+    const rules = [finding, ...finding.variants].map(({ suppression }) => suppression);
     return html(
         "dl.facts",
         {},
-        fact("Tests", shortList(seenIn(finding, "label"))),
+        fact("Tests", shortList(finding.labels)),
         fact("Ranks", shortList(seenIn(finding, "rank"))),
         results.processes.length > 1 && fact("Processes", finding.seen.length),
         fact("Evidence", finding.evidence),
         fact("Fingerprint", html("a", { href }, finding.fingerprint)),
-        fact("Suppression", finding.suppression && html("code", {}, finding.suppression)),
+        fact("Suppression", html("code", {}, [...new Set(rules)].join("\n"))),
     );
 }
 
@@ -122,9 +123,18 @@ function headingOf({ severity, kind, site, message }, count) {
     return [heading, html("span.message", {}, message)];
 }
 
+/** @param {Variant} variant */
+function variantOf({ site, message, operations }) {
+    const summary = [site !== null && frameWords(results.frames[site]), html("span", {}, message)];
+    return disclosure(".variant", summary, () =>
+        html("div.operations", {}, operations.map(operationOf)),
+    );
+}
+
 /** @param {Finding} finding */
 function bodyOf(finding) {
-    const { doubt, hint, message, operations } = finding;
+    const { doubt, hint, message, operations, variants } = finding;
+    const others = `${counted(variants.length, "other way")} to meet this mistake`;
     /** @type {(name: string, text: string) => Element} */
     const advice = (name, text) => html("p.advice", {}, html("b", {}, name), text);
     return html(
@@ -134,6 +144,7 @@ function bodyOf(finding) {
         doubt && !message.includes(doubt) && advice("Harmless if", doubt),
         hint && advice("Hint", hint),
         html("div.operations", {}, operations.map(operationOf)),
+        variants.length > 0 && disclosure(".variants", others, () => variants.map(variantOf)),
         factsOf(finding),
     );
 }

@@ -10,7 +10,7 @@ const MOST_OPENED = 3; // a list this short starts with every finding open
 const FILTERS = {
     severity: (finding) => [finding.severity],
     kind: (finding) => [finding.kind],
-    test: (finding) => seenIn(finding, "label"),
+    test: (finding) => finding.labels,
     rank: (finding) => seenIn(finding, "rank"),
     mode: (finding) => (isComparison ? [modesOf(finding)] : []),
 };
@@ -114,9 +114,12 @@ function searchFor(text) {
     const inBacktraces = results.backtraces.map(({ frames }) =>
         frames.some((each) => inFrames[each]),
     );
-    return ({ message, fingerprint, kind, operations }) =>
-        holds(message, fingerprint, kind) ||
+    /** @param {Variant} variant */
+    const inVariant = ({ message, operations }) =>
+        holds(message) ||
         operations.some(({ kernel, backtrace }) => holds(kernel) || inBacktraces[backtrace]);
+    return (finding) =>
+        holds(finding.fingerprint, finding.kind) || [finding, ...finding.variants].some(inVariant);
 }
 
 /**

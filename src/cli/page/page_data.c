@@ -52,11 +52,20 @@ static json_t *taken(struct text *text)
     return value;
 }
 
+/* The page shows none of these, which are much of a frame's size. */
+static void slim_frame(json_t *frame)
+{
+    json_object_del(frame, "build_id");
+    json_object_del(frame, "function_offset");
+    json_object_del(frame, "function_line");
+}
+
 static json_t *frame_data(const struct frame *frame)
 {
     struct text json = {0}, name = {0};
     frame_json(&json, frame);
     json_t *object = must(json_loads(text_string(&json), 0, NULL));
+    slim_frame(object);
     if (frame->function)
         function_add_short(&name, frame->function);
     json_object_set_new(object, "short", taken(&name));
@@ -113,32 +122,49 @@ static json_t *timeline_data(struct page *page, const char *logged)
 {
     json_t *timeline = logged ? json_loads(logged, 0, NULL) : NULL;
     json_t *calls = json_object_get(timeline, "calls");
-    for (size_t i = 0; i < json_array_size(calls); i++)
-        json_array_set_new(calls, i,
-                           pool_share(&page->calls, json_incref(json_array_get(calls, i))));
+    for (size_t i = 0; i < json_array_size(calls); i++) {
+        json_t *call = json_incref(json_array_get(calls, i));
+        slim_frame(json_object_get(call, "site"));
+        json_array_set_new(calls, i, pool_share(&page->calls, call));
+    }
     return timeline;
 }
 
-static json_t *finding_data(struct page *page, const struct results_entry *entry)
+/* What a finding and its variants have in common. */
+static json_t *record_data(struct page *page, const struct record *record)
 {
-    const struct record *record = &entry->record;
-    json_t *operations = must(json_array()), *seen = must(json_array());
+    json_t *operations = must(json_array());
     struct sides sides = record_sides(record);
     for (size_t i = 0; i < record->operation_count; i++)
         json_array_append_new(
             operations, operation_data(page, operation_as_side(&sides, &record->operations[i])));
+    struct text rule = {0};
+    suppression_for_record(&rule, record);
+    return must(json_pack("{ss so so so}", "message", record->message, "site",
+                          frame_index(page, record_site(record)), "operations", operations,
+                          "suppression", taken(&rule)));
+}
+
+static json_t *finding_data(struct page *page, const struct results *results,
+                            const struct results_entry *entry)
+{
+    const struct record *record = &entry->record;
+    json_t *variants = must(json_array()), *seen = must(json_array());
+    for (size_t i = 0; i < entry->variant_count; i++)
+        json_array_append_new(variants, record_data(page, &entry->variants[i]));
     for (size_t i = 0; i < entry->sighting_count; i++)
         json_array_append_new(seen, json_pack("[II]", (json_int_t)entry->sightings[i].process,
                                               (json_int_t)entry->sightings[i].count));
-    struct text rule = {0};
-    suppression_for_record(&rule, record);
-    return must(json_pack(
-        "{ss ss ss ss* ss ss* ss* ss sI so so so so so*}", "kind", record_kind_name(record),
-        "severity", severity_name(record->severity), "evidence", evidence_name(record->evidence),
-        "rule", record->rule, "message", record->message, "hint", record->hint, "doubt",
-        record->doubt, "fingerprint", record->fingerprint, "count", (json_int_t)record->count,
-        "suppression", taken(&rule), "site", frame_index(page, record_site(record)), "operations",
-        operations, "seen", seen, "timeline", timeline_data(page, record->timeline)));
+    json_t *labels = entry_labels(results, entry);
+    json_t *finding = must(json_pack(
+        "{ss ss ss ss* ss* ss* ss sI so so so so*}", "kind", record_kind_name(record), "severity",
+        severity_name(record->severity), "evidence", evidence_name(record->evidence), "rule",
+        record->rule, "hint", record->hint, "doubt", record->doubt, "fingerprint",
+        record->fingerprint, "count", (json_int_t)record->count, "labels", keys_json(labels),
+        "seen", seen, "variants", variants, "timeline", timeline_data(page, record->timeline)));
+    json_decref(labels);
+    json_object_update_new(finding, record_data(page, record));
+    return finding;
 }
 
 static json_t *kinds_data(void)
@@ -169,7 +195,7 @@ json_t *page_data(const struct conclusion *conclusion)
                         .wanted_lines = json_object()};
     json_t *findings = must(json_array());
     for (size_t i = 0; i < results->entry_count; i++)
-        json_array_append_new(findings, finding_data(&page, &results->entries[i]));
+        json_array_append_new(findings, finding_data(&page, results, &results->entries[i]));
     struct totals totals = results_totals(results, NULL);
     json_t *data = must(json_pack(
         "{so sO sb sO* so so so so so so so so so}", "summary", totals_json(&totals), "tests",

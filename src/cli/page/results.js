@@ -45,19 +45,25 @@
  * @property {string} [role] added by the page
  * @property {string} [note] added by the page, to be shown in place of the site
  *
- * @typedef {object} Finding
+ * @typedef {object} Variant one call path or pair of lines that meets a mistake
+ * @property {string} message
+ * @property {number | null} site
+ * @property {Operation[]} operations
+ * @property {string | null} suppression
+ *
+ * @typedef {Variant & Mistake} Finding
+ *
+ * @typedef {object} Mistake
  * @property {string} kind
  * @property {"error" | "warning"} severity
  * @property {string} evidence
  * @property {string} [rule]
- * @property {string} message
  * @property {string} [hint]
  * @property {string} [doubt]
  * @property {string} fingerprint
  * @property {number} count
- * @property {string | null} suppression
- * @property {number | null} site
- * @property {Operation[]} operations
+ * @property {string[]} labels
+ * @property {Variant[]} variants the others
  * @property {[process: number, count: number][]} seen
  * @property {{lanes: Lane[], calls: number[], truncated: boolean}} [timeline]
  *
@@ -101,7 +107,7 @@ const MODES = ["legacy", "per-thread"];
 /**
  * The distinct values of one member among the processes that made the finding.
  * @param {Finding} finding
- * @param {"label" | "rank" | "mode"} key
+ * @param {"rank" | "mode"} key
  */
 function seenIn(finding, key) {
     const values = finding.seen.map(([process]) => results.processes[process][key] ?? null);

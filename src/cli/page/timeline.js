@@ -183,7 +183,7 @@ function drawTimeline(finding) {
 /** @param {Finding} finding */
 function timelineOf(finding) {
     // The catch-all warning lists many pairs, and claims nothing of any.
-    const isOnePair = finding.rule !== "shared-arguments" && finding.operations.length > 0;
+    const isOnePair = finding.evidence !== "undecided" && finding.operations.length > 0;
     if (!ORDERING_KINDS.includes(finding.kind) || !isOnePair) return null;
     try {
         return drawTimeline(finding);

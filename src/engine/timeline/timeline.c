@@ -1,7 +1,7 @@
 #include "src/engine/timeline/timeline.h"
 
 #include "src/checks/wording.h"
-#include "src/engine/timeline/excerpt.h"
+#include "src/engine/timeline/vicinity.h"
 #include "src/report/call_json.h"
 #include "src/stack/capture/stack.h"
 
@@ -58,12 +58,12 @@ enum { CPU_LANE };
 
 /* A lane is known by the first call on its stream. The CPU's has none. */
 struct lanes {
-    const struct excerpt_call *first_calls[1 + EXCERPT_CALLS];
+    const struct vicinity_call *first_calls[1 + VICINITY_CALLS];
     size_t count;
 };
 
 /* CPU_LANE if the call has no stream, or its stream no lane. */
-static size_t find_lane(const struct lanes *lanes, const struct excerpt_call *call)
+static size_t find_lane(const struct lanes *lanes, const struct vicinity_call *call)
 {
     for (size_t lane = CPU_LANE + 1; lane < lanes->count; lane++)
         if (lanes->first_calls[lane]->parallel == call->parallel &&
@@ -72,7 +72,7 @@ static size_t find_lane(const struct lanes *lanes, const struct excerpt_call *ca
     return CPU_LANE;
 }
 
-static void add_lane(struct text *out, struct lanes *lanes, const struct excerpt_call *call)
+static void add_lane(struct text *out, struct lanes *lanes, const struct vicinity_call *call)
 {
     struct stream_label stream = call->entry.stream;
     if (!stream.number || find_lane(lanes, call) != CPU_LANE)
@@ -86,8 +86,8 @@ static void add_lane(struct text *out, struct lanes *lanes, const struct excerpt
     text_puts(out, "}");
 }
 
-static void write_awaited(struct text *out, const struct excerpt *excerpt,
-                          const struct lanes *lanes, const struct excerpt_call *call)
+static void write_awaited(struct text *out, const struct vicinity *vicinity,
+                          const struct lanes *lanes, const struct vicinity_call *call)
 {
     if (call->entry.type == JOURNAL_DEVICE_SYNC)
         text_puts(out, ",\"all_streams\":true");
@@ -97,16 +97,16 @@ static void write_awaited(struct text *out, const struct excerpt *excerpt,
         return;
     if (!call->entry.event)
         text_puts(out, ",\"unrecorded\":true");
-    for (const struct excerpt_call *record = excerpt->calls; record < call; record++) {
+    for (const struct vicinity_call *record = vicinity->calls; record < call; record++) {
         if (record->entry.type == JOURNAL_RECORD && record->entry.event == call->entry.event) {
-            text_printf(out, ",\"record\":%td", record - excerpt->calls);
+            text_printf(out, ",\"record\":%td", record - vicinity->calls);
             return;
         }
     }
 }
 
-static void write_call(struct text *out, const struct excerpt *excerpt, const struct lanes *lanes,
-                       const struct excerpt_call *call, const struct draft *draft)
+static void write_call(struct text *out, const struct vicinity *vicinity, const struct lanes *lanes,
+                       const struct vicinity_call *call, const struct draft *draft)
 {
     const struct journal_entry *entry = &call->entry;
     const char *type = is_host_wait(entry)             ? "host-wait"
@@ -116,7 +116,7 @@ static void write_call(struct text *out, const struct excerpt *excerpt, const st
     text_printf(out, "{\"type\":\"%s\",\"lane\":%zu", type,
                 is_host_wait(entry) ? CPU_LANE : find_lane(lanes, call));
     call_json_members(out, entry->site, entry->kernel ? entry->kernel->name : NULL);
-    write_awaited(out, excerpt, lanes, call);
+    write_awaited(out, vicinity, lanes, call);
     if (call->mention != NO_MENTION)
         text_printf(out, ",\"operation\":%d", call->mention);
     if (call->mention != NO_MENTION && draft->mentions[call->mention].actor.node_api)
@@ -127,24 +127,24 @@ static void write_call(struct text *out, const struct excerpt *excerpt, const st
                 entry->blocking ? ",\"blocking\":true" : "");
 }
 
-static void write_excerpt(struct text *out, const struct excerpt *excerpt,
-                          const struct draft *draft)
+static void write_vicinity(struct text *out, const struct vicinity *vicinity,
+                           const struct draft *draft)
 {
-    const struct excerpt_call *end = excerpt->calls + excerpt->count;
+    const struct vicinity_call *end = vicinity->calls + vicinity->count;
     struct lanes lanes = {.count = CPU_LANE + 1};
     text_puts(out, "{\"lanes\":[{\"name\":\"CPU\"}");
     /* The conflicting operations' lanes come first, so that they lie side by side. */
-    for (const struct excerpt_call *call = excerpt->calls; call < end; call++)
+    for (const struct vicinity_call *call = vicinity->calls; call < end; call++)
         if (is_conflicting(draft, call->mention))
             add_lane(out, &lanes, call);
-    for (const struct excerpt_call *call = excerpt->calls; call < end; call++)
+    for (const struct vicinity_call *call = vicinity->calls; call < end; call++)
         add_lane(out, &lanes, call);
     text_puts(out, "],\"calls\":[");
-    for (const struct excerpt_call *call = excerpt->calls; call < end; call++) {
-        text_puts(out, call > excerpt->calls ? "," : "");
-        write_call(out, excerpt, &lanes, call, draft);
+    for (const struct vicinity_call *call = vicinity->calls; call < end; call++) {
+        text_puts(out, call > vicinity->calls ? "," : "");
+        write_call(out, vicinity, &lanes, call, draft);
     }
-    text_printf(out, "],\"truncated\":%s}", excerpt->truncated ? "true" : "false");
+    text_printf(out, "],\"truncated\":%s}", vicinity->truncated ? "true" : "false");
 }
 
 static bool is_about_order(enum kind kind)
@@ -154,15 +154,15 @@ static bool is_about_order(enum kind kind)
 
 void timeline_write(struct text *out, const struct draft *draft)
 {
-    struct excerpt *excerpt =
-        is_about_order(draft->kind) && draft->mention_count ? malloc(sizeof *excerpt) : NULL;
-    if (!excerpt)
+    struct vicinity *vicinity =
+        is_about_order(draft->kind) && draft->mention_count ? malloc(sizeof *vicinity) : NULL;
+    if (!vicinity)
         return;
     engine_lock();
-    excerpt_take(excerpt, &engine.model->journal, draft);
+    vicinity_take(vicinity, &engine.model->journal, draft);
     engine_unlock();
-    write_excerpt(out, excerpt, draft);
-    free(excerpt);
+    write_vicinity(out, vicinity, draft);
+    free(vicinity);
     if (out->cut)
         text_free(out); /* half an object would spoil the log's line */
 }

@@ -3,9 +3,9 @@
 
 #include "src/checks/draft.h"
 
-enum { EXCERPT_CALLS = 48, NO_MENTION = -1 };
+enum { VICINITY_CALLS = 48, NO_MENTION = -1 };
 
-struct excerpt_call {
+struct vicinity_call {
     struct journal_entry entry;
     size_t position; /* rises with the order of submission */
     int mention;     /* which of the draft's mentions it is, or NO_MENTION */
@@ -13,15 +13,15 @@ struct excerpt_call {
     size_t skipped;  /* the calls on its stream that are left out just before it */
 };
 
-struct excerpt {
-    struct excerpt_call calls[EXCERPT_CALLS]; /* oldest first */
+struct vicinity {
+    struct vicinity_call calls[VICINITY_CALLS]; /* oldest first */
     size_t count;
     bool truncated; /* a mention is older than the journal */
 };
 
 /* The caller holds the engine lock. */
-void excerpt_take(struct excerpt *excerpt, const struct journal *journal,
-                  const struct draft *draft);
+void vicinity_take(struct vicinity *vicinity, const struct journal *journal,
+                   const struct draft *draft);
 
 /* Whether the mention is one of the operations that lack an order. A change to an upload's source
  * has only one, since the CPU's write was not seen. */

@@ -1,4 +1,4 @@
-#include "src/engine/timeline/excerpt.h"
+#include "src/engine/timeline/vicinity.h"
 
 #include <stdlib.h>
 
@@ -15,7 +15,7 @@ static size_t position_of(size_t index)
 }
 
 struct choice {
-    struct excerpt *excerpt;
+    struct vicinity *vicinity;
     const struct journal *journal;
     size_t start, end; /* the positions between which calls are chosen */
 };
@@ -65,10 +65,10 @@ static size_t find_mention(const struct journal *journal, const struct mention *
     return 0;
 }
 
-static bool has_position(const struct excerpt *excerpt, size_t position)
+static bool has_position(const struct vicinity *vicinity, size_t position)
 {
-    for (size_t i = 0; i < excerpt->count; i++)
-        if (excerpt->calls[i].position == position)
+    for (size_t i = 0; i < vicinity->count; i++)
+        if (vicinity->calls[i].position == position)
             return true;
     return false;
 }
@@ -76,10 +76,10 @@ static bool has_position(const struct excerpt *excerpt, size_t position)
 static void add_mention(struct choice *choice, const struct draft *draft, int number)
 {
     const struct mention *mention = &draft->mentions[number];
-    struct excerpt *excerpt = choice->excerpt;
+    struct vicinity *vicinity = choice->vicinity;
     size_t position = find_mention(choice->journal, mention);
     bool in_journal = position % 2, conflicting = is_conflicting(draft, number);
-    bool repeated = in_journal && has_position(excerpt, position);
+    bool repeated = in_journal && has_position(vicinity, position);
     /* An allocation in no stream's order matters only if it came between the two operations. */
     bool timeless = (size_t)number == draft->allocation_mention && !mention->actor.stream.number &&
                     mention->serial <= draft->mentions[has_pair(draft)].serial;
@@ -97,18 +97,18 @@ static void add_mention(struct choice *choice, const struct draft *draft, int nu
         entry.site.api = mention->actor.node_api;
     if (mention->actor.node_stack)
         entry.site.stack = mention->actor.node_stack;
-    excerpt->calls[excerpt->count++] = (struct excerpt_call){entry, position, number, false, 0};
-    excerpt->truncated |= !position && choice->journal->count > JOURNAL_CAPACITY;
+    vicinity->calls[vicinity->count++] = (struct vicinity_call){entry, position, number, false, 0};
+    vicinity->truncated |= !position && choice->journal->count > JOURNAL_CAPACITY;
     choice->end = position > choice->end ? position : choice->end;
 }
 
 typedef bool filter(const struct journal_entry *entry, const struct journal_entry *origin);
 
 /* Adds the `count` entries nearest to `origin` that pass the filter. */
-static void add_nearest(struct choice *choice, const struct excerpt_call *origin,
+static void add_nearest(struct choice *choice, const struct vicinity_call *origin,
                         enum direction direction, size_t count, filter *passes)
 {
-    struct excerpt *excerpt = choice->excerpt;
+    struct vicinity *vicinity = choice->vicinity;
     size_t index = direction == BACK ? origin->position / 2 - 1 : (origin->position + 1) / 2;
     /* Going back, the index wraps round from 0 and so ends the loop. */
     for (; count && index < choice->end / 2 && index >= choice->start / 2;
@@ -117,9 +117,9 @@ static void add_nearest(struct choice *choice, const struct excerpt_call *origin
         if (!passes(entry, &origin->entry))
             continue;
         count--;
-        if (excerpt->count < EXCERPT_CALLS && !has_position(excerpt, position_of(index)))
-            excerpt->calls[excerpt->count++] =
-                (struct excerpt_call){*entry, position_of(index), NO_MENTION, false, 0};
+        if (vicinity->count < VICINITY_CALLS && !has_position(vicinity, position_of(index)))
+            vicinity->calls[vicinity->count++] =
+                (struct vicinity_call){*entry, position_of(index), NO_MENTION, false, 0};
     }
 }
 
@@ -153,13 +153,13 @@ static bool is_awaited_record(const struct journal_entry *entry, const struct jo
 
 /* Besides its neighbours, the calls that usually hold the mistake: a wait that came too early or
  * for the wrong event, and a record that nothing waits for. */
-static void add_surroundings(struct choice *choice, const struct excerpt_call *call)
+static void add_surroundings(struct choice *choice, const struct vicinity_call *call)
 {
     add_nearest(choice, call, BACK, NEIGHBOURS, is_neighbour);
     add_nearest(choice, call, FORWARD, call->position ? NEIGHBOURS : 0, is_neighbour);
     /* How far its stream had got when the other operation came. */
-    add_nearest(choice, &(struct excerpt_call){.entry = call->entry, .position = choice->end}, BACK,
-                1, is_neighbour);
+    add_nearest(choice, &(struct vicinity_call){.entry = call->entry, .position = choice->end},
+                BACK, 1, is_neighbour);
     add_nearest(choice, call, BACK, 1, is_wait_there);
     add_nearest(choice, call, FORWARD, 1, is_record_there);
     add_nearest(choice, call, BACK, call->position == choice->end ? HOST_WAITS : 1,
@@ -167,14 +167,14 @@ static void add_surroundings(struct choice *choice, const struct excerpt_call *c
 }
 
 /* All that came before a wait for the whole device is done, and would only distract. */
-static size_t last_device_sync(const struct excerpt *excerpt, const struct journal *journal,
+static size_t last_device_sync(const struct vicinity *vicinity, const struct journal *journal,
                                const struct draft *draft)
 {
     size_t index = journal_length(journal);
-    for (size_t i = 0; i < excerpt->count; i++)
-        if (is_conflicting(draft, excerpt->calls[i].mention) &&
-            excerpt->calls[i].position / 2 < index)
-            index = excerpt->calls[i].position / 2;
+    for (size_t i = 0; i < vicinity->count; i++)
+        if (is_conflicting(draft, vicinity->calls[i].mention) &&
+            vicinity->calls[i].position / 2 < index)
+            index = vicinity->calls[i].position / 2;
     while (index--)
         if (journal_at(journal, index)->type == JOURNAL_DEVICE_SYNC)
             return position_of(index);
@@ -184,7 +184,7 @@ static size_t last_device_sync(const struct excerpt *excerpt, const struct journ
 /* A draft mentions the later of two operations first. */
 static int by_submission(const void *first, const void *second)
 {
-    const struct excerpt_call *one = first, *other = second;
+    const struct vicinity_call *one = first, *other = second;
     if (one->position != other->position)
         return one->position < other->position ? -1 : 1;
     if (one->entry.serial != other->entry.serial)
@@ -192,42 +192,43 @@ static int by_submission(const void *first, const void *second)
     return other->mention - one->mention;
 }
 
-static void count_skipped(struct excerpt *excerpt, const struct journal *journal, size_t number)
+static void count_skipped(struct vicinity *vicinity, const struct journal *journal, size_t number)
 {
-    struct excerpt_call *call = &excerpt->calls[number];
+    struct vicinity_call *call = &vicinity->calls[number];
     if (!is_neighbour(&call->entry, &call->entry))
         return;
     for (size_t before = number; before--;) {
-        if (!is_neighbour(&excerpt->calls[before].entry, &call->entry))
+        if (!is_neighbour(&vicinity->calls[before].entry, &call->entry))
             continue;
-        for (size_t i = (excerpt->calls[before].position + 1) / 2; i < call->position / 2; i++)
+        for (size_t i = (vicinity->calls[before].position + 1) / 2; i < call->position / 2; i++)
             call->skipped += is_neighbour(journal_at(journal, i), &call->entry);
         return;
     }
 }
 
-void excerpt_take(struct excerpt *excerpt, const struct journal *journal, const struct draft *draft)
+void vicinity_take(struct vicinity *vicinity, const struct journal *journal,
+                   const struct draft *draft)
 {
-    *excerpt = (struct excerpt){0};
-    struct choice choice = {.excerpt = excerpt, .journal = journal};
-    struct excerpt_call *calls = excerpt->calls;
+    *vicinity = (struct vicinity){0};
+    struct choice choice = {.vicinity = vicinity, .journal = journal};
+    struct vicinity_call *calls = vicinity->calls;
     for (int mention = 0; mention < (int)draft->mention_count; mention++)
         add_mention(&choice, draft, mention);
     /* A change that is noticed at exit may have been made after any call. */
     if (!has_pair(draft) && !draft->last_only_noticed)
         choice.end = 2 * journal_length(journal);
-    choice.start = last_device_sync(excerpt, journal, draft);
-    for (size_t i = 0, mentions = excerpt->count; i < mentions; i++)
+    choice.start = last_device_sync(vicinity, journal, draft);
+    for (size_t i = 0, mentions = vicinity->count; i < mentions; i++)
         if (is_conflicting(draft, calls[i].mention))
             add_surroundings(&choice, &calls[i]);
     choice.start = 0; /* a wait for a stale record is a common mistake */
-    for (size_t i = 0, chosen = excerpt->count; i < chosen; i++)
+    for (size_t i = 0, chosen = vicinity->count; i < chosen; i++)
         if (waits_for_event(&calls[i].entry) && calls[i].entry.event)
             add_nearest(&choice, &calls[i], BACK, 1, is_awaited_record);
 
-    qsort(calls, excerpt->count, sizeof *calls, by_submission);
-    for (size_t i = 1; i < excerpt->count; i++) {
+    qsort(calls, vicinity->count, sizeof *calls, by_submission);
+    for (size_t i = 1; i < vicinity->count; i++) {
         calls[i].parallel = calls[i].position % 2 && calls[i].position == calls[i - 1].position;
-        count_skipped(excerpt, journal, i);
+        count_skipped(vicinity, journal, i);
     }
 }
