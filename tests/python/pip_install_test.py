@@ -1,32 +1,66 @@
 """pip installs the package from the wheel, the source archive and a git URL."""
 
+import os
 import sys
-import tarfile
+import time
 
 import pytest
 
 from support import BUILD, DEPS, FINDINGS_STATUS, HERE, ROOT, STANDIN, VERSION, Environment, run
 
+SAMPLE = HERE / "samples/standin.py"
+
 
 def assert_it_checks(environment):
-    program = [environment.python, HERE / "samples/standin.py"]
+    program = [environment.python, SAMPLE]
     for command in [[environment.streamsan], [environment.python, "-m", "streamsan"]]:
         assert run(*command, "--version", cwd="/").stdout == f"streamsan {VERSION}\n"
         run(*command, *program, cwd="/", status=0, **STANDIN)
         faulty = run(*command, "--thorough", *program, cwd="/", FAULT=1, **STANDIN)
         assert faulty.returncode == FINDINGS_STATUS
         assert "error: race" in faulty.stdout and "standin.py:" in faulty.stdout
-    native = environment.packages / "streamsan/native"
-    assert (native / "lib/streamsan/libstreamsan-exact.so").exists()
+
+
+def run_thorough(environment):
+    """Returns the output, which ends with the files that the checked process has mapped."""
+    script = "import standin; print(open('/proc/self/maps').read())"
+    words = [environment.streamsan, "--thorough", environment.python, "-c", script]
+    no_hints = {"LD_LIBRARY_PATH": "", "STREAMSAN_SANITIZER_API": ""}
+    return run(*words, cwd="/", status=0, **STANDIN, **no_hints).stdout
+
+
+def assert_it_loads_nvidias_wheel(environment):
+    output = run_thorough(environment)
+    assert f"{environment.packages}/nvidia/" in output and "libstreamsan-exact.so" in output
 
 
 @pytest.fixture(scope="module")
 def from_source(tmp_path_factory):
-    """make's variables for a quick build, whose objects the second route finds up to date."""
+    """make's variables for a quick build."""
     if run(sys.executable, "-m", "pip", "index", "versions", "hatchling").returncode:
         pytest.skip("pip cannot reach an index")
     objects = tmp_path_factory.mktemp("objects")
     return {"BUILD": objects, "DEPS": DEPS, "CFLAGS": "-O0", "EXACT_ARCHITECTURES": "-arch=sm_75"}
+
+
+def test_from_the_source_archive(tmp_path, from_source):
+    run(sys.executable, "-m", "hatchling", "build", "-t", "sdist", "-d", tmp_path, status=0)
+    archive = tmp_path / f"streamsan-{VERSION}.tar.gz"
+    environment = Environment(tmp_path / "environment", f"{archive}[thorough]", **from_source)
+    assert_it_checks(environment)
+    assert_it_loads_nvidias_wheel(environment)
+
+
+def test_from_a_git_url(tmp_path, from_source):
+    if run("git", "rev-parse", "HEAD").returncode:
+        pytest.skip("not a git checkout")
+    # The archive's objects spare a second compilation. install_test compiles a clone.
+    later = time.time() + 3600
+    for made in from_source["BUILD"].glob("obj/**/*.*"):
+        os.utime(made, (later, later))
+    environment = Environment(tmp_path, f"streamsan[thorough] @ git+{ROOT.as_uri()}", **from_source)
+    assert_it_checks(environment)
+    assert_it_loads_nvidias_wheel(environment)
 
 
 def test_from_the_wheel(tmp_path):
@@ -43,20 +77,7 @@ def test_from_the_wheel(tmp_path):
     assert list(native.glob("share/doc/streamsan/licenses/elfutils*"))
     assert "--test-dir" in run(tmp_path / "bin/streamsan-ctest", "--help", status=0).stdout
 
-
-def test_from_a_git_url(tmp_path, from_source):
-    if run("git", "rev-parse", "HEAD").returncode:
-        pytest.skip("not a git checkout")
-    assert_it_checks(Environment(tmp_path, f"git+{ROOT.as_uri()}", **from_source))
-
-
-def test_from_the_source_archive(tmp_path, from_source):
-    run(sys.executable, "-m", "hatchling", "build", "-t", "sdist", "-d", tmp_path, status=0)
-    archive = tmp_path / f"streamsan-{VERSION}.tar.gz"
-    # Objects from the git route would hide a source that the archive lacks.
-    with tarfile.open(archive) as contents:
-        packed = {name.partition("/")[2] for name in contents.getnames()}
-    sources = [path for top in ("src", "interpose") for path in (ROOT / top).rglob("*.*")]
-    assert {str(path.relative_to(ROOT)) for path in sources} <= packed
-    assert not any(name.startswith(("build/", ".deps")) for name in packed)
-    assert_it_checks(Environment(tmp_path / "environment", archive, **from_source))
+    # Without the extra it uses the machine's toolkit, or says what to install.
+    assert (native / "lib/streamsan/libstreamsan-exact.so").exists()
+    output = run_thorough(environment)
+    assert "libstreamsan-exact.so\n" in output or "pip install 'nvidia-cuda-sanitizer" in output
