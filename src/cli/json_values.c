@@ -75,3 +75,10 @@ void text_add_json(struct text *out, const json_t *value, size_t flags)
     escape_dumped_json(out, dump, strlen(dump));
     free(dump);
 }
+
+void counts_add_all(json_t **sums, json_t *counts)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach(counts, key, value) counts_add(sums, key, member_count(counts, key));
+}

@@ -17,6 +17,7 @@ bool member_is_true(const json_t *object, const char *key);
 
 /* Adds to the number under `key`, creating the object or the member at need. */
 void counts_add(json_t **counts, const char *key, uint64_t amount);
+void counts_add_all(json_t **sums, json_t *counts);
 
 /* Stops at the largest number that Jansson can hold. */
 static inline uint64_t add_saturating(uint64_t first, uint64_t second)

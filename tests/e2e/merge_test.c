@@ -57,6 +57,36 @@ TEST stored_logs_of_two_hosts_give_the_stored_report(void)
     PASS();
 }
 
+TEST a_stored_report_reads_like_its_logs(const char *filter)
+{
+    struct run logs = report(STORED);
+    struct run again = report(format("<(%s " STORED "/report.json)", filter));
+    ASSERT_EQ(66, again.status);
+    ASSERT(json_equal(logs.json, again.json));
+    ASSERT_STR_EQ(logs.err, again.err);
+    PASS();
+}
+
+TEST a_report_can_be_written_again_in_place(void)
+{
+    const char *path = new_path("report.json");
+    run("%s --label=night --json=%s sh -c '%s error per-thread-error error; %s warning kill'",
+        LAUNCHER, path, PER_THREAD_SAMPLE, SAMPLE);
+    json_t *first = read_json(path);
+    ASSERT_EQ(66, run("%s report --json=%s %s", LAUNCHER, path, path).status);
+    json_object_set_new(first, "exit_status", json_integer(66));
+    ASSERT(json_equal(first, read_json(path)));
+    PASS();
+}
+
+TEST a_damaged_report_is_no_pass(const char *text, const char *words)
+{
+    struct run result = report(scratch_file("report.json", text));
+    ASSERT_EQ(2, result.status);
+    ASSERT_CONTAINS(result.err, words);
+    PASS();
+}
+
 TEST a_log_named_twice_counts_once(void)
 {
     struct run result = report(STORED "/*.jsonl tests/cli/../cli/stored/version1 --fail-on never");
@@ -123,6 +153,19 @@ SUITE(merge)
 {
     RUN_TEST(folds_a_finding_across_mpi_ranks);
     RUN_TEST(stored_logs_of_two_hosts_give_the_stored_report);
+    RUN_TEST1(a_stored_report_reads_like_its_logs, "cat");
+    RUN_TEST1(a_stored_report_reads_like_its_logs, "sed '1s/^/\\xef\\xbb\\xbf/; s/$/\\r/'");
+    RUN_TEST1(a_stored_report_reads_like_its_logs, "tr -d '\\n' <");
+    RUN_TEST(a_report_can_be_written_again_in_place);
+    RUN_TESTp(a_damaged_report_is_no_pass, "{\"version\":1,\n \"summary\":{},\n",
+              "nor a whole JSON report");
+    RUN_TESTp(a_damaged_report_is_no_pass, "{\"version\":2,\"summary\":{},\"findings\":[]}",
+              "not a report of version 1");
+    RUN_TESTp(a_damaged_report_is_no_pass,
+              "{\"version\":1,\"summary\":{\"errors\":1},\"findings\":[]}", "does not list");
+    RUN_TESTp(a_damaged_report_is_no_pass,
+              "{\"version\":1,\"summary\":{},\"findings\":[],\"problems\":[\"a log was cut\"]}",
+              "a log was cut");
     RUN_TEST(a_log_named_twice_counts_once);
     RUN_TEST(findings_can_be_hidden_after_the_run);
     RUN_TEST(damaged_logs_are_named_and_the_rest_is_kept);

@@ -175,6 +175,21 @@ TEST a_full_disk_fails_the_run_and_keeps_the_logs(void)
     PASS();
 }
 
+TEST an_earlier_runs_results_do_not_outlast_a_killed_launcher(void)
+{
+    const char *here = scratch_folder();
+    const char *launcher =
+        format("cd %s; TMPDIR=%s %s --json=json --junit=link --sarif=sarif --html=html "
+               "--gen-suppressions=rules",
+               here, scratch_folder(), LAUNCHER);
+    run("ln -s xml %s/link; %s %s warning", here, launcher, SAMPLE);
+    ASSERT_EQ(6, count_files(here));
+    run("%s sh -c 'kill -9 $PPID'", launcher);
+    ASSERT_STR_EQ("link\nrules\nxml\n", run("ls %s", here).out);
+    ASSERT_STR_EQ("", read_file(format("%s/xml", here)));
+    PASS();
+}
+
 SUITE(result_files)
 {
     RUN_TEST(json_has_the_promised_shape);
@@ -187,6 +202,7 @@ SUITE(result_files)
     RUN_TEST(names_from_the_program_stay_text);
     RUN_TEST(generated_suppressions_silence_the_run);
     RUN_TEST(no_generated_rule_is_shadowed_by_an_earlier_one);
+    RUN_TEST(an_earlier_runs_results_do_not_outlast_a_killed_launcher);
     RUN_TEST(a_full_disk_fails_the_run_and_keeps_the_logs);
 }
 

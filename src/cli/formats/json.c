@@ -1,8 +1,7 @@
 #include "src/cli/formats/outputs.h"
 
 #include "src/cli/base.h"
-
-enum { REPORT_FORMAT_VERSION = 1 };
+#include "src/cli/logs/stored_report.h"
 
 json_t *totals_json(const struct totals *totals)
 {

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -116,6 +117,39 @@ void outputs_check(const struct options *options)
                 die("%s and %s both name %s", outputs[j].option, outputs[i].option, path);
         if (outputs[i].format != format_suppressions && name_one_file(options->suppressions, path))
             die("--suppressions and %s both name %s", outputs[i].option, path);
+    }
+}
+
+/* Every result is JSON or markup. Any other file was most likely named by mistake, as in
+ * `streamsan --json ./program`, and stays until there is a result to put in its place. */
+static bool holds_a_result(const char *path)
+{
+    struct stat status;
+    if (is_stream(path) || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    int first = getc(file);
+    fclose(file);
+    return first == '{' || first == '<';
+}
+
+void outputs_withdraw(const struct options *options, char *const *operands)
+{
+    for (size_t i = 0; i < COUNT_OF(outputs); i++) {
+        const char *path = path_of(options, i);
+        if (!path || !holds_a_result(path))
+            continue;
+        bool is_input = false;
+        for (char *const *operand = operands; *operand; operand++)
+            is_input |= is_same_file(*operand, path);
+        /* A link, or a file that is mounted by itself, can only be emptied. */
+        struct stat status;
+        bool is_link = lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+        if (!is_input && (is_link || unlink(path) != 0) && truncate(path, 0) != 0 &&
+            errno != ENOENT)
+            die("%s: cannot write %s: %s", outputs[i].option, path, strerror(errno));
     }
 }
 

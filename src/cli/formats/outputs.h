@@ -19,6 +19,10 @@ json_t *test_result(const char *name, bool failed, const char *message);
 /* Before a run that may take hours: dies if a file could not be written. Changes no file. */
 void outputs_check(const struct options *options);
 
+/* Removes an earlier run's results, which would pass for this one's if it were killed. Spares a
+ * file that is among `operands`. */
+void outputs_withdraw(const struct options *options, char *const *operands);
+
 /* Says why, and returns false, if a file cannot be written. */
 bool outputs_write(const struct conclusion *conclusion);
 

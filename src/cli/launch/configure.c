@@ -115,7 +115,8 @@ void invocation_configure(struct invocation *invocation, char *const *words, uns
     make_paths_absolute(options);
     if (options->html && !options_given(options, OPTION_timeline))
         set_option(options, OPTION_timeline, "1");
+    outputs_check(options);
+    outputs_withdraw(options, invocation->operands);
     if (options->suppressions)
         load_suppressions(invocation, scope);
-    outputs_check(options);
 }

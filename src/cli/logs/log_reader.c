@@ -3,6 +3,7 @@
 
 #include "src/cli/base.h"
 #include "src/cli/logs/folding.h"
+#include "src/cli/logs/stored_report.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -156,7 +157,9 @@ static void take_finding(struct reading *reading, const json_t *line)
             counts_add(&reading->finding_index, member_string(line, "id"), reading->finding_count);
         }
         own = APPEND(reading->findings, reading->finding_count);
-        *own = (struct own_finding){.entry = entry, .count = 1};
+        /* A stored report has counted a variant with its finding already. */
+        bool counted = first && json_object_get(line, "count") && !member_count(line, "count");
+        *own = (struct own_finding){.entry = entry, .count = !counted};
     }
     if (member_count(line, "count") > own->count)
         own->count = member_count(line, "count");
@@ -254,6 +257,18 @@ static void note_bad_line(struct reading *reading)
         reading->first_bad_line = reading->lines;
 }
 
+static void take_record(void *context, const json_t *line)
+{
+    struct reading *reading = context;
+    const char *type = member_string(line, "type");
+    for (size_t i = 0; type && i < COUNT_OF(line_types); i++)
+        if (strcmp(type, line_types[i].type) == 0)
+            line_types[i].take(reading, line);
+    reading->records++;
+    if (has_unreadable_count(line))
+        note_bad_line(reading);
+}
+
 static void take_line(struct reading *reading, const struct text *bytes, enum line_end end)
 {
     reading->lines++;
@@ -261,27 +276,13 @@ static void take_line(struct reading *reading, const struct text *bytes, enum li
     if (!start[strspn(start, " \t\r")])
         return;
     json_t *line = json_loads(start, 0, NULL);
-    const char *type = member_string(line, "type");
-    if (type) {
-        for (size_t i = 0; i < COUNT_OF(line_types); i++)
-            if (strcmp(type, line_types[i].type) == 0)
-                line_types[i].take(reading, line);
-        reading->records++;
-        if (has_unreadable_count(line))
-            note_bad_line(reading);
-    } else if (end == END_OF_FILE && !line && *start == '{') {
+    if (member_string(line, "type"))
+        take_record(reading, line);
+    else if (end == END_OF_FILE && !line && *start == '{')
         reading->cut_short = true;
-    } else {
+    else
         note_bad_line(reading);
-    }
     json_decref(line);
-}
-
-static void add_counts(json_t **sums, json_t *counts)
-{
-    const char *key;
-    json_t *value;
-    json_object_foreach(counts, key, value) counts_add(sums, key, member_count(counts, key));
 }
 
 static void begin_process(struct reading *reading, const char *log)
@@ -320,8 +321,8 @@ static void end_process(struct reading *reading)
         last->count = add_saturating(last->count, reading->findings[i].count);
         entry->record.count = add_saturating(entry->record.count, reading->findings[i].count);
     }
-    add_counts(&results->rule_hits, reading->rule_hits);
-    add_counts(&results->functions, reading->functions);
+    counts_add_all(&results->rule_hits, reading->rule_hits);
+    counts_add_all(&results->functions, reading->functions);
     if (reading->has_header || reading->finding_count)
         *APPEND(results->processes, results->process_count) = reading->process;
 
@@ -344,7 +345,7 @@ static void describe_damage(const struct reading *reading, const char *name)
         results_add_problem(results, "%s is empty: its process was killed or the disk was full",
                             name);
     if (reading->bad_lines && !reading->records)
-        results_add_problem(results, "%s is not a streamsan log", name);
+        results_add_problem(results, "%s is not a streamsan log, nor a whole JSON report", name);
     else if (reading->bad_lines)
         results_add_problem(
             results, "%s has %zu damaged line%s, from line %zu on; the others were read", name,
@@ -353,22 +354,77 @@ static void describe_damage(const struct reading *reading, const char *name)
         results_add_problem(results, "%s lacks its first line; the others were read", name);
 }
 
+/* `line` holds the first line already. */
+static void take_lines(struct reading *reading, FILE *log, struct text *line, enum line_end end)
+{
+    take_line(reading, line, end);
+    while (end != END_OF_FILE) {
+        end = read_line(log, line);
+        take_line(reading, line, end);
+    }
+}
+
+/* The file may be a pipe, which cannot be read again. So unless its first line is a log's, all of
+ * it is kept in `content`, to be tried as a report. */
+static bool take_as_report(struct reading *reading, FILE *file, struct text *content)
+{
+    char block[4096];
+    for (size_t got; (got = fread(block, 1, sizeof block, file));)
+        text_add(content, block, got);
+    json_t *report = json_loads(skip_byte_order_mark(text_string(content)), 0, NULL);
+    bool is_report = is_stored_report(report);
+    if (is_report)
+        stored_report_replay(report, reading->process.log, reading->results,
+                             (struct line_taker){take_record, reading});
+    if (is_report && reading->bad_lines)
+        results_add_problem(reading->results, "%s has a count that is no number",
+                            reading->process.log);
+    json_decref(report);
+    return is_report;
+}
+
+static bool may_start_a_report(const struct text *line)
+{
+    const char *start = skip_byte_order_mark(text_string(line));
+    start += strspn(start, " \t\r");
+    json_t *value = json_loads(start, 0, NULL);
+    bool has_type = member_string(value, "type");
+    json_decref(value);
+    return !has_type && (!*start || *start == '{');
+}
+
+/* Returns whether it was a log rather than a report. */
+static bool take_file(struct reading *reading, FILE *file)
+{
+    struct text line = {0}, content = {0};
+    enum line_end end = read_line(file, &line);
+    bool is_log = true;
+    if (!may_start_a_report(&line)) {
+        take_lines(reading, file, &line, end);
+    } else {
+        text_printf(&content, "%s%s", text_string(&line), end == END_OF_LINE ? "\n" : "");
+        is_log = !take_as_report(reading, file, &content);
+    }
+    if (is_log && content.length) {
+        FILE *again = must(fmemopen(content.bytes, content.length, "r"));
+        take_lines(reading, again, &line, read_line(again, &line));
+        fclose(again);
+    }
+    text_free(&line);
+    text_free(&content);
+    return is_log;
+}
+
 void results_read_log(struct results *results, FILE *log, const char *name)
 {
     struct reading reading = {.results = results};
     begin_process(&reading, results_intern(results, name));
-    struct text line = {0};
-    enum line_end end;
-    do {
-        end = read_line(log, &line);
-        take_line(&reading, &line, end);
-    } while (end != END_OF_FILE);
+    bool is_log = take_file(&reading, log);
     if (ferror(log))
         results_add_problem(results, "cannot read all of %s: %s", name, strerror(errno));
-    else
+    else if (is_log)
         describe_damage(&reading, name);
     end_process(&reading);
-    text_free(&line);
 }
 
 bool run_is_within(const char *run, const char *outer)

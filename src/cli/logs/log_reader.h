@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 
+/* Also takes a report that --json wrote. */
 void results_read_log(struct results *results, FILE *log, const char *name);
 
 /* Reads one log, or all logs in a folder and below it. A file met twice counts once: `seen`,
