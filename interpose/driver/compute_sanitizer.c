@@ -24,10 +24,15 @@ static bool inside_runtime_call(void)
     return caller && caller->role != MODULE_VENDOR && call_is_from_runtime(call);
 }
 
-bool compute_sanitizer_objects_to_failed_queries(void)
+bool compute_sanitizer_is_present(void)
 {
     static _Atomic int present = -1;
     if (present < 0)
         present = dl_iterate_phdr(is_compute_sanitizer, NULL);
-    return present && !inside_runtime_call();
+    return present;
+}
+
+bool compute_sanitizer_objects_to_failed_queries(void)
+{
+    return compute_sanitizer_is_present() && !inside_runtime_call();
 }

@@ -8,6 +8,7 @@
 #include "interpose/driver/kernels.h"
 #include "interpose/entry/checker.h"
 #include "interpose/entry/entry.h"
+#include "interpose/intrusive/guard/guard.h"
 #include "interpose/intrusive/intrusive.h"
 #include "interpose/translate/translate.h"
 #include "src/engine/engine.h"
@@ -56,6 +57,7 @@ static void in_child(void)
 {
     struct entry entry = checker_enter();
     this_thread.id = 0;
+    guard_in_child();
     lock_was_held |= report_locks_break();
     lock_was_held |= engine_break_lock();
     if (checker.started || checker.inherited)

@@ -2,6 +2,7 @@
 
 #include "interpose/driver/backend.h"
 #include "interpose/entry/entry.h"
+#include "interpose/intrusive/guard/guard.h"
 #include "interpose/intrusive/intrusive.h"
 #include "interpose/linker/loader.h"
 #include "interpose/linker/unknown.h"
@@ -36,6 +37,7 @@ __attribute__((constructor)) static void prepare(void)
     exit_inherit_status();
     exit_watch();
     fork_watch();
+    guard_prepare();
     checker_leave(entry);
 }
 

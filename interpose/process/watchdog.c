@@ -1,6 +1,7 @@
 #include "interpose/process/watchdog.h"
 
 #include "interpose/entry/thread.h"
+#include "interpose/intrusive/guard/signals.h"
 #include "src/support/roomy_stack.h"
 
 #include <setjmp.h>
@@ -42,7 +43,7 @@ static void hand_back(int signal, const siginfo_t *info)
 {
     for (size_t i = 0; i < COUNT_OF(watched); i++)
         if (watched[i] == signal)
-            sigaction(signal, &watch.programs[i], NULL);
+            signals_change_action(signal, &watch.programs[i], NULL);
     if (info->si_code <= 0)
         (void)raise(signal);
 }
@@ -76,7 +77,7 @@ static void run_watched(void *unused)
     sigset_t needed, programs_mask;
     sigemptyset(&needed);
     for (size_t i = 0; i < COUNT_OF(watched); i++) {
-        sigaction(watched[i], &ours, &watch.programs[i]);
+        signals_change_action(watched[i], &ours, &watch.programs[i]);
         sigaddset(&needed, watched[i]);
     }
     pthread_sigmask(SIG_UNBLOCK, &needed, &programs_mask);
@@ -88,7 +89,7 @@ static void run_watched(void *unused)
     syscall(SYS_timer_delete, timer);
     pthread_sigmask(SIG_SETMASK, &programs_mask, NULL);
     for (size_t i = 0; i < COUNT_OF(watched); i++)
-        sigaction(watched[i], &watch.programs[i], NULL);
+        signals_change_action(watched[i], &watch.programs[i], NULL);
 }
 
 bool watchdog_run(void (*function)(void *), void *argument)

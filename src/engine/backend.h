@@ -54,4 +54,7 @@ struct backend {
      * RECORDING_PENDING ends the recording. It neither calls the driver nor reports. */
     enum recording_status (*take_recording)(uint64_t recording, struct touched **touched,
                                             size_t *count);
+
+    /* --guard, else NULL. See page_guards.h. */
+    const struct page_guards *guards;
 };

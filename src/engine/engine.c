@@ -73,7 +73,8 @@ static void start_model(void)
     memory_start(&model->memory, &model->accesses);
     engine.model = model;
     engine.precursor_count = 0;
-    engine.kernels_signal = engine_records(); /* there, even the first could cause an error */
+    /* There, even the first kernel that signals could cause an error. */
+    engine.kernels_signal = engine_records() || engine_guards();
     engine.destroyed_streams++;
     limits_reached = 0;
     size_t count;
@@ -85,7 +86,7 @@ void engine_start(const struct options *options, const struct backend *backend)
 {
     engine.options = options;
     engine.backend = backend;
-    engine.checks_memory = options_check(options, KIND_RACE) ||
+    engine.checks_memory = backend->guards || options_check(options, KIND_RACE) ||
                            options_check(options, KIND_HOST_BUFFER) ||
                            options_check(options, KIND_USE_AFTER_FREE);
     engine.keeps_journal = engine.checks_memory && options_want_timelines(options);

@@ -1,6 +1,7 @@
 #include "src/engine/episodes.h"
 
 #include "src/checks/judge.h"
+#include "src/engine/guards/guarding.h"
 #include "src/engine/recording/arrivals.h"
 #include "src/model/memory/blocks.h"
 
@@ -281,6 +282,7 @@ static void settle(struct turn *turn, struct episode *episode, bool now)
 {
     if (!arrivals_fetch(turn, episode) && !now)
         return;
+    guarding_judge_recording(turn, episode);
     bool exact = episode->covered && !episode->ignored;
     struct footprint inferred = {0};
     if (exact)

@@ -1,5 +1,6 @@
 /* The half of submission.h that checks each access against the unfinished ones, and keeps it. */
 #include "src/checks/judge.h"
+#include "src/engine/guards/guarding.h"
 #include "src/engine/submission.h"
 #include "src/engine/watching.h"
 #include "src/model/memory/blocks.h"
@@ -260,6 +261,8 @@ static void touch_allocation(struct submission *submission, struct allocation *a
         touch_blocks(submission, allocation, region);
     if (UNLIKELY(allocation_is_on_host(allocation)) && writes)
         touch_host(submission, allocation, region);
+    if (engine_guards() && allocation->kind != MEMORY_DEVICE)
+        guarding_add(submission, allocation, region);
 
     /* Pageable memory may be freed and allocated again unseen, so a copy's use of it is in no race
      * with later work. It is still checked against the kernels that were given the memory. */
@@ -385,7 +388,8 @@ static __attribute__((noinline)) bool touch_argument(struct submission *submissi
                          !argument->allocation->is_freed && use_may_write(argument->use);
     if (writes_pinned)
         note_kernel_write(submission, argument);
-    return writes_pinned;
+    /* A guard shows whether it does, unless launch_prepare could not raise one. */
+    return writes_pinned && (!engine_guards() || submission->turn->carried->may_signal);
 }
 
 bool submission_touch_arguments(struct submission *submission, const struct argument *arguments,

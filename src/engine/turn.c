@@ -2,6 +2,7 @@
 
 #include "src/engine/delivery.h"
 #include "src/engine/episodes.h"
+#include "src/engine/guards/guarding.h"
 #include "src/engine/recording/suspicions.h"
 #include "src/engine/watching.h"
 #include "src/model/order/unconfirmed.h"
@@ -31,6 +32,11 @@ static void note_limit(enum limit limit)
                     lost);
 }
 
+void turn_begin_slowly(struct turn *turn)
+{
+    guarding_catch_up(turn);
+}
+
 void turn_end_slowly(struct turn *turn)
 {
     struct model *model = turn->model;
@@ -58,8 +64,10 @@ void turn_report_held_back(struct operation *op)
 {
     struct turn turn;
     turn_begin(&turn, op);
+    guarding_lower_all(&turn);
     watching_finish(turn.model, &turn.outbox);
     episodes_finish(&turn);
+    guarding_finish(&turn);
     turn_end(&turn);
     turn_begin(&turn, op);
     suspicions_release(&turn);
@@ -154,12 +162,16 @@ void turn_learn(struct turn *turn, struct point point)
     turn->model->history.has_news = true;
     if (watches_count(&turn->model->watches))
         watching_after_learning(turn->model, &turn->outbox);
+    if (UNLIKELY(turn->model->guards.count))
+        guarding_after_learning(turn);
 }
 
 void turn_maybe_learn(struct turn *turn, struct point point)
 {
     watching_before_flag(turn->model, &turn->outbox, point);
     order_maybe_learn(&turn->model->order, point);
+    if (UNLIKELY(turn->model->guards.count))
+        guarding_after_signal(turn, point);
 }
 
 void turn_expect_signal(struct turn *turn, struct stream *stream)
@@ -174,4 +186,6 @@ void turn_expect_signal(struct turn *turn, struct stream *stream)
 void turn_signal(struct turn *turn, struct stream *stream)
 {
     order_maybe_learn(&turn->model->order, stream->point);
+    if (UNLIKELY(turn->model->guards.count))
+        guarding_after_signal(turn, stream->point);
 }

@@ -35,6 +35,15 @@ static inline bool engine_learns(void)
     return engine.options->thorough && !engine.options->exact && engine.backend->take_recording;
 }
 
+/* Whether the host memory of unfinished work is guarded. */
+static inline bool engine_guards(void)
+{
+    return UNLIKELY(engine.backend->guards);
+}
+
+/* A download of up to this size may be a flag that the host polls. */
+enum { FLAG_BYTES = 8 };
+
 /* What a copy or memset has completed when it returns. */
 enum completion {
     COMPLETES_NOTHING,
@@ -77,6 +86,8 @@ struct handler {
     bool can_be_captured; /* then it does nothing but make a node */
 };
 
+void turn_begin_slowly(struct turn *turn);
+
 /* `op` is NULL outside a CUDA call. */
 static inline void turn_begin(struct turn *turn, struct operation *op)
 {
@@ -87,6 +98,8 @@ static inline void turn_begin(struct turn *turn, struct operation *op)
     turn->model = engine.model;
     outbox_start(&turn->outbox, op);
     turn->outbox.serial = ++turn->model->serial;
+    if (UNLIKELY(turn->model->guards.count))
+        turn_begin_slowly(turn);
 }
 
 void turn_end_slowly(struct turn *turn);

@@ -47,19 +47,11 @@ static void drop(struct model *model, struct watch *watch)
     watches_drop(&model->watches, &model->memory, watch);
 }
 
-/* Whether a host function in front of the copy may still be filling its source. */
-static bool is_gated(const struct model *model, const struct watch *watch)
-{
-    for (size_t i = 0; i < WATCH_GATES; i++)
-        if (!stamp_is_done(&model->order.known, watch->gates[i]))
-            return true;
-    return false;
-}
-
 /* Takes the checksums that no host function holds up any more. */
 static void take_ungated(struct model *model, struct lane_watches *lane)
 {
-    for (struct watch *watch; (watch = lane->first_untaken) && !is_gated(model, watch);) {
+    for (struct watch *watch;
+         (watch = lane->first_untaken) && !gates_are_closed(&model->order.known, watch->gates);) {
         lane->first_untaken = watch_at(watch->link.next);
         watch->taken = is_trusted(model) &&
                        checksum_take(&model->reader, &watch->region, watch->in_place, &watch->hash);

@@ -7,6 +7,7 @@
 #include "src/model/kernel/origins.h"
 #include "src/model/limits.h"
 #include "src/model/memory/checksum.h"
+#include "src/model/memory/guards.h"
 #include "src/model/memory/history.h"
 #include "src/model/memory/watches.h"
 #include "src/model/order/handles.h"
@@ -32,6 +33,7 @@ struct model {
     struct memory memory;
     struct accesses accesses;
     struct watches watches;
+    struct guards guards;
     struct captures captures;
     struct graphs graphs;
     struct history history;

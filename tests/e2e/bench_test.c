@@ -8,7 +8,7 @@ TEST speed_row_shows_its_target_and_what_was_not_run(void)
     struct run result = run("'%s' --standin --quick launch torch race-repeats", BENCH);
     ASSERT_EQ_FMT(0, result.status, "%d");
     ASSERT_CONTAINS(result.out, "No GPU is used");
-    ASSERT_CONTAINS(result.out, "at most 1.09x: not judged without a GPU");
+    ASSERT_CONTAINS(result.out, "at most 1.07x: not judged without a GPU");
     ASSERT_CONTAINS(result.out, "Small PyTorch operations (stand-in)\n  not run: needs a GPU");
     ASSERT_CONTAINS(result.out, "2 not judged, 0 failed to run");
     PASS();

@@ -2,6 +2,7 @@
 #include "src/model/doubt.h"
 #include "src/model/limits.h"
 #include "tests/unit/engine/fake_driver.h"
+#include "tests/unit/engine/fake_guards.h"
 #include "tests/unit/engine/fake_report.h"
 
 /* Writes a buffer with a memset or, under --exact, with a recorded kernel. */
@@ -150,6 +151,27 @@ static void limit(bool holds)
     race();
 }
 
+static void one_read(bool holds)
+{
+    fake_guards_start();
+    uintptr_t result = pinned();
+    copy(result, on_device(), new_stream());
+    cpu_scans(result, holds ? sizeof(int) : SIZE);
+}
+
+static void held_back(bool holds)
+{
+    fake_guards_start();
+    uintptr_t result = pinned();
+    handle stream = new_stream();
+    struct host_call *gate = host_function(stream);
+    copy(result, on_device(), stream);
+    if (holds)
+        cpu_scans(result, SIZE);
+    run_host_function(gate);
+    cpu_scans(result, SIZE);
+}
+
 static void library_write(bool holds)
 {
     uintptr_t source = pinned();
@@ -241,6 +263,10 @@ static const struct scenario {
              "a call that the checker does not know gave the order, or made the change"),
     SCENARIO(unknown_call_before_an_upload, UNKNOWN_CALL, CHANGE,
              "a call that the checker does not know gave the order, or made the change"),
+    SCENARIO(one_read, ONE_READ, "host-access read-too-soon",
+             "the read polls a flag, and found it set"),
+    SCENARIO(held_back, HELD_BACK, "host-access read-too-soon",
+             "the program holds the stream back until the CPU is done with the memory"),
     SCENARIO(limit, LIMIT, RACE, "work that was forgotten at a limit gives the order"),
     SCENARIO(library_write, LIBRARY_WRITE, CHANGE, "the library made the change"),
     SCENARIO(kernel_write, KERNEL_WRITE, CHANGE, "a kernel made the change"),

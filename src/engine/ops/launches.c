@@ -1,5 +1,6 @@
 /* Kernel launches. */
 #include "src/engine/discovery.h"
+#include "src/engine/guards/guarding.h"
 #include "src/engine/ops/handlers.h"
 #include "src/engine/recording/learning.h"
 #include "src/engine/watching.h"
@@ -18,7 +19,8 @@ bool launch_prepare(struct turn *turn, const struct launch *launch)
         if (!holder || holder->kind != MEMORY_PINNED || holder->is_freed ||
             !use_may_write(facts->slots[i].use))
             continue;
-        signals = true;
+        struct region pointer = region_linear(word, 1);
+        signals |= !engine_guards() || !guarding_expect_flag(turn, holder, &pointer, true);
         watching_kernel_writes(turn->model, &turn->outbox, memory_owner(holder, word), word,
                                WATCH_COMPARE);
     }

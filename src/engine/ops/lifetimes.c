@@ -2,6 +2,7 @@
  * be given the same address at once. */
 #include "src/checks/judge.h"
 #include "src/engine/episodes.h"
+#include "src/engine/guards/guarding.h"
 #include "src/engine/ops/handlers.h"
 #include "src/engine/watching.h"
 #include "src/stack/capture/stack.h"
@@ -87,6 +88,8 @@ static void begin_free(struct turn *turn, struct allocation *allocation)
         struct region bytes = allocation_region(allocation);
         watching_act(model, &turn->outbox, &bytes, WATCH_COMPARE | WATCH_DROP);
     }
+    if (engine_guards() && allocation->kind != MEMORY_DEVICE)
+        guarding_before_free(turn, allocation);
     memory_begin_free(&model->memory, allocation, milestone_of(turn, turn_stream(turn)));
 }
 

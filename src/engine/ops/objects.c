@@ -1,5 +1,6 @@
 /* The creation and destruction of streams, events and contexts. A destruction is applied before the
  * call is forwarded, since another thread may be given the same handle at once. */
+#include "src/engine/guards/guarding.h"
 #include "src/engine/ops/handlers.h"
 #include "src/engine/watching.h"
 #include "src/stack/capture/stack.h"
@@ -95,6 +96,7 @@ const struct handler context_create_handler = {.succeeded = context_created};
 
 static void before_context_destroy(struct turn *turn)
 {
+    guarding_before_free(turn, NULL);
     watching_end_context(turn->model, &turn->outbox, turn->op->context);
     turn->carried->serial = turn->outbox.serial;
 }

@@ -1,11 +1,9 @@
 /* Copies and memsets. */
 #include "src/checks/judge.h"
 #include "src/engine/discovery.h"
+#include "src/engine/guards/guarding.h"
 #include "src/engine/ops/handlers.h"
 #include "src/engine/watching.h"
-
-/* A download of up to this size may be a flag that the host polls. */
-enum { FLAG_BYTES = 8 };
 
 static struct transfer normalized(const struct transfer *transfer)
 {
@@ -88,7 +86,12 @@ bool transfer_prepare(struct turn *turn, const struct transfer *transfer)
     if (to == MEMORY_DEVICE)
         return false;
     watching_act(turn->model, &turn->outbox, destination, WATCH_COMPARE | WATCH_DROP);
-    return region_bytes(destination) <= FLAG_BYTES;
+    if (region_bytes(destination) > FLAG_BYTES)
+        return false;
+    return !engine_guards() || turn->op->type == OP_SIGNAL ||
+           turn->carried->completion == COMPLETES_ITSELF ||
+           !guarding_expect_flag(turn, memory_holder(&turn->model->memory, destination->address),
+                                 destination, false);
 }
 
 /* Before the call, since the driver may crash on freed host memory. */

@@ -36,6 +36,7 @@ struct allocation {
     bool freed_in_capture : 1;
     bool used_after_free : 1; /* a caching pool's block, which the program manages by itself */
     bool has_unseen_neighbours : 1; /* its pool hands out other blocks that nobody tells of */
+    bool used_in_parts : 1; /* --guard: CUDA has been given an address in the middle of it */
     uint8_t predecessor_count;
     uint32_t references;
     uint32_t last_lane; /* of its last plausible use; 0 before the first */

@@ -8,6 +8,16 @@
 
 enum { WATCH_GATES = 4 };
 
+/* Whether a host function in front of some work, which may use its host memory, may be unfinished.
+ */
+static inline bool gates_are_closed(const struct knowledge *known, const stamp gates[WATCH_GATES])
+{
+    for (size_t i = 0; i < WATCH_GATES; i++)
+        if (!stamp_is_done(known, gates[i]))
+            return true;
+    return false;
+}
+
 struct watch {
     struct indexed_region extent;
     struct link link; /* among its lane's, in stream order */

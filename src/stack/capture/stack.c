@@ -28,7 +28,7 @@ enum {
 };
 
 /* The unwinder's list starts with this folder's own frames. */
-enum { OWN_FRAMES = 12 };
+enum { OWN_FRAMES = 24 };
 
 struct step {
     uintptr_t address; /* a path ends with a step whose address is 0 */
@@ -175,10 +175,11 @@ static bool unwind_from(uintptr_t first, uintptr_t addresses[STACK_DEPTH + 1])
 {
     void *all[OWN_FRAMES + STACK_DEPTH];
     size_t count = unwinder_backtrace(all, COUNT_OF(all)), own = 0, kept = 0;
-    while (own < count && (uintptr_t)all[own] != first)
+    while (own < count && (uintptr_t)all[own] != first && (uintptr_t)all[own] != first - 1)
         own++;
     for (; own + kept < count && kept < STACK_DEPTH; kept++)
         addresses[kept] = (uintptr_t)all[own + kept];
+    addresses[0] = first; /* see stack_capture_interrupted */
     addresses[kept] = 0;
     return kept;
 }
@@ -313,19 +314,24 @@ static const struct node *with_python_lines(const struct node *inner, size_t ski
     return node;
 }
 
+static inline ALWAYS_INLINE stack_id capture_from(struct frame_state state, size_t native_budget)
+{
+    const struct node *node = recognise(state);
+    if (UNLIKELY(!node) && !(node = learn(state, native_budget)))
+        return 0;
+    const struct node *inner = NULL;
+    for (size_t skipped = 0; node->in_python && node != inner; skipped += PYTHON_WINDOW)
+        node = with_python_lines(inner = node, skipped);
+    return node->id;
+}
+
 /* Inlined, so that the built-ins describe the caller of the function that it is in. */
 static inline ALWAYS_INLINE stack_id capture(size_t native_budget)
 {
     struct frame_state caller = {.address = (uintptr_t)__builtin_return_address(0),
                                  .stack_pointer = (uintptr_t)__builtin_dwarf_cfa(),
                                  .frame_pointer = *(uintptr_t *)__builtin_frame_address(0)};
-    const struct node *node = recognise(caller);
-    if (UNLIKELY(!node) && !(node = learn(caller, native_budget)))
-        return 0;
-    const struct node *inner = NULL;
-    for (size_t skipped = 0; node->in_python && node != inner; skipped += PYTHON_WINDOW)
-        node = with_python_lines(inner = node, skipped);
-    return node->id;
+    return capture_from(caller, native_budget);
 }
 
 __attribute__((noinline)) stack_id stack_capture(void)
@@ -336,6 +342,15 @@ __attribute__((noinline)) stack_id stack_capture(void)
 __attribute__((noinline)) stack_id stack_capture_for_finding(void)
 {
     return capture(NATIVE_BYTES + FINDING_BYTES);
+}
+
+/* Every address in a path is taken for a return address, and looked up one byte before it. */
+stack_id stack_capture_interrupted(uintptr_t instruction, uintptr_t stack_pointer,
+                                   uintptr_t frame_pointer)
+{
+    struct frame_state state = {
+        .address = instruction + 1, .stack_pointer = stack_pointer, .frame_pointer = frame_pointer};
+    return capture_from(state, NATIVE_BYTES + FINDING_BYTES);
 }
 
 bool stack_in_vendor_library(stack_id stack)

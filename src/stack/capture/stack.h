@@ -9,6 +9,10 @@
  * linker, so hold no lock. */
 stack_id stack_capture(void);
 
+/* The same in the handler of a fault, from the instruction that faulted on. */
+stack_id stack_capture_interrupted(uintptr_t instruction, uintptr_t stack_pointer,
+                                   uintptr_t frame_pointer);
+
 /* Whether the call was made inside one of NVIDIA's libraries (cuBLAS, cuDNN, NCCL, ...), the
  * runtime and the driver aside. Cheap, and never enters the dynamic linker. */
 bool stack_in_vendor_library(stack_id stack);

@@ -1,5 +1,6 @@
 #include "tests/unit/engine/fake_driver.h"
 
+#include "src/engine/page_guards.h"
 #include "src/model/limits.h"
 #include "src/stack/capture/stack.h"
 #include "tests/unit/engine/fake_report.h"
@@ -143,6 +144,7 @@ void begin_call(struct operation *op)
 void end_call(struct operation *op)
 {
     engine_after(op);
+    engine_end_guarded_call();
 }
 
 struct operation call(struct operation op)
