@@ -126,10 +126,9 @@ TEST other_call_paths_are_inside_the_finding(void)
 {
     NEED_BROWSER();
     ASSERT_STR_EQ("1 finding|1 other way to meet this mistake|true",
-                  visit(page_of("", format("-- %s early-record wrong-sync", SCENES)),
-                        "text=the_wrong_stream",
+                  visit(page_of("", format("-- %s early-record again", SCENES)), "text=repeat_the",
                         "openAll(); say(texts('#matches'), texts('.variants > summary'),"
-                        "    texts('.variant')[0].includes('synchronize_the_wrong_stream'))"));
+                        "    texts('.variant')[0].includes('repeat_the_mistake'))"));
     PASS();
 }
 

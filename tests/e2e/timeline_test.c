@@ -66,6 +66,13 @@ TEST starts_at_the_last_wait_for_the_device(void)
     PASS();
 }
 
+TEST guarded_access_is_on_the_lane_of_the_cpu(const char *scene, const char *expected)
+{
+    struct run result = run_checked("--guard --timeline -- %s %s", SCENES, scene);
+    ASSERT_STR_EQ(expected, outline(timeline_in(&result)));
+    PASS();
+}
+
 TEST fixed_twin_stays_silent(void)
 {
     struct run result = run_checked("--timeline -- %s fixed", SCENES);
@@ -120,6 +127,9 @@ int main(int argc, char **argv)
     SCENE("threads", "1:MemsetAsync*, 2:MemsetAsync*");
     RUN_TEST(records_and_waits_have_their_lines);
     RUN_TEST(starts_at_the_last_wait_for_the_device);
+    RUN_TESTp(guarded_access_is_on_the_lane_of_the_cpu, "cpu",
+              "1:MemcpyAsync*, 0:StreamSynchronize<lane 2, 0:CPU read*");
+    RUN_TESTp(guarded_access_is_on_the_lane_of_the_cpu, "source", "1:MemcpyAsync*, 0:CPU write*");
     RUN_TEST(fixed_twin_stays_silent);
     RUN_TESTp(is_kept_only_when_it_may_be_drawn, "--label=%s", false);
     RUN_TESTp(is_kept_only_when_it_may_be_drawn, "--html=%s/page.html", true);

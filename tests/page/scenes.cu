@@ -86,6 +86,17 @@ static void change_the_source()
     cudaStreamSynchronize(producer);
 }
 
+static void read_too_soon()
+{
+    cudaMemcpyAsync(pinned, shared, BYTES, cudaMemcpyDeviceToHost, producer);
+    cudaStreamSynchronize(consumer);
+    static char copy[BYTES];
+    for (size_t i = 0; i < BYTES; i++)
+        copy[i] = static_cast<volatile char *>(pinned)[i];
+    cudaStreamSynchronize(producer);
+    std::fwrite(copy, 1, 0, stdout);
+}
+
 static void free_under_a_use()
 {
     char *block;
@@ -133,12 +144,20 @@ static const struct {
     const char *name;
     void (*play)();
 } scenes[] = {
-    {"early-record", record_too_early},   {"fixed", record_in_time},
-    {"no-record", never_record},          {"wrong-sync", synchronize_the_wrong_stream},
-    {"far", [] { read_much_later(50); }}, {"forgotten", [] { read_much_later(20000); }},
-    {"loop", write_two_buffers},          {"source", change_the_source},
-    {"free", free_under_a_use},           {"recycle", recycle_a_block},
-    {"graph", race_inside_a_graph},       {"threads", race_between_threads},
+    {"early-record", record_too_early},
+    {"again", repeat_the_mistake},
+    {"fixed", record_in_time},
+    {"no-record", never_record},
+    {"wrong-sync", synchronize_the_wrong_stream},
+    {"far", [] { read_much_later(50); }},
+    {"forgotten", [] { read_much_later(20000); }},
+    {"loop", write_two_buffers},
+    {"source", change_the_source},
+    {"cpu", read_too_soon},
+    {"free", free_under_a_use},
+    {"recycle", recycle_a_block},
+    {"graph", race_inside_a_graph},
+    {"threads", race_between_threads},
 };
 
 int main(int argc, char **argv)
