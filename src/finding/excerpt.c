@@ -1,6 +1,7 @@
 #include "src/finding/excerpt.h"
 
 #include "src/finding/frame_part.h"
+#include "src/finding/names.h"
 
 bool excerpt_has(const struct excerpt *excerpt, size_t most, size_t frame)
 {
@@ -28,6 +29,22 @@ static size_t public_frame_before(const struct record_operation *operation, size
     return operation->frame_count;
 }
 
+/* A framework's own thread has no line of the user's. It is known by the operator that it runs, and
+ * in PyTorch by the node of the autograd graph. */
+static void add_framework_work(struct excerpt *excerpt, const struct side *side)
+{
+    static const char *const autograd_nodes[] = {"Backward", "AccumulateGrad"};
+    const struct record_operation *operation = side->operation;
+    for (size_t i = 0; i < operation->frame_count; i++) {
+        const struct frame *frame = &operation->frames[i];
+        if (frame_is_public(frame) &&
+            (!excerpt->count ||
+             contains_any(frame->function, autograd_nodes, COUNT_OF(autograd_nodes))) &&
+            excerpt->count < 2)
+            add(excerpt, side, i);
+    }
+}
+
 struct excerpt excerpt_of(const struct side *side)
 {
     const struct record_operation *operation = side->operation;
@@ -35,12 +52,17 @@ struct excerpt excerpt_of(const struct side *side)
     struct excerpt excerpt = {0};
     add(&excerpt, side, side->site);
     add(&excerpt, side, own);
-    add(&excerpt, side, public_frame_before(operation, own < count ? own : side->site));
+    if (side->site < count)
+        add(&excerpt, side, public_frame_before(operation, own < count ? own : side->site));
+    else
+        add_framework_work(&excerpt, side);
     add(&excerpt, side, side->meeting);
     add(&excerpt, side, side->last);
     add(&excerpt, side, side->first);
     for (size_t i = side->site; i < count; i++) {
         const struct frame *frame = &operation->frames[i];
+        if (frame->function && starts_with(frame->function, "__libc_start"))
+            break;
         bool is_generated = !frame->module && !frame->file; /* the backtrace ends there */
         if (is_generated || (frame->owner == OWNER_USER && (i > own || own == count)))
             add(&excerpt, side, i);

@@ -18,6 +18,10 @@ static const char fillers[] =
 /* These count as verbs where the function makes or destroys one: `make_host_vector`, `~buffer`. */
 static const char containers[] = " array buf buffer ptr span uvector vector ";
 
+/* First words: of decorators and the like, and of functions that overwrite what an object holds. */
+static const char glue[] = " decorate inner operator wrap wrapped wrapper ";
+static const char setters[] = " assign fill put reset set store update ";
+
 /* Allocators, frameworks and bindings, whose callers choose the stream and own the memory. */
 static const char *const wrapper_scopes[] = {
     "at::",     "c10::",  "c10d::",     "torch::",    "xla::",  "stream_executor::",
@@ -103,6 +107,8 @@ enum frame_part frame_part(const struct frame *frame)
     bool is_users = frame->owner == OWNER_USER;
     if (!is_users && (frame->owner == OWNER_VENDOR || !is_in_deciding_package(frame)))
         return PART_WRAPPER;
+    if (frame->module && starts_with(path_base(frame->module), "python3"))
+        return PART_WRAPPER;
     if (!frame->function)
         return is_users && frame->file ? PART_USER : PART_UNNAMED;
     if (starts_with_any(function_qualified(frame->function).start, wrapper_scopes,
@@ -137,12 +143,55 @@ bool frame_is_public(const struct frame *frame)
     for (size_t i = 0; i < COUNT_OF(private_scopes); i++)
         if (memmem(name.start, scope_length, private_scopes[i], strlen(private_scopes[i])))
             return false;
-    return !strchr("_<", *own.start) && !starts_with(own.start, "operator");
+    /* A template that is compiled into a framework is part of its dispatcher. */
+    if (!frame->python && frame->owner == OWNER_TOOLKIT && own.start[own.length] == '<' &&
+        !is_in_deciding_package(frame) && !frame->file)
+        return false;
+    return !strchr("_<", *own.start) && !is_listed(glue, take_word(&own));
+}
+
+bool frame_is_constructor(const struct frame *frame)
+{
+    struct text name = {0};
+    if (frame->function && !frame->python)
+        function_add_plain(&name, frame->function);
+    const char *plain = text_string(&name), *own = strrchr(plain, ':');
+    size_t length = own ? strlen(++own) : 0, scope_length = own ? (size_t)(own - plain) : 0;
+    bool is = length && scope_length >= length + 2 && memcmp(own - 2 - length, own, length) == 0;
+    text_free(&name);
+    return is;
+}
+
+bool frame_is_setter(const struct frame *frame)
+{
+    struct span name = function_identifier(frame->function ? frame->function : "");
+    return name.length && is_listed(setters, take_word(&name));
 }
 
 static bool strings_are_equal(const char *one, const char *other)
 {
     return one == other || (one && other && strcmp(one, other) == 0);
+}
+
+/* libcudart_static is one block of code, linked after the module's own. Its entry points lie at its
+ * end, and reach the driver through up to three functions nearer its start. So in a backtrace
+ * the addresses jump up to the entry point, and then fall below all the earlier ones. */
+size_t operation_runtime_frames(const struct record_operation *operation)
+{
+    enum { DEEPEST_ENTRY = 3, LEAST_JUMP = 128 << 10, MOST_JUMP = 2 << 20 };
+    const struct frame *frames = operation->frames;
+    uint64_t lowest = UINT64_MAX;
+    if (!starts_with(operation->api, "cu") || starts_with(operation->api, "cuda"))
+        return 0;
+    for (size_t i = 0; i <= DEEPEST_ENTRY && i + 1 < operation->frame_count; i++) {
+        if (frames[i].function || !strings_are_equal(frames[i].module, frames[i + 1].module))
+            return 0;
+        if (i && frames[i].offset >= lowest + LEAST_JUMP &&
+            frames[i].offset <= lowest + MOST_JUMP && frames[i + 1].offset < lowest)
+            return i + 1;
+        lowest = frames[i].offset < lowest ? frames[i].offset : lowest;
+    }
+    return 0;
 }
 
 bool frames_share_function(const struct frame *one, const struct frame *other)

@@ -22,6 +22,12 @@ enum stream_parameter frame_stream_parameter(const struct frame *frame);
 /* Whether a user would know the function by name: `cudf::sort`, but not `cudf::detail::sort`. */
 bool frame_is_public(const struct frame *frame);
 
+bool frame_is_constructor(const struct frame *frame);
+bool frame_is_setter(const struct frame *frame);
+
+/* How many of an operation's innermost frames look like those of a stripped static runtime. */
+size_t operation_runtime_frames(const struct record_operation *operation);
+
 /* Whether both are the same function, and whether also the same call within it. */
 bool frames_share_function(const struct frame *one, const struct frame *other);
 bool frames_are_equal(const struct frame *one, const struct frame *other);

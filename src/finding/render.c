@@ -93,32 +93,34 @@ static void add_function(struct text *out, const char *function, bool in_full)
     text_free(&name);
 }
 
-static void add_module_place(struct text *out, const struct frame *frame)
+static void add_module_place(struct text *out, const struct frame *frame, bool for_addr2line)
 {
     if (!frame->module) {
         text_printf(out, "0x%" PRIx64 " (generated code)", frame->offset);
         return;
     }
     text_puts(out, "(");
-    escape_text(out, frame->function ? path_base(frame->module) : frame->module);
+    escape_text(out, for_addr2line ? frame->module : path_base(frame->module));
     text_printf(out, "+0x%" PRIx64 ")", frame->offset);
-    if (frame->build_id && !frame->function) {
+    if (frame->build_id && for_addr2line) {
         text_puts(out, " (build id ");
         escape_text(out, frame->build_id);
         text_puts(out, ")");
     }
 }
 
-static void add_place(struct text *out, const struct frame *frame, bool in_full)
+enum detail { IN_A_SENTENCE, IN_A_BACKTRACE, IN_FULL };
+
+static void add_place(struct text *out, const struct frame *frame, enum detail detail)
 {
     if (frame->function) {
-        add_function(out, frame->function, in_full || !function_is_long(frame->function));
+        add_function(out, frame->function, detail == IN_FULL || !function_is_long(frame->function));
         if (!frame->file && frame->function_offset)
             text_printf(out, "+0x%" PRIx64, frame->function_offset);
         text_puts(out, " ");
     }
     if (!frame->file) {
-        add_module_place(out, frame);
+        add_module_place(out, frame, !frame->function && detail != IN_A_SENTENCE);
         return;
     }
     escape_text(out, frame->file);
@@ -128,7 +130,7 @@ static void add_place(struct text *out, const struct frame *frame, bool in_full)
 
 void render_frame(struct text *out, const struct frame *frame)
 {
-    add_place(out, frame, false);
+    add_place(out, frame, IN_A_SENTENCE);
 }
 
 static void add_frame(struct text *out, const struct frame *frame, size_t number,
@@ -137,7 +139,7 @@ static void add_frame(struct text *out, const struct frame *frame, size_t number
     if (frame->owner != OWNER_USER)
         set_colour(out, style, FAINT);
     text_printf(out, "    #%zu ", number);
-    add_place(out, frame, style.verbose);
+    add_place(out, frame, style.verbose ? IN_FULL : IN_A_BACKTRACE);
     text_puts(out, frame->inlined ? " (inlined)" : frame->python ? " (Python)" : "");
     if (frame->owner != OWNER_USER)
         set_colour(out, style, PLAIN);
@@ -304,6 +306,9 @@ void render_record(struct text *out, const struct record *record, struct style s
     if (record_is_catch_all(record)) {
         add_first_line(out, record, style);
         add_hint(out, record, 1, style);
+        /* The hint's line end gives way to one more sentence. */
+        out->length -= out->length > 0;
+        text_puts(out, " --verbose lists the pairs.\n");
         return;
     }
     size_t start = out->length;

@@ -137,48 +137,93 @@ static size_t stream_chooser(const struct search *search, size_t site)
     return last;
 }
 
-/* With no name to go by, any of a module's frames may have decided, so all of them count. */
-static struct side stripped_side(const struct search *search, size_t first)
+/* The first of the stripped frames of the user's that lead up to `site` from another module; or
+ * `site`. A wrapper that they call is named, and so it is known to be one. */
+static size_t stripped_callee(const struct record_operation *operation, size_t start, size_t site)
+{
+    const struct frame *frames = operation->frames;
+    for (size_t first = start, end; first < site; first = end) {
+        end = end_of_module(operation, first);
+        size_t stripped = end;
+        while (stripped > first && is_stripped_user_code(&frames[stripped - 1]))
+            stripped--;
+        if (stripped < end && end <= site)
+            return stripped;
+    }
+    return site;
+}
+
+/* With no name to go by, any of the module's frames may have decided, so all of them count. The
+ * summary still names `site`, if there is one, since that tells a reader more. */
+static struct side stripped_side(const struct search *search, size_t first, size_t site)
 {
     size_t last = end_of_module(search->operation, first) - 1;
     if (search->together >= first && search->together < last)
         last = search->together;
-    return (struct side){search->operation, first, first, last, last};
+    return (struct side){search->operation, site < search->operation->frame_count ? site : first,
+                         first, last, last};
 }
 
 static struct side find_side(const struct search *search)
 {
     const struct record_operation *operation = search->operation;
     const struct frame *frames = operation->frames;
-    size_t count = operation->frame_count, own = operation_own_frame(operation), site = 0;
+    size_t count = operation->frame_count, own = operation_own_frame(operation);
+    size_t start = operation_runtime_frames(operation), site = start;
     while (site < count && !decides(search, site, own))
         site++;
 
-    size_t stripped = site;
-    for (size_t i = site; i--;) {
-        if (is_stripped_user_code(&frames[i]))
-            stripped = i;
-        else if (frames[i].owner == OWNER_USER)
-            break;
-    }
-    if (stripped < site && end_of_module(operation, stripped) <= site)
-        return stripped_side(search, stripped);
+    size_t stripped = stripped_callee(operation, start, site);
+    bool caller_left_unordered = search->is_about_order && site < count && site <= search->together;
+    if (stripped < site && !caller_left_unordered)
+        return stripped_side(search, stripped, site);
     /* A program of nothing but wrappers still has a line to show. */
-    for (size_t i = 0; site == count && i < count; i++)
-        if (frames[i].owner == OWNER_USER)
+    for (size_t i = start; site == count && i < count; i++)
+        if (frames[i].owner == OWNER_USER && frames[i].function)
             site = i;
 
     struct side side = {operation, site, site, site, site};
     if (site == count)
         return side;
-    while (side.first && is_stripped_beside(&frames[side.first - 1], &frames[site]))
+    while (side.first > start && is_stripped_beside(&frames[side.first - 1], &frames[site]))
         side.first--;
     if (search->is_about_order || search->kind == KIND_WRONG_STREAM)
         side.last = stream_chooser(search, site);
     if (search->together > side.last && search->together < count && !search->is_call_repeated &&
-        frames[search->together].owner == OWNER_USER)
+        frames[search->together].owner == OWNER_USER && frames[search->together].function)
         side.meeting = search->together;
     return side;
+}
+
+static struct side lone_side(const struct record_operation *operation, enum kind kind)
+{
+    return find_side(&(struct search){operation, kind, false, operation->frame_count, false});
+}
+
+static const struct record_operation *find_role(const struct record *record, const char *role)
+{
+    for (size_t i = 0; i < record->operation_count; i++)
+        if (operation_has_role(&record->operations[i], role))
+            return &record->operations[i];
+    return NULL;
+}
+
+/* When an upload's source changes, the mistake is as a rule that the upload was not awaited: its
+ * buffer went back to a pool, and any code may be the next to write there. But a constructor's
+ * buffer lives on in its object, so there it is the setter that must wait before it overwrites. */
+static const struct record_operation *upload_culprit(const struct record *record,
+                                                     const struct record_operation *copy)
+{
+    const struct record_operation *writer = find_role(record, "write");
+    if (!writer && !(writer = find_role(record, "noticed")))
+        return copy;
+    struct side uploading = lone_side(copy, record->kind),
+                writing = lone_side(writer, record->kind);
+    const struct frame *maker = side_frame(&uploading), *changer = side_frame(&writing);
+    return maker && changer && is_in_module(changer, maker->module) &&
+                   frame_is_constructor(maker) && frame_is_setter(changer)
+               ? writer
+               : copy;
 }
 
 static bool only_explains(const struct record_operation *operation)
@@ -199,22 +244,23 @@ static bool have_one_path(const struct record_operation *one, const struct recor
 static size_t pick_operations(const struct record *record, const struct record_operation *picked[2])
 {
     const struct record_operation *operations = record->operations, *captured[2];
+    const struct record_operation *copy = find_role(record, "copy");
+    if (record->kind == KIND_HOST_BUFFER && copy) {
+        picked[0] = upload_culprit(record, copy);
+        return 1;
+    }
+    bool is_early_use = record->rule && strcmp(record->rule, "before-allocation") == 0;
     size_t count = 0, captured_count = 0;
     for (size_t i = 0; i < record->operation_count; i++) {
-        /* Whoever changed an upload's source, the mistake is that the upload was not awaited. */
-        if (record->kind == KIND_HOST_BUFFER && operation_has_role(&operations[i], "copy")) {
-            picked[0] = &operations[i];
-            return 1;
-        }
-        bool is_early_use = record->rule && strcmp(record->rule, "before-allocation") == 0;
         if (i < 2 && (!i || is_early_use || !only_explains(&operations[i])))
             picked[count++] = &operations[i];
         if (captured_count < 2 && operation_has_role(&operations[i], "captured"))
             captured[captured_count++] = &operations[i];
     }
-    /* Two nodes of one graph were left unordered by the capture, not by the launch. */
-    if (captured_count == 2 && count == 2 && have_one_path(picked[0], picked[1]))
-        memcpy(picked, captured, sizeof captured);
+    /* A launch only repeats what was captured: a node that names a buffer of short life, or two
+     * nodes that are unordered. */
+    if (count && captured_count == count && (count == 1 || have_one_path(picked[0], picked[1])))
+        memcpy(picked, captured, count * sizeof captured[0]);
     return count;
 }
 

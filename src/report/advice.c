@@ -28,8 +28,6 @@ void advice_add(struct resolved *resolved, const struct options *options)
     if (record->hint && *record->hint)
         text_printf(&hint, "%s ", record->hint);
     text_puts(&hint, advice);
-    if (is_catch_all && !options->verbose)
-        text_puts(&hint, " --verbose lists the pairs.");
     const char *kept = bag_keep(&resolved->bag, hint.bytes);
     record->hint = kept ? kept : record->hint;
 }
