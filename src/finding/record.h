@@ -61,7 +61,8 @@ struct record {
     uint64_t count;          /* 0 if it is counted with another record */
     const struct record_operation *operations;
     size_t operation_count;
-    const char *timeline; /* a JSON object, or NULL */
+    const char *timeline;     /* a JSON object, or NULL */
+    bool is_of_first_release; /* read from a log of 0.1 */
 };
 
 /* What the summary line says. Errors and warnings count distinct findings, not repeats. */

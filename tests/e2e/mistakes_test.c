@@ -156,7 +156,8 @@ TEST autograds_thread_gets_the_other_sides_line(void)
 
 TEST a_stripped_program_is_named_past_its_static_runtime(void)
 {
-    ASSERT_CONTAINS(merged(STORED "stripped.0.1.jsonl").err, "summary: host-buffer in (app+0x8d22)");
+    ASSERT_CONTAINS(merged(STORED "stripped.0.1.jsonl").err,
+                    "summary: host-buffer in (app+0x8d22)");
     PASS();
 }
 

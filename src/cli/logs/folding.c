@@ -34,30 +34,37 @@ static bool had_the_right_site(const struct record *record)
 }
 
 /* A logged fingerprint stays, unless it names the wrong site or may hold addresses. */
-static void renew_fingerprint(struct results *results, struct record *record, const json_t *line,
+static void renew_fingerprint(struct results *results, struct record *record,
                               enum identity_scope scope)
 {
     if (!has_backtrace(record) ||
-        (scope == WITHIN_BUILD && (json_object_get(line, "site") || had_the_right_site(record))))
+        (scope == WITHIN_BUILD && (!record->is_of_first_release || had_the_right_site(record))))
         return;
     char *fingerprint = string_printf("%016" PRIx64, record_fingerprint(record, scope));
     record->fingerprint = results_intern(results, fingerprint);
     free(fingerprint);
 }
 
-/* Severities stay apart, so that a test that had only a warning is not shown another's error. */
-static char *mistake_key(const struct record *record, const struct suppression *rule,
-                         enum identity_scope scope)
+static char *mistake_key(const struct results *results, const struct record *record,
+                         const struct suppression *rule, enum identity_scope scope)
 {
     const char *name = scope == WITHIN_BUILD ? record->id : record->fingerprint;
-    return string_printf("%d %p %" PRIx64 " %s", (int)record->severity, (const void *)rule,
+    return string_printf("%d %p %" PRIx64 " %s",
+                         results->joins_severities ? 0 : (int)record->severity, (const void *)rule,
                          record_mistake(record, scope), has_backtrace(record) ? "" : name);
 }
 
-/* The entry takes the record over. The most severe of its records leads it. */
+static bool should_lead(const struct record *record, const struct record *leader)
+{
+    if (record->severity != leader->severity)
+        return record->severity > leader->severity;
+    return leader->is_of_first_release && !record->is_of_first_release;
+}
+
+/* The entry takes the record over. */
 static void add_record(struct results_entry *entry, struct record record)
 {
-    if (record.severity > entry->record.severity) {
+    if (should_lead(&record, &entry->record)) {
         struct record former = entry->record;
         entry->record = record;
         entry->record.count = former.count;
@@ -116,10 +123,11 @@ static struct placement join_entries(struct results *results, size_t one, size_t
     return placement;
 }
 
-/* Whether this call path is new to the results. Release 0.1's ids are not comparable with ours. */
+/* Whether this call path is new to the results. Release 0.1's ids differ from ours. */
 static bool is_new_path(struct results *results, const struct record *record, const char *key)
 {
-    char *path = string_printf("%s %" PRIx64, key, record_path(record));
+    char *path =
+        string_printf("%s %" PRIx64 " %d", key, record_path(record), record->is_of_first_release);
     bool is_new = !json_object_get(results->paths, path);
     counts_add(&results->paths, path, 1);
     free(path);
@@ -130,12 +138,13 @@ struct placement results_fold(struct results *results, const json_t *line, size_
 {
     enum identity_scope scope = results->across_builds ? ACROSS_BUILDS : WITHIN_BUILD;
     struct record record = record_from_log(results, line);
-    renew_fingerprint(results, &record, line, scope);
+    record.is_of_first_release = !json_object_get(line, "site");
+    renew_fingerprint(results, &record, scope);
     const struct suppression *rule = rule_for(results, &record);
     if (same_as != NO_ENTRY && rule != rule_for(results, &results->entries[same_as].record))
         same_as = NO_ENTRY;
 
-    char *key = mistake_key(&record, rule, scope);
+    char *key = mistake_key(results, &record, rule, scope);
     if (!json_object_get(results->entry_index, key))
         counts_add(&results->entry_index, key,
                    same_as == NO_ENTRY ? results->entry_count : same_as);

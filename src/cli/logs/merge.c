@@ -54,6 +54,7 @@ void command_report(char *const *words)
     invocation.outer_logs = invocation.options.log_dir = NULL;
 
     invocation.results.suppressions = &invocation.suppressions;
+    invocation.results.joins_severities = true;
     read_operands(&invocation);
     moved_stream_excuse(&invocation.results);
     results_filter(&invocation.results, is_wanted, &invocation);

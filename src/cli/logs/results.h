@@ -53,7 +53,9 @@ struct results {
     bool across_builds;                      /* merge by source position, since addresses differ */
     const char *own_stderr;                  /* "DEV:INO", or NULL */
     const struct suppressions *suppressions; /* what a rule covers merges with nothing else */
-    bool verbose;                            /* how findings are to be shown */
+    /* A warning joins an error for the same mistake. Not where each test is judged by its own. */
+    bool joins_severities;
+    bool verbose; /* how findings are to be shown */
 
     struct process *processes;
     size_t process_count;
