@@ -158,7 +158,7 @@ SUITE(merge)
     RUN_TEST1(a_stored_report_reads_like_its_logs, "tr -d '\\n' <");
     RUN_TEST(a_report_can_be_written_again_in_place);
     RUN_TESTp(a_damaged_report_is_no_pass, "{\"version\":1,\n \"summary\":{},\n",
-              "nor a whole JSON report");
+              "nor a whole JSON report (line 3: ");
     RUN_TESTp(a_damaged_report_is_no_pass, "{\"version\":2,\"summary\":{},\"findings\":[]}",
               "not a report of version 1");
     RUN_TESTp(a_damaged_report_is_no_pass,

@@ -129,6 +129,15 @@ TEST reads_a_log_that_another_tool_has_saved(void)
     PASS();
 }
 
+TEST reads_records_however_they_are_parted(const char *start, const char *between, const char *end)
+{
+    read_text(format("%s{%s\"type\":\"process\"}%s{\"type\":\"summary\",\"calls\":5}%s", start,
+                     *between == '\n' ? "\n" : "", between, end));
+    ASSERT(results.process_count == 1 && !results.incomplete);
+    ASSERT_EQ(5, results.processes[0].counters[COUNTER_CALLS]);
+    PASS();
+}
+
 TEST a_newer_log_keeps_findings_of_unknown_kinds(void)
 {
     read_text("{\"type\":\"process\",\"version\":2}\n{\"type\":\"novelty\"}\n"
@@ -184,6 +193,9 @@ SUITE(logs)
     RUN_TESTp(says_what_is_wrong, HEADER "{\"type\":\"summary\",\"errors\":1}", "lines it lacks");
     RUN_TEST(a_killed_processs_whole_log_is_no_problem);
     RUN_TEST(reads_a_log_that_another_tool_has_saved);
+    RUN_TESTp(reads_records_however_they_are_parted, "", "\r", "\r");
+    RUN_TESTp(reads_records_however_they_are_parted, "", "\n", "\n");
+    RUN_TESTp(reads_records_however_they_are_parted, "[", ",", "]");
     RUN_TEST(a_newer_log_keeps_findings_of_unknown_kinds);
     RUN_TEST(huge_counts_do_not_wrap);
     RUN_TEST(a_run_owns_the_runs_nested_in_it);

@@ -11,10 +11,15 @@ bool is_stored_report(const json_t *value)
            json_is_object(json_object_get(value, "summary"));
 }
 
-static void replay(struct line_taker taker, const char *type, json_t *line)
+struct playback {
+    struct reading *reading;
+    bool readable;
+};
+
+static void replay(struct playback *playback, const char *type, json_t *line)
 {
     json_object_set_new(line, "type", json_string(type));
-    taker.take(taker.context, line);
+    playback->readable &= reading_take(playback->reading, line);
 }
 
 static char *identity_of(const json_t *process)
@@ -56,21 +61,21 @@ static json_t *findings_by_process(const json_t *findings, const json_t *process
 }
 
 /* The variants and the tests' names go with the first process that made the finding. */
-static void replay_finding(struct line_taker taker, json_t *finding, json_t *count)
+static void replay_finding(struct playback *playback, json_t *finding, json_t *count)
 {
     json_t *id = json_object_get(finding, "id"), *item;
     size_t i;
     json_object_set(finding, "count", count);
-    replay(taker, "finding", finding);
+    replay(playback, "finding", finding);
     json_array_foreach(json_object_get(finding, "variants"), i, item)
     {
         json_object_update_new(item, json_pack("{sO* si}", "same_as", id, "count", 0));
-        replay(taker, "variant", item);
+        replay(playback, "variant", item);
     }
     json_array_foreach(json_object_get(finding, "labels"), i, item)
     {
         json_t *line = must(json_pack("{sO* ss sO}", "id", id, "inbox", "", "test", item));
-        replay(taker, "delivery", line);
+        replay(playback, "delivery", line);
         json_decref(line);
     }
     json_object_del(finding, "variants");
@@ -92,16 +97,17 @@ static json_t *totals_of(const json_t *report, size_t index)
     return totals;
 }
 
-static void replay_process(struct line_taker taker, json_t *report, size_t index, json_t *made)
+static void replay_process(struct playback *playback, json_t *report, size_t index, json_t *made)
 {
     json_t *process = json_array_get(json_object_get(report, "processes"), index), *count;
     json_object_set_new(process, "command", json_pack("[O*]", json_object_get(process, "command")));
-    replay(taker, "process", process);
+    replay(playback, "process", process);
     const char *key;
     json_object_foreach(made, key, count) replay_finding(
-        taker, json_array_get(json_object_get(report, "findings"), strtoul(key, NULL, 10)), count);
+        playback, json_array_get(json_object_get(report, "findings"), strtoul(key, NULL, 10)),
+        count);
     json_t *totals = totals_of(report, index);
-    replay(taker, member_is_true(process, "finished") ? "summary" : "progress", totals);
+    replay(playback, member_is_true(process, "finished") ? "summary" : "progress", totals);
     json_decref(totals);
 }
 
@@ -131,15 +137,17 @@ static void take_whole_run(const json_t *report, const char *name, struct result
     counts_add_all(&results->rule_hits, json_object_get(report, "suppression_hits"));
 }
 
-void stored_report_replay(json_t *report, const char *name, struct results *results,
-                          struct line_taker taker)
+bool stored_report_replay(json_t *report, const char *name, struct results *results,
+                          struct reading *reading)
 {
+    struct playback playback = {reading, true};
     const json_t *findings = json_object_get(report, "findings");
     if (json_array_size(findings) && !json_array_size(json_object_get(report, "processes")))
         json_object_set_new(report, "processes", json_pack("[{}]"));
     take_whole_run(report, name, results);
     json_t *made = findings_by_process(findings, json_object_get(report, "processes"));
     for (size_t i = 0; i < json_array_size(made); i++)
-        replay_process(taker, report, i, json_array_get(made, i));
+        replay_process(&playback, report, i, json_array_get(made, i));
     json_decref(made);
+    return playback.readable;
 }
