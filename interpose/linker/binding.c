@@ -92,7 +92,9 @@ void *binding_resolve(const struct row *row, const void *caller)
     void *target = find_target_unnoticed(row, caller);
     if (!target)
         return no_such_function;
+    shelter_begin();
     struct binding *binding = malloc(sizeof *binding);
+    shelter_end();
     if (binding) {
         struct binding *_Atomic *list = &linked_bindings[row_id(row)];
         struct binding *head = *list;

@@ -35,6 +35,7 @@ const struct next_functions *loader_next(void)
     next.execve = libc_dlsym(RTLD_NEXT, "execve");
     next.execvpe = libc_dlsym(RTLD_NEXT, "execvpe");
     next.fexecve = libc_dlsym(RTLD_NEXT, "fexecve");
+    next.fork = libc_dlsym(RTLD_NEXT, "fork");
     next.daemon = libc_dlsym(RTLD_NEXT, "daemon");
     atomic_store_explicit(&found, true, memory_order_release);
     return &next;

@@ -15,6 +15,7 @@ struct next_functions {
     int (*execve)(const char *, char *const *, char *const *);
     int (*execvpe)(const char *, char *const *, char *const *);
     int (*fexecve)(int, char *const *, char *const *);
+    int (*fork)(void);
     int (*daemon)(int, int);
 };
 

@@ -10,6 +10,8 @@
 #include "interpose/entry/entry.h"
 #include "interpose/intrusive/guard/guard.h"
 #include "interpose/intrusive/intrusive.h"
+#include "interpose/linker/loader.h"
+#include "interpose/process/watchdog.h"
 #include "interpose/translate/translate.h"
 #include "src/engine/engine.h"
 #include "src/engine/lock.h"
@@ -20,6 +22,7 @@
 #include "src/report/report.h"
 #include "src/support/shelter.h"
 
+#include <malloc.h>
 #include <pthread.h>
 
 static bool lock_was_held;
@@ -58,11 +61,44 @@ static void in_child(void)
     struct entry entry = checker_enter();
     this_thread.id = 0;
     guard_in_child();
+    watchdog_in_child();
     lock_was_held |= report_locks_break();
     lock_was_held |= engine_break_lock();
     if (checker.started || checker.inherited)
         leave_parent();
     checker_leave(entry);
+}
+
+/* It takes each of malloc's locks in turn, and changes nothing. */
+static void probe_malloc(void *unused)
+{
+    (void)unused;
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations" /* mallinfo2 needs glibc 2.33 */
+    (void)mallinfo();
+}
+
+/* From glibc 2.34: fork without its locks and handlers. */
+#pragma weak _Fork
+pid_t _Fork(void); // NOLINT(readability-redundant-declaration)
+
+/* fork takes malloc's locks. In a signal handler that interrupted the checker, this very thread may
+ * hold one, although the program never called malloc. */
+EXPORT pid_t fork(void)
+{
+    struct entry entry = checker_enter();
+    bool would_hang = false;
+    if (entry.nested && _Fork) {
+        shelter_begin();
+        would_hang = !watchdog_run(probe_malloc, NULL);
+        shelter_end();
+    }
+    checker_leave(entry);
+    if (!would_hang)
+        return loader_next()->fork();
+    pid_t child = _Fork();
+    if (child == 0)
+        in_child();
+    return child;
 }
 
 bool fork_restart(void)

@@ -1,5 +1,7 @@
 #include "src/output/counters.h"
 
+#include "src/support/shelter.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -52,6 +54,7 @@ void counter_add_slowly(unsigned counter, uint64_t amount)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     int saved_errno = errno;
+    shelter_begin();
     pthread_once(&once, create_thread_end);
 
     struct block *block = take_block();
@@ -60,6 +63,7 @@ void counter_add_slowly(unsigned counter, uint64_t amount)
         if (have_thread_end)
             pthread_setspecific(thread_end, block);
     }
+    shelter_end();
     (block ? block : &spare)->slots[counter] += amount;
     errno = saved_errno;
 }

@@ -199,7 +199,7 @@ TEST the_checker_exports_only_hooks(void)
             CHECKER);
     ASSERT_STR_EQ(
         "_Exit _exit daemon dlclose dlerror dlmopen dlopen dlsym execl execle execlp execv "
-        "execve execveat execvp execvpe fexecve\n",
+        "execve execveat execvp execvpe fexecve fork\n",
         exports.out);
     struct run hooks = run("nm -D --defined-only %s | grep -cE ' (__)?cu'", CHECKER);
     ASSERT_EQ_FMT((long)ROW_COUNT, strtol(hooks.out, NULL, 10), "%ld");
