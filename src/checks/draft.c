@@ -50,7 +50,8 @@ struct finding finding_outline(enum kind kind, struct certainty certainty, const
 static bool same_finding(const struct draft *a, const struct draft *b)
 {
     if (a->kind != b->kind || certainty_verdict(a->certainty) != certainty_verdict(b->certainty) ||
-        a->rule != b->rule || a->mention_count != b->mention_count)
+        a->rule != b->rule || a->mention_count != b->mention_count ||
+        a->uses[0].basis != b->uses[0].basis || a->uses[1].basis != b->uses[1].basis)
         return false;
     for (size_t i = 0; i < a->mention_count; i++) {
         const struct actor *one = &a->mentions[i].actor, *other = &b->mentions[i].actor;

@@ -24,6 +24,7 @@ struct fake_caller {
     unsigned flags; /* added to each operation's */
     bool in_vendor_library;
     stack_id last_stack;  /* each call has a backtrace of its own */
+    stack_id path; /* unless this is set */
     struct launch launch; /* of the call in progress */
 };
 

@@ -1,0 +1,279 @@
+/* --thorough: which launches are recorded, and what becomes of conflicts among the others. */
+#include "src/finding/counter.h"
+#include "src/output/counters.h"
+#include "src/output/inbox.h"
+#include "tests/unit/engine/fake_driver.h"
+#include "tests/unit/engine/fake_report.h"
+
+#define RACE "error race unordered"
+
+enum { STEPS = 1000, LATE = 700, HALF = SIZE / 2, LEFT = 1, RIGHT = 2, UPLOAD = 3 };
+
+static unsigned recorded;
+static handle streams[3];
+
+static uintptr_t start(void)
+{
+    fake.options.thorough = true;
+    engine_start(&fake.options, &fake.backend);
+    recorded = 0;
+    streams[LEFT] = new_stream();
+    streams[RIGHT] = new_stream();
+    return on_device();
+}
+
+static struct touched span(uintptr_t address, size_t size, enum access_mode mode)
+{
+    return (struct touched){address, UINT64_MAX, size / TOUCHED_BLOCK, mode, 0};
+}
+
+/* As the module does, it gives a recording only if the engine asks for one. */
+static void on_demand(struct operation op, stack_id path, const struct touched *touched)
+{
+    caller.path = path;
+    begin_call(&op);
+    caller.path = 0;
+    recorded += op.wants_recording;
+    op.recording = op.wants_recording ? new_recording(touched, 1) : 0;
+    end_call(&op);
+}
+
+/* Each side has its own call path and stream. */
+static void run_kernel(stack_id side, uintptr_t pointer, uintptr_t scalar, struct touched touched)
+{
+    const uintptr_t words[] = {pointer, scalar};
+    on_demand(
+        (struct operation){OP_KERNEL, .stream = streams[side], .launch = launch_of(&functor, words)},
+        side, &touched);
+}
+
+/* fill(data, offset) */
+static void fill_half(stack_id side, uintptr_t data, size_t offset)
+{
+    run_kernel(side, data, offset, span(data + offset, HALF, ACCESS_WRITE));
+}
+
+static void slices_meet_during(int first, int last)
+{
+    uintptr_t data = start();
+    for (int step = 0; step < STEPS; step++) {
+        fill_half(LEFT, data, 0);
+        fill_half(RIGHT, data, step >= first && step <= last ? HALF - 64 : HALF);
+        sync_device();
+    }
+}
+
+static void a_late_race_on_a_slice_recurs(bool bug)
+{
+    slices_meet_during(bug ? LATE : STEPS, LATE + 1);
+}
+
+static void a_late_race_never_recurs(bool bug)
+{
+    slices_meet_during(bug ? LATE : STEPS, LATE);
+}
+
+static void a_race_recurs_much_later(bool bug)
+{
+    uintptr_t data = start();
+    for (int step = 0; step < STEPS; step++) {
+        run_kernel(LEFT, data, 0, span(data, SIZE, ACCESS_WRITE));
+        if (!bug || step % 400 != 399)
+            join(streams[LEFT], streams[RIGHT]);
+        run_kernel(RIGHT, data, 0, span(data, SIZE, ACCESS_READ));
+        sync_device();
+    }
+}
+
+static void a_pointer_moves_onto_the_other_slice(bool bug)
+{
+    uintptr_t data = start();
+    for (int step = 0; step < STEPS; step++) {
+        fill_half(LEFT, data, 0);
+        fill_half(RIGHT, data + HALF - (bug && step >= LATE ? 64 : 0), 0);
+        sync_device();
+    }
+}
+
+/* The step's number is an argument, so no launch has the shape of an earlier one. */
+static void every_shape_is_new(bool bug)
+{
+    uintptr_t data = start();
+    for (unsigned step = 0; step < STEPS; step++) {
+        size_t size = bug && step >= LATE ? HALF + 64 : HALF;
+        run_kernel(LEFT, data, step, span(data, size, ACCESS_WRITE));
+        run_kernel(RIGHT, data + HALF, step, span(data + HALF, HALF, ACCESS_WRITE));
+        sync_device();
+    }
+}
+
+static void a_stored_pointer_changes(bool bug)
+{
+    uintptr_t data = start(), other = on_device();
+    for (int step = 0; step < STEPS; step++) {
+        run_kernel(LEFT, 0, 0, span(data, SIZE, ACCESS_WRITE));
+        run_kernel(RIGHT, 0, 0, span(bug && step >= LATE ? data : other, SIZE, ACCESS_READ));
+        sync_device();
+    }
+}
+
+/* An index in device memory picks the kernel's half, and a copy always takes the other. */
+static void the_data_moves_a_slice(bool bug)
+{
+    uintptr_t data = start();
+    for (int step = 0; step < STEPS; step++) {
+        size_t offset = step < LATE ? 0 : HALF;
+        run_kernel(LEFT, data, 0, span(data + (bug ? 0 : offset), HALF, ACCESS_WRITE));
+        caller.path = UPLOAD;
+        transfer(copy_of(data + HALF - offset, 0, HALF), streams[RIGHT], 0);
+        sync_device();
+    }
+}
+
+static void interleaved_words(bool bug)
+{
+    const uint64_t even = 0x0f0f0f0f0f0f0f0fU;
+    uintptr_t data = start();
+    for (int step = 0; step < STEPS; step++) {
+        bool both_even = bug && step >= LATE;
+        run_kernel(LEFT, data, 0, (struct touched){data, even, SIZE / 64, ACCESS_WRITE, 0});
+        run_kernel(RIGHT, data, !both_even,
+                   (struct touched){data, both_even ? even : ~even, SIZE / 64, ACCESS_WRITE, 0});
+        sync_device();
+    }
+}
+
+static void a_late_free_comes_too_soon(bool bug)
+{
+    start();
+    for (int step = 0; step < STEPS; step++) {
+        uintptr_t data = from_pool(streams[RIGHT]);
+        join(streams[RIGHT], streams[LEFT]);
+        run_kernel(LEFT, data, 0, span(data, SIZE, ACCESS_READ));
+        if (!bug || step < STEPS - 2)
+            join(streams[LEFT], streams[RIGHT]);
+        caller.path = UPLOAD;
+        release(data, ALLOCATOR_PLAIN, streams[RIGHT]);
+        sync_device();
+    }
+}
+
+static void a_graph_loses_its_wait(bool bug)
+{
+    const uintptr_t words[2] = {start()};
+    const struct graph_node node = {1, OP_KERNEL, .launch = launch_of(&writer, words)};
+    const struct touched touched = {words[0], UINT64_MAX, SIZE / 64, ACCESS_WRITE, 1};
+    handle graph = instantiate(&node, 1, NULL, 0);
+    for (int step = 0; step < STEPS; step++) {
+        on_demand((struct operation){OP_GRAPH_LAUNCH, .stream = streams[LEFT], .graph = graph}, LEFT,
+                  &touched);
+        if (!bug || step < STEPS - 2)
+            join(streams[LEFT], streams[RIGHT]);
+        run_kernel(RIGHT, words[0] + HALF, 0, span(words[0] + HALF, HALF, ACCESS_READ));
+        sync_device();
+    }
+}
+
+struct late_fault {
+    const char *name;
+    void (*program)(bool bug);
+    const char *verdict;
+};
+
+/* The fake report does not fold repeats, so a verdict may come many times. */
+TEST is_found_and_its_twin_is_cheap_and_silent(const struct late_fault *fault)
+{
+    fake_start(NULL);
+    fault->program(true);
+    engine_finish();
+    ASSERT_CONTAINS(verdicts(), fault->verdict);
+    ASSERT_LACKS(verdicts(), strstr(fault->verdict, "error") ? "warning" : "error");
+
+    fake_start(NULL);
+    fault->program(false);
+    engine_finish();
+    ASSERT_STR_EQ("", verdicts());
+    ASSERT_STR_EQ("", notes_text());
+    ASSERT(recorded < (fault->program == every_shape_is_new || fault->program == interleaved_words
+                           ? STEPS
+                           : STEPS / 4));
+    PASS();
+}
+
+TEST a_loop_that_never_waits_learns_and_meets_no_limit(void)
+{
+    fake_start(NULL);
+    uintptr_t data = start();
+    uint64_t before[] = {counter_total(COUNTER_RECORDED_LAUNCHES),
+                         counter_total(COUNTER_LEARNED_LAUNCHES)};
+    for (int step = 0; step < 20 * STEPS; step++)
+        run_kernel(LEFT, data, 0, span(data, SIZE, ACCESS_WRITE));
+    engine_finish();
+    ASSERT(recorded < 200);
+    ASSERT_EQ(recorded, counter_total(COUNTER_RECORDED_LAUNCHES) - before[0]);
+    ASSERT_EQ(20 * STEPS - recorded, counter_total(COUNTER_LEARNED_LAUNCHES) - before[1]);
+    ASSERT_STR_EQ("", notes_text());
+    PASS();
+}
+
+TEST each_test_of_a_suite_is_recorded_afresh(void)
+{
+    static struct inbox_header header;
+    const struct inbox_header *old = inbox_header;
+    fake_start(NULL);
+    slices_meet_during(STEPS, STEPS);
+    header.phase = 7;
+    inbox_header = &header;
+    uintptr_t data = on_device();
+    fill_half(LEFT, data, 0);
+    fill_half(RIGHT, data, 0);
+    sync_device();
+    inbox_header = old;
+    ASSERT_STR_EQ(RACE, verdicts());
+    PASS();
+}
+
+TEST a_kernel_that_cannot_be_covered_is_tried_only_at_first(void)
+{
+    fake_start(NULL);
+    const uintptr_t words[2] = {start()};
+    uint64_t before = counter_total(COUNTER_INEXACT_LAUNCHES);
+    for (int step = 0; step < STEPS; step++)
+        on_demand((struct operation){OP_KERNEL, .stream = streams[LEFT],
+                                     .launch = launch_of(&writer, words)},
+                  LEFT, NULL);
+    ASSERT(recorded < 200);
+    ASSERT_EQ(STEPS - recorded, counter_total(COUNTER_INEXACT_LAUNCHES) - before);
+    clear(words[0], streams[RIGHT]);
+    ASSERT_STR_EQ("warning race unordered", verdicts());
+    PASS();
+}
+
+GREATEST_MAIN_DEFS();
+
+#define FAULT(program, verdict) {#program, program, verdict}
+
+int main(int argc, char **argv)
+{
+    static const struct late_fault faults[] = {
+        FAULT(a_late_race_on_a_slice_recurs, RACE),
+        FAULT(a_late_race_never_recurs, "warning race unordered"),
+        FAULT(a_race_recurs_much_later, RACE),
+        FAULT(a_pointer_moves_onto_the_other_slice, RACE),
+        FAULT(every_shape_is_new, RACE),
+        FAULT(a_stored_pointer_changes, RACE),
+        FAULT(the_data_moves_a_slice, RACE),
+        FAULT(interleaved_words, RACE),
+        FAULT(a_late_free_comes_too_soon, "error use-after-free freed-in-use"),
+        FAULT(a_graph_loses_its_wait, RACE),
+    };
+    GREATEST_MAIN_BEGIN();
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        greatest_set_test_suffix(faults[i].name);
+        RUN_TEST1(is_found_and_its_twin_is_cheap_and_silent, &faults[i]);
+    }
+    RUN_TEST(a_loop_that_never_waits_learns_and_meets_no_limit);
+    RUN_TEST(each_test_of_a_suite_is_recorded_afresh);
+    RUN_TEST(a_kernel_that_cannot_be_covered_is_tried_only_at_first);
+    GREATEST_MAIN_END();
+}
