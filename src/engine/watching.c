@@ -4,8 +4,13 @@
 #include "src/engine/lock.h"
 #include "src/model/order/unconfirmed.h"
 
+#include <string.h>
+
 /* Each comparison may hash 64 KiB. Those left out are compared when their copies are done. */
 enum { COMPARISONS_PER_REUSE = 2 };
+
+/* How far back to look for a loop's previous upload of one source. */
+enum { UPLOADS_PER_LAP = 16 };
 
 static enum change change_of(const struct model *model, const struct region *region, bool in_place,
                              uint64_t hash)
@@ -195,6 +200,34 @@ static void compare_on_reuse(struct model *model, struct outbox *outbox, const s
     }
 }
 
+/* The latest upload of the same source by the same thread, behind the same host functions. */
+static const struct watch *earlier_behind_gates(const struct watch *fresh)
+{
+    const struct watch *old = fresh;
+    for (int i = 0; i < UPLOADS_PER_LAP && (old = watch_at(old->link.previous)); i++) {
+        if (memcmp(old->gates, fresh->gates, sizeof old->gates) != 0)
+            break;
+        if (!old->taken && region_equals(&old->region, &fresh->region) &&
+            old->party.actor.site.thread == fresh->party.actor.site.thread)
+            return old;
+    }
+    return NULL;
+}
+
+/* A host function in front of an upload may fill its source, so one change proves nothing. But
+ * uploads behind the same host functions will all read the same bytes. If the source has new bytes
+ * at each of them, the program refills it for each. */
+static void count_refills(struct model *model, struct outbox *outbox, struct watch *fresh)
+{
+    const struct watch *old = earlier_behind_gates(fresh);
+    if (!checksum_take(&model->reader, &fresh->region, fresh->in_place, &fresh->hash) || !old ||
+        old->hash == fresh->hash || !is_trusted(model))
+        return;
+    fresh->refills = old->refills + 1;
+    if (old->refills)
+        host_buffer_draft_change(outbox, old, CHANGED, doubts_about(model, old) | DOUBT_HELD_BACK);
+}
+
 bool watching_start(struct model *model, struct outbox *outbox, const struct party *party,
                     struct point point, struct allocation *allocation, const struct region *source)
 {
@@ -226,6 +259,8 @@ bool watching_start(struct model *model, struct outbox *outbox, const struct par
         const struct interval own = {.start = source->address, .key = watch_key(point.own, 0)};
         compare_on_reuse(model, outbox, watch, &own);
         compare_on_reuse(model, outbox, watch, NULL);
+    } else if (gates_are_closed(&model->order.known, gates)) {
+        count_refills(model, outbox, watch);
     }
     return checksum_is_sampled(source, watch->in_place);
 }

@@ -199,3 +199,21 @@ SCENARIO(calls_while_a_host_function_runs)
     finish(b);
     Signal::raise(&done);
 }
+
+// what: A loop refills one source for each upload, while a host function holds them all back. The
+// fix fills it once, which is what the host function waits for.
+// kind: host-buffer
+// severity: warning
+// says: holds the stream back
+SCENARIO(source_is_refilled_behind_a_host_function)
+{
+    Signal filled;
+    CHECK(cudaLaunchHostFunc(a, Signal::await, &filled));
+    for (int *target : {x, y, z}) {
+        if (bug || target == y)
+            scribble(host);
+        copy(target, host, a);
+    }
+    Signal::raise(&filled);
+    finish(a);
+}

@@ -26,13 +26,14 @@ struct watch {
     struct party party;
     struct allocation *allocation; /* referenced */
     bool in_place;                 /* CUDA owns the memory, so it can be read with no system call */
-    bool taken;                    /* `hash` is set */
+    bool taken;                    /* `hash` is of the bytes that the copy must read */
     doubt_set doubts;              /* why the device, and not the CPU, may change the source */
     uint64_t hash;
 
     /* Host functions in front of the copy may still fill its source, so the checksum is taken only
      * once these stamps are done. */
     stamp gates[WATCH_GATES];
+    unsigned refills; /* see count_refills */
 };
 
 struct lane_watches {
