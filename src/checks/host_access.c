@@ -4,15 +4,12 @@
 
 #include <string.h>
 
-/* What the CPU does, as in "the CPU reads" or "free() releases". */
+/* As in "the CPU reads managed memory" or "the CPU, in write(), reads pinned host memory". */
 static void word_touch(struct text *text, const struct draft *draft)
 {
-    const char *api = draft->mentions[0].actor.site.api;
-    bool releases = !strcmp(api, "free") || !strcmp(api, "realloc");
-    text_printf(text, "the CPU %s %s", releases ? "frees" : use_verb(draft->uses[0]),
+    bool in_call = strchr(draft->mentions[0].actor.site.api, '(');
+    text_printf(text, "the CPU%s %s %s", in_call ? ", in {0}," : "", use_verb(draft->uses[0]),
                 memory_words(draft->memory));
-    if (!releases && strncmp(api, "CPU", 3) != 0)
-        text_puts(text, ", in {0}(),");
 }
 
 static void word_access(const struct draft *draft, struct account *account)

@@ -57,6 +57,7 @@ static const struct touch_case {
     {"pinned_download", "host-access", "error", "add_up"},
     {"managed_download", "host-access", "error", "add_up"},
     {"registered_download", "host-access", "error", "add_up"},
+    {"registered_large_block", "host-access", "error", "add_up"},
     {"pinned_memset", "host-access", "error", "add_up"},
     {"graph_download", "host-access", "error", "add_up"},
     {"wrong_event", "host-access", "error", "add_up"},

@@ -40,6 +40,17 @@ static void registered_download(bool bug)
     read_download_to(static_cast<int *>(pages), 2 * PAGE, bug);
 }
 
+// The start of such a block is not that of a page.
+static void registered_large_block(bool bug)
+{
+    const size_t size = 1 << 20;
+    void *block = std::malloc(size);
+    CHECK(cudaHostRegister(block, size, cudaHostRegisterDefault));
+    read_download_to(static_cast<int *>(block), BYTES, bug);
+    CHECK(cudaHostUnregister(block));
+    std::free(block);
+}
+
 // The stand-in's pools hold only device memory.
 static void host_pool_download(bool bug)
 {
@@ -286,6 +297,7 @@ int main(int argc, char **argv)
         SCENARIO(pinned_download),
         SCENARIO(managed_download),
         SCENARIO(registered_download),
+        SCENARIO(registered_large_block),
         SCENARIO(host_pool_download),
         SCENARIO(pinned_memset),
         SCENARIO(graph_download),

@@ -1,5 +1,6 @@
 #include "interpose/intrusive/guard/guardable.h"
 
+#include "interpose/driver/backend.h"
 #include "interpose/intrusive/guard/mappings.h"
 
 #include <stdatomic.h>
@@ -68,29 +69,49 @@ static bool was_plain_data(struct address_range pages)
     return plain;
 }
 
+/* malloc gives a large block a mapping of its own, and starts it a few bytes into the first page.
+ * glibc's header in front of it then holds that distance, and the size with a bit that says so. */
+static bool starts_own_mapping(struct address_range block)
+{
+    enum { IS_MMAPPED = 2 };
+    struct {
+        size_t lead, size;
+    } header;
+    uintptr_t at = block.start - sizeof header;
+    return block.start % PAGE_BYTES >= sizeof header &&
+           backend.read_host(&header, at, sizeof header) && header.lead == at % PAGE_BYTES &&
+           (header.lead + header.size) % PAGE_BYTES == IS_MMAPPED &&
+           header.size > block.end - block.start;
+}
+
+/* The rest of a registration's first and last page may hold anything: a futex, or the buffer of any
+ * system call. */
+static struct address_range own_pages(struct address_range bytes)
+{
+    return (struct address_range){starts_own_mapping(bytes) ? bytes.start
+                                                            : page_of(bytes.start + PAGE_BYTES - 1),
+                                  page_of(bytes.end)};
+}
+
 struct address_range guardable_part(const struct allocation *allocation)
 {
     static struct answer {
         uintptr_t start;
         uint64_t serial, changes;
-        bool plain;
+        struct address_range part;
     } answers[REMEMBERED_ANSWERS];
-    struct address_range part = {allocation->range.start, allocation->range.end};
-
-    /* The rest of a registration's first and last page may hold anything: malloc's books, a futex,
-     * the buffer of any system call. */
-    if (allocation->allocator == ALLOCATOR_REGISTERED)
-        part = (struct address_range){page_of(part.start + PAGE_BYTES - 1), page_of(part.end)};
-    else if (!changes)
-        return part;
-    if (part.start >= part.end)
-        return (struct address_range){0};
-    struct answer *answer = &answers[map_key(0, part.start) % REMEMBERED_ANSWERS];
-    struct answer now = {part.start, allocation->made.serial, changes, false};
+    struct address_range all = {allocation->range.start, allocation->range.end};
+    bool is_registered = allocation->allocator == ALLOCATOR_REGISTERED;
+    if (!is_registered && !changes)
+        return all;
+    struct answer *answer = &answers[map_key(0, all.start) % REMEMBERED_ANSWERS];
+    struct answer now = {all.start, allocation->made.serial, changes, {0}};
     if (answer->start != now.start || answer->serial != now.serial ||
         answer->changes != now.changes) {
-        now.plain = was_plain_data(part);
+        struct address_range part = is_registered ? own_pages(all) : all;
+        if (part.start < part.end && was_plain_data(part))
+            now.part = part;
         *answer = now;
     }
-    return answer->plain ? part : (struct address_range){0};
+    return answer->part;
 }

@@ -38,7 +38,8 @@ enum {
 };
 
 static struct transfer_call transfer_calls[] = {
-#define TRANSFER(function, name, direction, form, argument) {name, direction, form, argument, NULL},
+#define TRANSFER(function, name, direction, form, argument)                                        \
+    {name "()", direction, form, argument, NULL},
 #include "interpose/intrusive/guard/system_calls.def"
 #undef TRANSFER
 };
@@ -230,18 +231,18 @@ static void give_back(const char *function, void *block)
     if (!guardable_is_possible(pages))
         return;
     touches_judge_call(function, bytes, true);
-    hand_over(pages);
+    hand_over(bytes);
 }
 
 static void our_free(void *block)
 {
-    give_back("free", block);
+    give_back("free()", block);
     libc.free(block);
 }
 
 static void *our_realloc(void *block, size_t size)
 {
-    give_back("realloc", block);
+    give_back("realloc()", block);
     return libc.realloc(block, size);
 }
 

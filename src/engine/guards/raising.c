@@ -187,6 +187,8 @@ void guarding_add(struct submission *submission, struct allocation *holder,
         order_maybe_learn(order, like.point);
         return;
     }
+    if (!early && !party->recorded && party->use.evidence == EVIDENCE_UNDECIDED)
+        return;
     like.is_flag = guard_device_writes(&like) && (guard_is_one_word(&like) || early);
     like.has_old_value = early && early->has_old_value;
     like.old_value = early ? early->old_value : 0;
