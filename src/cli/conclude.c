@@ -80,6 +80,8 @@ void conclude(struct invocation *invocation, struct conclusion *conclusion, stru
 {
     if (lacks_cuda(invocation) && invocation->results.process_count)
         say(NO_DRIVER ", and --require-cuda fails the run");
+    if (ending.status == EXIT_USAGE && results_first_problem(&invocation->results))
+        say("findings may be missing, so the checker cannot vouch for this run");
     write_results(invocation, conclusion, &ending);
     invocation_end(invocation, ending);
 }

@@ -163,8 +163,8 @@ static const char *parse_item(struct options *options, const char *at, struct te
         at = NULL;
     if (at && is_free_text(row) && *start != '"' && *start != '\'')
         caution_about_flags(options, row, text_string(&value));
-    /* A launcher writes these after its own log_dir. A process that logs elsewhere answers for
-     * itself. */
+    /* A launcher writes these after its own log_dir. A process that logs elsewhere may be out of
+     * its reach, so it answers for itself too. */
     if (row == &option_rows[OPTION_log_dir])
         options->keep_status = options->log_only = options->temporary_logs = false;
     text_free(&value);

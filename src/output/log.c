@@ -133,7 +133,7 @@ static int create(void)
     text_puts(&line, "}\n");
     failure = append(&line);
     text_free(&line);
-    if (!failure && options->keep_status)
+    if (!failure)
         roll_add_log(options, path.bytes);
     return failure;
 }
@@ -142,7 +142,7 @@ static int create(void)
  * Neither of these needs a descriptor or a disk block. */
 void log_mark_loss(void)
 {
-    if (options && options->keep_status)
+    if (options)
         roll_mark_loss(options);
     if (file.open)
         mknod(text_string(&loss_mark), S_IFREG | 0666, 0);

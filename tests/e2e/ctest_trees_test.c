@@ -232,6 +232,10 @@ GREATEST_MAIN_DEFS();
 int main(int argc, char **argv)
 {
     GREATEST_MAIN_BEGIN();
+    /* ctest_test uses the machine's own CMake, so between them an old and a new one are tried. */
+    char *newer = realpath(".deps/cmake/bin", NULL);
+    if (newer)
+        setenv("PATH", format("%s:%s", (char *)keep(newer), getenv("PATH")), 1);
     RUN_SUITE(trees);
     GREATEST_MAIN_END();
 }

@@ -24,6 +24,15 @@ TEST a_lost_log_fails_the_run(const char *options, const char *script, const cha
     PASS();
 }
 
+TEST a_log_that_a_script_sends_elsewhere_still_counts(void)
+{
+    struct run result = run_script("", "STREAMSAN_OPTIONS=log_dir=own $0 error; true");
+    ASSERT_EQ(66, result.status);
+    ASSERT_EQ(1, summary_value(&result, "processes"));
+    ASSERT_EQ(0, run_script("", "STREAMSAN_OPTIONS=log_dir=own $0 clean").status);
+    PASS();
+}
+
 TEST a_killed_process_with_a_whole_log_passes(void)
 {
     ASSERT_EQ(0, run_script("", "$0 clean kill; $0 warning kill; true").status);
@@ -142,6 +151,7 @@ SUITE(lost_verdicts)
               "is cut short");
     RUN_TESTp(a_lost_log_fails_the_run, "",
               format("%s --log-dir=inner sh -c \"$0 error; rm inner/*\"; true", LAUNCHER), removed);
+    RUN_TEST(a_log_that_a_script_sends_elsewhere_still_counts);
     RUN_TEST(a_killed_process_with_a_whole_log_passes);
     RUN_TEST(a_report_knows_of_lines_that_could_not_be_written);
     RUN_TEST(a_process_that_outlives_the_command_is_waited_for);

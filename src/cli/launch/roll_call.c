@@ -113,15 +113,37 @@ static const char *own_name(const char *log)
     return name ? name : log;
 }
 
+/* How often each name is among the logs read since the call began. */
+static json_t *read_logs(const struct roll_call *call, const struct results *results)
+{
+    json_t *names = NULL;
+    for (size_t i = call->process_count; i < results->process_count; i++)
+        counts_add(&names, own_name(results->processes[i].log), 1);
+    return names;
+}
+
+/* A script may have given its process a log folder of its own. */
+static void read_strays(const struct roll_call *call, json_t *logs, struct results *results)
+{
+    json_t *read = read_logs(call, results), *count;
+    const char *log;
+    json_object_foreach(logs, log, count)
+    {
+        if (!member_count(read, own_name(log)))
+            results_read_log_of_run(results, log, call->options->run);
+    }
+    json_decref(read);
+}
+
 bool roll_call_check(const struct roll_call *call, struct results *results)
 {
     bool whole = call->had_loss || !(roll_status(call->options).st_mode & ROLL_LOSS_BIT);
     if (!whole)
         results_add_problem(results, "a process could not write all of its log, so its own output "
                                      "is the only record of what it found");
-    json_t *logs = started_logs(call), *read = NULL, *count;
-    for (size_t i = call->process_count; i < results->process_count; i++)
-        counts_add(&read, own_name(results->processes[i].log), 1);
+    json_t *logs = started_logs(call), *count;
+    read_strays(call, logs, results);
+    json_t *read = read_logs(call, results);
     const char *log;
     json_object_foreach(logs, log, count)
     {

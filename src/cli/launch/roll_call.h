@@ -23,5 +23,6 @@ struct roll_call roll_call_begin(const struct options *options, const struct res
  * problem in the results, since it may still find something. */
 void roll_call_wait(const struct roll_call *call, struct results *results);
 
-/* After the logs are read. Returns false, with a problem in the results, if any was lost. */
+/* After the log folder is read, reads the logs that lie elsewhere. Returns false, with a problem in
+ * the results, if any was lost. */
 bool roll_call_check(const struct roll_call *call, struct results *results);

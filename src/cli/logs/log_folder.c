@@ -117,3 +117,8 @@ void results_read_run(struct results *results, const char *folder, const char *r
     if (!read_folder(&(struct search){.results = results, .run = run}, folder))
         cannot_read(results, folder);
 }
+
+void results_read_log_of_run(struct results *results, const char *path, const char *run)
+{
+    read_entry(&(struct search){.results = results, .run = run}, path);
+}

@@ -17,6 +17,9 @@ bool results_read_path(struct results *results, const char *path, json_t **seen)
  * If `run` is NULL, reads all logs in the folder and below it. */
 void results_read_run(struct results *results, const char *folder, const char *run);
 
+/* Reads one log, if it is there and belongs to that run. */
+void results_read_log_of_run(struct results *results, const char *path, const char *run);
+
 /* A reason why the results may lack findings. */
 void results_add_problem(struct results *results, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
