@@ -113,7 +113,7 @@ static bool handle_fault(ucontext_t *context, uintptr_t address)
     if (!pages_forbid(address, cause == FAULT_WRITE, &openings))
         return deserves_retry(address, openings);
     if (touches_are_own())
-        pages_suspend(address);
+        pages_suspend(address, cause == FAULT_WRITE ? HOLD_WRITABLE : HOLD_READABLE);
     else
         meet_guard(context, address);
     return true;

@@ -22,7 +22,10 @@ static atomic_bool locked;
 static struct page_state {
     int64_t steps_spent_until; /* the time at which the savings would be empty, in steps */
     unsigned abandoned;
-    struct address_range suspended[SUSPENSIONS];
+    struct suspension {
+        struct address_range range;
+        enum hold hold;
+    } suspended[SUSPENSIONS];
     _Atomic size_t suspended_count;
 
     /* While one thread raises the guards and meets them, a page that is open for it is open for
@@ -157,17 +160,20 @@ static struct address_range run_around(uintptr_t address)
 
 static void resume(void)
 {
-    while (state.suspended_count)
-        count_hold(state.suspended[--state.suspended_count], HOLD_WRITABLE, false);
+    while (state.suspended_count) {
+        const struct suspension *last = &state.suspended[--state.suspended_count];
+        count_hold(last->range, last->hold, false);
+    }
 }
 
-void pages_suspend(uintptr_t address)
+void pages_suspend(uintptr_t address, enum hold hold)
 {
     signal_mask mask = lock();
     if (state.suspended_count == SUSPENSIONS)
         resume();
-    struct address_range range = state.suspended[state.suspended_count++] = run_around(address);
-    count_hold(range, HOLD_WRITABLE, true);
+    struct address_range range = run_around(address);
+    state.suspended[state.suspended_count++] = (struct suspension){range, hold};
+    count_hold(range, hold, true);
     masked_unlock(&locked, mask);
 }
 

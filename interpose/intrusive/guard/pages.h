@@ -37,9 +37,9 @@ enum hold {
 void pages_hold(struct address_range range, enum hold hold);
 void pages_release(struct address_range range, enum hold hold);
 
-/* Opens the page, and the like pages around it, until any thread calls pages_resume. Whoever still
+/* Holds the page, and the like pages around it, until any thread calls pages_resume. Whoever still
  * needs them then faults again. */
-void pages_suspend(uintptr_t address);
+void pages_suspend(uintptr_t address, enum hold hold);
 void pages_resume(void);
 
 /* The pages lose the guards that are on them now. */
