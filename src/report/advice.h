@@ -1,4 +1,5 @@
-/* The option that would tell more of a finding. Only the report knows which are on. */
+/* The option that would tell more of a finding. Only the report knows which are on;
+ * and, from the backtraces, which framework's words the fix needs. */
 #pragma once
 
 #include "src/options/options.h"

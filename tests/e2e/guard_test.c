@@ -137,6 +137,7 @@ static const struct harmless_case {
     {"bystanders", "host_to_host"},
     {"bystanders", "host_functions_fill_and_read"},
     {"bystanders", "polled_flag"},
+    {"bystanders", "nvidia_library"},
     {"bystanders", "semaphore_beside_a_download"},
     {"bystanders", "registered_among_other_data"},
     {"bystanders", "forked_child"},

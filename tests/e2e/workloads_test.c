@@ -282,6 +282,7 @@ TEST guards_add_no_finding(const struct trial *trial)
 TEST guards_catch_planted_touch(const struct trial *trial, size_t touch)
 {
     SKIP_UNLESS(!trial->missing, trial->missing);
+    ASSERT_CONTAINS(batch_result(trial->touches[touch]).err, "follow a non_blocking=True copy");
     return reports_planted_lines(trial, trial->touches[touch],
                                  trial->workload->touches[touch].fault,
                                  trial->workload->touches[touch].kind, true);

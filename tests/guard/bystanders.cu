@@ -169,6 +169,19 @@ static void flag_polled_by_another_thread(bool bug)
     end_with_a_download(bug);
 }
 
+extern "C" int *nccl_start(cudaStream_t stream);
+extern "C" void nccl_proxy(int *buffer);
+
+// Its own memory is not guarded against anyone, and the program's is not guarded against it.
+static void nvidia_library(bool bug)
+{
+    int *result = pinned_pages();
+    add_up(nccl_start(stream()));
+    download(result);
+    nccl_proxy(result);
+    end_with_a_download(bug);
+}
+
 // The kernel refuses a futex on a guarded page, and libc then ends the process.
 static void semaphore_beside_a_download(bool bug)
 {
@@ -290,6 +303,7 @@ int main(int argc, char **argv)
         SCENARIO(host_functions_fill_and_read),
         SCENARIO(polled_flag),
         SCENARIO(flag_polled_by_another_thread),
+        SCENARIO(nvidia_library),
         SCENARIO(semaphore_beside_a_download),
         SCENARIO(registered_among_other_data),
         SCENARIO(forked_child),

@@ -2,8 +2,10 @@
 GUARD_TESTS := tests/guard
 GUARD_PROGRAMS := touches bystanders system_calls signals
 
-$(foreach name,$(GUARD_PROGRAMS),\
+$(foreach name,$(filter-out bystanders,$(GUARD_PROGRAMS)),\
     $(eval $(call cuda_program,guard/$(name),$(GUARD_TESTS)/$(name).cu,,-pthread)))
+$(eval $(call cuda_program,guard/bystanders,$(GUARD_TESTS)/bystanders.cu,,-pthread,guard/libnccl.so))
+$(eval $(call cuda_program,guard/libnccl.so,$(GUARD_TESTS)/nccl.cu))
 $(eval $(call cuda_program,guard/libjni.so,$(GUARD_TESTS)/jni_library.cu))
 
 $(BUILD)/guard/GuardedJvm.class: $(GUARD_TESTS)/GuardedJvm.java
