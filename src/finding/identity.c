@@ -1,7 +1,6 @@
 #include "src/finding/identity.h"
 
 #include "src/finding/names.h"
-#include "src/finding/sides.h"
 #include "src/support/hash.h"
 #include "src/support/map.h"
 
@@ -63,6 +62,18 @@ static uint64_t hash_side(const struct side *side, frame_hash *hash_frame,
 uint64_t side_identity(const struct side *side, enum identity_scope scope)
 {
     return hash_side(side, hash_frame_place, scope);
+}
+
+uint64_t sides_meeting(const struct sides *sides)
+{
+    uint64_t places[2] = {0};
+    for (size_t i = 0; i < sides->count; i++) {
+        const struct side *side = &sides->of[i];
+        if (side->meeting < side->operation->frame_count &&
+            side->operation->frames[side->meeting].owner == OWNER_USER)
+            places[i] = hash_frame_place(0, &side->operation->frames[side->meeting], WITHIN_BUILD);
+    }
+    return places[0] && places[1] && places[0] != places[1] ? map_key(places[0], places[1]) : 0;
 }
 
 /* A sum, because which thread's operation comes first can differ from run to run. */

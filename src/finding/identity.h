@@ -2,7 +2,7 @@
  * a log of release 0.1 gets the same answers as a new one. */
 #pragma once
 
-#include "src/finding/record.h"
+#include "src/finding/sides.h"
 
 enum identity_scope {
     WITHIN_BUILD,  /* code without lines is told apart by its addresses */
@@ -20,5 +20,8 @@ uint64_t record_fingerprint(const struct record *record, enum identity_scope sco
 uint64_t record_path(const struct record *record);
 
 /* One side's part of record_mistake. */
-struct side;
 uint64_t side_identity(const struct side *side, enum identity_scope scope);
+
+/* Stands for the two lines, in the function that calls both sides, between which a wait is missing.
+ * 0 if there are no such lines. */
+uint64_t sides_meeting(const struct sides *sides);

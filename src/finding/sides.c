@@ -153,15 +153,21 @@ static size_t stripped_callee(const struct record_operation *operation, size_t s
     return site;
 }
 
-/* With no name to go by, any of the module's frames may have decided, so all of them count. The
- * summary still names `site`, if there is one, since that tells a reader more. */
-static struct side stripped_side(const struct search *search, size_t first, size_t site)
+/* With no name to go by, any of the module's frames may have decided, so all of them count. */
+static struct side nameless_side(const struct search *search, size_t first)
 {
     size_t last = end_of_module(search->operation, first) - 1;
     if (search->together >= first && search->together < last)
         last = search->together;
-    return (struct side){search->operation, site < search->operation->frame_count ? site : first,
-                         first, last, last};
+    return (struct side){search->operation, first, first, last, search->together, false};
+}
+
+/* A blocking copy or memset takes no stream, so no caller can have given it the wrong one. */
+static bool takes_no_stream(const struct record_operation *operation)
+{
+    static const char *const transfers[] = {"cudaMemcpy", "cudaMemset", "cuMemcpy", "cuMemset"};
+    return starts_with_any(operation->api, transfers, COUNT_OF(transfers)) &&
+           !strstr(operation->api, "Async");
 }
 
 static struct side find_side(const struct search *search)
@@ -169,29 +175,32 @@ static struct side find_side(const struct search *search)
     const struct record_operation *operation = search->operation;
     const struct frame *frames = operation->frames;
     size_t count = operation->frame_count, own = operation_own_frame(operation);
-    size_t start = operation_runtime_frames(operation), site = start;
+    size_t start = operation_runtime_frames(operation), site = start, together = search->together;
     while (site < count && !decides(search, site, own))
         site++;
-
     size_t stripped = stripped_callee(operation, start, site);
-    bool caller_left_unordered = search->is_about_order && site < count && site <= search->together;
-    if (stripped < site && !caller_left_unordered)
-        return stripped_side(search, stripped, site);
+    if (site == count && stripped < count)
+        return nameless_side(search, stripped);
     /* A program of nothing but wrappers still has a line to show. */
     for (size_t i = start; site == count && i < count; i++)
         if (frames[i].owner == OWNER_USER && frames[i].function)
             site = i;
 
-    struct side side = {operation, site, site, site, site};
+    struct side side = {operation, site, site, site, together, false};
     if (site == count)
         return side;
+    if (!search->is_about_order || together < site)
+        side.first = stripped;
     while (side.first > start && is_stripped_beside(&frames[side.first - 1], &frames[site]))
         side.first--;
-    if (search->is_about_order || search->kind == KIND_WRONG_STREAM)
+    if (search->is_about_order ||
+        (search->kind == KIND_WRONG_STREAM && !takes_no_stream(operation)))
         side.last = stream_chooser(search, site);
-    if (search->together > side.last && search->together < count && !search->is_call_repeated &&
-        frames[search->together].owner == OWNER_USER && frames[search->together].function)
-        side.meeting = search->together;
+    /* One call into a library on the wrong stream is one mistake, however many kernels it runs. */
+    if (search->kind == KIND_WRONG_STREAM && site < own && own <= side.last && !frames[site].file)
+        side.first = own;
+    side.meeting_marks = together > side.last && together < count && !search->is_call_repeated &&
+                         frames[together].owner == OWNER_USER && frames[together].function;
     return side;
 }
 
@@ -289,7 +298,7 @@ const struct side *sides_leader(const struct sides *sides)
 bool side_is_marked_by(const struct side *side, size_t frame)
 {
     if (frame >= side->operation->frame_count || frame < side->first || frame > side->last)
-        return frame < side->operation->frame_count && frame == side->meeting;
+        return side->meeting_marks && frame == side->meeting;
     return frame == side->site || frame == side->last ||
            frame_part(&side->operation->frames[frame]) != PART_WRAPPER;
 }

@@ -12,8 +12,8 @@ struct side {
     /* The frames from `first` to `last`, wrappers aside, tell this mistake from any other. Those
      * before the site are stripped functions; those after it chose the stream that it was given. */
     size_t first, last;
-    /* So does the function that calls both sides, where their missing order belongs. */
-    size_t meeting;
+    size_t meeting;     /* the function that calls both sides, where their missing order belongs */
+    bool meeting_marks; /* that frame tells the mistake from others too */
 };
 
 struct sides {

@@ -20,8 +20,9 @@ enum { GROUP_SUPPRESSED = SEVERITY_ERROR + 1, GROUP_VARIANTS, GROUP_COUNT };
 static struct suppressions suppressions;
 static struct rule_tally *rules;
 
-/* Tallies by record_path, and by record_mistake. Suppressed ones are only in the second. */
-static struct map by_id, by_mistake;
+/* Tallies by record_path, and by record_mistake. Suppressed ones are only in the second.
+ * The third is by the streams of a conflict and the lines between which their wait is missing. */
+static struct map by_id, by_mistake, by_meeting;
 static struct tally *_Atomic first, *_Atomic *end_of_list = &first;
 static _Atomic uint64_t distinct[GROUP_COUNT], error_count;
 
@@ -134,7 +135,7 @@ struct arrival {
     struct resolved *resolved;
     const struct encounter *encounter;
     struct rule_tally *rule;
-    uint64_t mistake, sides[2];
+    uint64_t mistake, meeting, sides[2];
 };
 
 /* NULL at the group's limit, or if memory runs out. */
@@ -185,13 +186,20 @@ static void become_finding(struct tally *tally, const struct record *record, str
     distinct[SEVERITY_WARNING]--;
 }
 
+/* The finding at other sites that one fix would cure with this one, or NULL. */
+static struct tally *with_same_fix(const struct arrival *arrival)
+{
+    struct tally *tally = arrival->meeting ? map_get(&by_meeting, arrival->meeting) : NULL;
+    if (!tally && arrival->encounter)
+        tally = encounters_find(arrival->encounter, arrival->sides);
+    return finding_of(tally);
+}
+
 static struct tally *add_path(const struct arrival *arrival, enum novelty *novelty)
 {
     struct record *record = &arrival->resolved->record;
     struct tally *same_sites = finding_of(map_get(&by_mistake, arrival->mistake));
-    struct tally *known = same_sites || !arrival->encounter
-                              ? same_sites
-                              : finding_of(encounters_find(arrival->encounter, arrival->sides));
+    struct tally *known = same_sites ? same_sites : with_same_fix(arrival);
     bool is_variant = known && known->severity >= record->severity;
     struct tally *tally = create(arrival, is_variant ? GROUP_VARIANTS : record->severity);
     if (!tally)
@@ -205,6 +213,8 @@ static struct tally *add_path(const struct arrival *arrival, enum novelty *novel
         become_finding(tally, record, known);
     if (!same_sites && map_put(&by_mistake, arrival->mistake, tally) && known)
         finding_of(tally)->other_sites++;
+    if (arrival->meeting)
+        (void)map_put(&by_meeting, arrival->meeting, tally);
     /* Logged under the lock, so that no update of its count can come first. */
     struct totals totals = tallies_totals();
     tally->shown_on = output_log_finding(record, is_variant, &totals);
@@ -230,11 +240,15 @@ struct tally *tallies_add(struct resolved *resolved, const struct encounter *enc
                           enum novelty *novelty)
 {
     struct record *record = &resolved->record;
-    struct arrival arrival = {resolved, encounter, tallies_match(record), 0, {0}};
+    struct arrival arrival = {resolved, encounter, tallies_match(record), 0, 0, {0}};
     arrival.mistake = map_key(record_mistake(record, WITHIN_BUILD), (uintptr_t)arrival.rule);
     struct sides sides = record_sides(record);
     for (size_t i = 0; i < sides.count; i++)
         arrival.sides[i] = side_identity(&sides.of[i], WITHIN_BUILD);
+    uint64_t meeting = encounter ? sides_meeting(&sides) : 0;
+    if (meeting)
+        arrival.meeting = map_key(map_key(meeting, encounter->kind),
+                                  map_key(encounter->earlier_stream, encounter->later_stream));
 
     *novelty = ALREADY_KNOWN;
     report_lock(LOCK_FINDINGS);
@@ -282,6 +296,7 @@ void tallies_reset(void)
     end_of_list = &first;
     map_free(&by_id);
     map_free(&by_mistake);
+    map_free(&by_meeting);
     encounters_reset();
     error_count = 0;
     for (size_t group = 0; group < GROUP_COUNT; group++)

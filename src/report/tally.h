@@ -13,19 +13,19 @@ enum { FINDING_LIMIT = 10000 };
 /* One call path. The first of a mistake is its finding, and the others are its variants. */
 struct tally {
     _Atomic uint64_t count;
-    enum severity severity;
     struct rule_tally *suppressed_by; /* or NULL */
-    char id[17];                      /* empty if it is not in the log */
     struct tally *_Atomic same_as;    /* NULL in a finding */
-    uint64_t sides[2];                /* their side_identity */
-    _Atomic uint32_t delivered_in;    /* the last inbox_phase in which it went to the inbox */
     struct tally *_Atomic next;
+    uint64_t sides[2]; /* their side_identity */
+    enum severity severity;
+    _Atomic uint32_t delivered_in; /* the last inbox_phase in which it went to the inbox */
+    char id[17];                   /* empty if it is not in the log */
 
     /* In a finding. */
-    char *where; /* as render_summary says it; or NULL */
-    struct descriptor shown_on;
-    _Atomic uint64_t total;       /* with its variants' counts */
     _Atomic uint32_t other_sites; /* variants that have other sites, but the same fix */
+    char *where;                  /* as render_summary says it; or NULL */
+    struct descriptor shown_on;
+    _Atomic uint64_t total; /* with its variants' counts */
 };
 
 struct rule_tally {

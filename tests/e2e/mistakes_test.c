@@ -46,6 +46,7 @@ static const struct scene {
     {"one-wait", 1, 3, "one_wait_for_three_buffers"},
     {"stray", 1, 2, "stray_call"},
     {"warning-then-error", 1, 2, "warning_then_error"},
+    {"callbacks", 1, 2, "consume"},
     {"two-of-two", 2, 1, "in_one_function"},
     {"forgets wrong-wait", 2, 1, "consume"},
     {"weights labels", 2, 1, "stage_weights"},
@@ -167,9 +168,9 @@ int main(int argc, char **argv)
 {
     GREATEST_MAIN_BEGIN();
     for (size_t i = 0; i < COUNT_OF(scenes); i++) {
-        greatest_set_test_suffix(scenes[i].site);
+        greatest_set_test_suffix(scenes[i].scenes);
         RUN_TESTp(mistakes_are_counted, &scenes[i]);
-        greatest_set_test_suffix(scenes[i].site);
+        greatest_set_test_suffix(scenes[i].scenes);
         RUN_TESTp(generated_rules_hide_their_run_after_an_edit, &scenes[i]);
     }
     RUN_TESTp(a_generated_rule_leaves, "one-of-two", "two-of-two", 1);

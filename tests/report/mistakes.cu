@@ -93,6 +93,21 @@ static void waits_for_the_wrong_stream()
     consume();
 }
 
+static void produce_otherwise()
+{
+    cudaMemcpyAsync(a, b, BYTES, cudaMemcpyDefault, producer);
+}
+
+static void hand_over_each()
+{
+    for (auto step : {produce, produce_otherwise}) {
+        step();
+        wait_if_fixed(producer);
+        consume();
+        cudaDeviceSynchronize();
+    }
+}
+
 static void copy_to_device(char *to, const char *from, cudaStream_t stream)
 {
     cudaMemcpyAsync(to, from, BYTES, cudaMemcpyHostToDevice, stream);
@@ -139,6 +154,7 @@ static const struct {
     {"two-of-two", [] { in_one_function(true); }},
     {"forgets", forgets_to_wait},
     {"wrong-wait", waits_for_the_wrong_stream},
+    {"callbacks", hand_over_each},
     {"weights", stage_weights},
     {"labels", stage_labels},
     {"warning-then-error", warning_then_error},

@@ -78,6 +78,25 @@ TEST hidden_functions_below_one_export_are_two_mistakes(void)
     PASS();
 }
 
+TEST a_library_call_on_the_wrong_stream_is_one_mistake_a_line(void)
+{
+    struct frame frames[] = {WHEEL("lib::scan(CUstream_st*)", 1),
+                             WHEEL("lib::sort(CUstream_st*)", 2), SCRIPT("test", 5)};
+    const struct record_operation call = OPERATION(NULL, frames);
+    struct record wrong = {.kind = KIND_WRONG_STREAM, .operations = &call, .operation_count = 1};
+    uint64_t mistake = record_mistake(&wrong, WITHIN_BUILD);
+    frames[0].function = "lib::gather(CUstream_st*)";
+    ASSERT_EQ(mistake, record_mistake(&wrong, WITHIN_BUILD));
+    frames[2].line = 6;
+    ASSERT(mistake != record_mistake(&wrong, WITHIN_BUILD));
+
+    frames[0].function = "lib::takes_no_stream(int)"; /* so the mistake is the library's */
+    mistake = record_mistake(&wrong, WITHIN_BUILD);
+    frames[2].line = 7;
+    ASSERT_EQ(mistake, record_mistake(&wrong, WITHIN_BUILD));
+    PASS();
+}
+
 static struct record crowded_record(size_t operation_count, size_t role_count, int detail_lines)
 {
     static struct frame frames[40];
@@ -151,6 +170,7 @@ int main(int argc, char **argv)
     RUN_TESTp(a_changed_source_is_blamed, "lib::views()", "lib::cell::set(int)", true);
     RUN_TESTp(a_changed_source_is_blamed, "lib::cell::cell()", "lib::sort()", true);
     RUN_TESTp(a_changed_source_is_blamed, "lib::cell::cell()", "lib::cell::set(int)", false);
+    RUN_TEST(a_library_call_on_the_wrong_stream_is_one_mistake_a_line);
     RUN_TEST(hidden_functions_below_one_export_are_two_mistakes);
     RUN_TESTp(any_finding_fits_a_screen, 4, 4, 1);
     RUN_TESTp(any_finding_fits_a_screen, 60, 3, 64);
