@@ -7,7 +7,6 @@
 #include "interpose/process/watchdog.h"
 #include "interpose/translate/translate.h"
 #include "src/engine/engine.h"
-#include "src/engine/lock.h"
 #include "src/output/counters.h"
 #include "src/output/log.h"
 #include "src/output/note.h"
@@ -31,8 +30,7 @@ static void finish(void *ending)
 {
     if (report_is_finished())
         return;
-    engine_finish();
-    if (engine_lock_is_mine)
+    if (!engine_finish())
         report_note_abruptly("the process ended in a signal handler that interrupted the checker, "
                              "so its unfinished work was not checked");
     if (checker.intrusive && !this_thread.in_driver)

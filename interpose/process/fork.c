@@ -14,7 +14,6 @@
 #include "interpose/process/watchdog.h"
 #include "interpose/translate/translate.h"
 #include "src/engine/engine.h"
-#include "src/engine/lock.h"
 #include "src/output/counters.h"
 #include "src/output/locks.h"
 #include "src/output/output.h"
@@ -49,6 +48,7 @@ static void leave_parent(void)
     checker.started = false;
     checker.inherited = true;
     checker.once = (pthread_once_t)PTHREAD_ONCE_INIT;
+    lock_was_held |= !engine_leave_parent();
     counters_reset();
     output_after_fork_in_child();
     intrusive_in_child();
@@ -63,7 +63,6 @@ static void in_child(void)
     guard_in_child();
     watchdog_in_child();
     lock_was_held |= report_locks_break();
-    lock_was_held |= engine_break_lock();
     if (checker.started || checker.inherited)
         leave_parent();
     checker_leave(entry);
@@ -107,8 +106,7 @@ bool fork_restart(void)
         return false;
     primary_contexts_forget();
     report_restart();
-    engine_before_fork();
-    engine_after_fork(true);
+    engine_restart();
     return true;
 }
 

@@ -21,6 +21,7 @@ static void submit(const struct driver_call *state, enum op_type type, handle gr
         .site = state->op.site,
         .context = state->op.context,
         .graph = graph,
+        .source_graph = ARG(&state->call, source),
         .nodes = copy->nodes,
         .edges = copy->edges,
         .node_count = copy->node_count,

@@ -51,6 +51,9 @@ static const struct handler *const handlers[OP_TYPE_COUNT] = {
     [OP_GRAPH_ENABLE_NODE] = &node_enable_handler,
     [OP_GRAPH_EXEC_DESTROY] = &exec_destroy_handler,
     [OP_GRAPH_DESTROY] = &graph_destroy_handler,
+    [OP_GRAPH_RETAIN] = &graph_retain_handler,
+    [OP_GRAPH_INCLUDE] = &graph_include_handler,
+    [OP_USER_OBJECT_DESTROY] = &user_object_destroy_handler,
 };
 
 /* The stream that this thread last found alive. While no stream has been destroyed since, a launch
@@ -265,22 +268,24 @@ bool engine_is_capturing(void)
     return captures_are_open(&engine.model->captures);
 }
 
-void engine_finish(void)
+bool engine_finish(void)
 {
     if (engine_lock_is_mine)
-        return; /* a signal handler called exit */
+        return false;
     turn_report_held_back(NULL);
     fault_finish();
+    return true;
 }
 
-void engine_before_fork(void)
+bool engine_leave_parent(void)
+{
+    engine.stopped = true;
+    return !atomic_exchange(&engine_lock_state.held, 0);
+}
+
+void engine_restart(void)
 {
     engine_lock();
-}
-
-void engine_after_fork(bool in_child)
-{
-    if (in_child && engine.model)
-        start_model();
+    start_model();
     engine_unlock();
 }

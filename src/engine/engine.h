@@ -28,9 +28,11 @@ bool engine_in_host_call(void);
 /* Whether any stream is being captured. */
 bool engine_is_capturing(void);
 
-/* At exit, before the summary: reports what was held back. The engine stays usable. */
-void engine_finish(void);
+/* At exit, before the summary: reports what was held back. The engine stays usable. Returns false,
+ * having done nothing, in a signal handler that interrupted a turn. */
+bool engine_finish(void);
 
-/* The three pthread_atfork steps. The child starts with an empty model. */
-void engine_before_fork(void);
-void engine_after_fork(bool in_child);
+/* In a forked child: stops the engine. Returns false if a turn was in progress, which may have left
+ * things half changed. Otherwise engine_restart may follow, and gives it an empty model. */
+bool engine_leave_parent(void);
+void engine_restart(void);

@@ -40,10 +40,3 @@ static inline void engine_unlock(void)
 /* For a holder with long work to do: if any thread sleeps on the lock, lets go of it for a moment.
  */
 void engine_give_way(void);
-
-/* In a forked child: frees the lock. Returns whether it was held, and so whether the model may be
- * half changed. */
-static inline bool engine_break_lock(void)
-{
-    return atomic_exchange(&engine_lock_state.held, 0);
-}

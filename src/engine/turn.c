@@ -86,6 +86,8 @@ static void on_thread_exit(void *value)
 {
     if (!exit_rounds++ && pthread_setspecific(exit_key, value) == 0)
         return;
+    if (engine.stopped)
+        return;
     struct turn turn;
     turn_begin(&turn, NULL);
     order_end_thread(&turn.model->order, watched_thread);

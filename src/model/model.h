@@ -3,6 +3,7 @@
 
 #include "src/model/graph/captures.h"
 #include "src/model/graph/graph.h"
+#include "src/model/graph/user_objects.h"
 #include "src/model/kernel/inference.h"
 #include "src/model/kernel/origins.h"
 #include "src/model/limits.h"
@@ -36,6 +37,7 @@ struct model {
     struct guards guards;
     struct captures captures;
     struct graphs graphs;
+    struct user_objects user_objects;
     struct history history;
     struct learning learning;
     struct worklog log;

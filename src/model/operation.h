@@ -59,7 +59,10 @@ enum op_type {
     OP_GRAPH_SET_NODE,    /* nodes[0] replaces the work of the node with its id */
     OP_GRAPH_ENABLE_NODE, /* `node` is switched on, or off with OP_DISABLED */
     OP_GRAPH_EXEC_DESTROY,
-    OP_GRAPH_DESTROY, /* `graph` is no executable: forget what was captured into it */
+    OP_GRAPH_DESTROY,       /* `graph` is no executable: forget what was captured into it */
+    OP_GRAPH_RETAIN,        /* `graph` holds `user_object` */
+    OP_GRAPH_INCLUDE,       /* `graph` is a clone of `source_graph`, or has taken it as a child */
+    OP_USER_OBJECT_DESTROY, /* no call: the destructor of `user_object` is about to run */
 
     OP_TYPE_COUNT
 };
@@ -207,7 +210,11 @@ struct operation {
     enum memory_kind memory;
     enum allocator allocator;
     enum pool pool;
-    handle backing;
+    union {
+        handle backing;
+        handle source_graph; /* also of an instantiation or an update */
+        handle user_object;
+    };
 
     handle graph, node;
     const struct graph_node *nodes;

@@ -36,9 +36,10 @@ TEST arrives_intact(const char *route)
 /* The trampoline is the one change that the ordering checks make to a call. */
 TEST arrives_intact_under_all_checks_but_for_trampolines(const char *route)
 {
-    static const char *const replaced[] = {"cuLaunchHostFunc",    "cuLaunchHostFunc_ptsz",
-                                           "cuLaunchHostFunc_v2", "cuLaunchHostFunc_v2_ptsz",
-                                           "cuStreamAddCallback", "cuStreamAddCallback_ptsz"};
+    static const char *const replaced[] = {"cuUserObjectCreate",       "cuLaunchHostFunc",
+                                           "cuLaunchHostFunc_ptsz",    "cuLaunchHostFunc_v2",
+                                           "cuLaunchHostFunc_v2_ptsz", "cuStreamAddCallback",
+                                           "cuStreamAddCallback_ptsz"};
     struct run all = every_row("expect=any", route, "wild");
     ASSERT_EQ(0, all.status);
     int accounted_for = occurrences(all.out, " intact ");

@@ -207,8 +207,8 @@ TEST child_of_a_fork_starts_empty(void)
 {
     uintptr_t data = on_device();
     clear(data, new_stream());
-    engine_before_fork();
-    engine_after_fork(true);
+    ASSERT(engine_leave_parent());
+    engine_restart();
     clear(allocate(data, SIZE, MEMORY_DEVICE, ALLOCATOR_PLAIN, 0), new_stream());
     ASSERT_EQ(1, engine.model->order.busy.count);
     ASSERT_STR_EQ("", verdicts());

@@ -68,6 +68,7 @@ void capturing_abandon(struct turn *turn, handle stream)
 static void graph_destroyed(struct turn *turn)
 {
     captures_forget_graph(&turn->model->captures, turn->op->graph);
+    user_objects_release_all(&turn->model->user_objects, turn->op->graph);
 }
 
 const struct handler graph_destroy_handler = {.before = graph_destroyed};

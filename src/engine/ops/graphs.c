@@ -31,6 +31,9 @@ static void graph_set(struct turn *turn)
 {
     struct model *model = turn->model;
     discover_nodes(turn);
+    /* An update lets go of the objects that the last source had. */
+    user_objects_release_all(&model->user_objects, turn->op->graph);
+    user_objects_share(&model->user_objects, turn->op->graph, turn->op->source_graph);
     graphs_set(&model->graphs, &model->memory, &model->captures, turn->op);
 }
 
@@ -39,6 +42,7 @@ const struct handler graph_set_handler = {.succeeded = graph_set};
 /* A graph that has changed in a way that the model cannot follow is better unknown. */
 static void forget_graph(struct turn *turn)
 {
+    user_objects_release_all(&turn->model->user_objects, turn->op->graph);
     graphs_remove(&turn->model->graphs, &turn->model->memory, turn->op->graph);
 }
 
@@ -276,6 +280,8 @@ static void launched(struct turn *turn)
         point_release(&graph->last_launch);
         graph->last_launch = point_retain(stream->point);
         graph->branches_checked = true;
+        if (UNLIKELY(turn->model->user_objects.launches.count))
+            user_objects_note_launch(turn, graph);
     } else {
         submission_touch_unknown(&submission);
     }

@@ -45,6 +45,13 @@ void host_call_prepare(struct operation *op);
 void host_call_check(struct operation *op);
 void host_call_check_refusal(struct operation *op);
 
+/* user_objects.c */
+extern const struct handler graph_retain_handler, graph_include_handler,
+    user_object_destroy_handler;
+
+/* After a launch of `graph`, if there is any user object. */
+void user_objects_note_launch(struct turn *turn, const struct graph *graph);
+
 /* objects.c */
 extern const struct handler stream_create_handler, event_create_handler, destroy_handler,
     context_create_handler, context_destroy_handler;

@@ -131,7 +131,8 @@ struct work {
     CUstreamBatchMemOpParams word; /* a BATCH_MEM_OP job's one operation */
     CUstreamCallback callback;     /* in place of a HOST job's function */
     CUstream callback_stream;
-    void *staged; /* freed with the work */
+    void *staged;             /* freed with the work */
+    struct holding *holdings; /* released with it */
     bool faults;
 };
 
@@ -220,6 +221,7 @@ struct CUgraphNode_st {
 
 struct CUgraph_st {
     struct nodes nodes;
+    struct holding *holdings;
 };
 
 void nodes_add(struct nodes *nodes, CUgraphNode node); /* unless it is there */
@@ -236,3 +238,8 @@ CUgraphNodeParams job_from(CUgraphNodeType type, const void *parameters, size_t 
 CUgraphNodeParams copy_job(const CUDA_MEMCPY3D *copy);
 #define JOB(kind, parameters)                                                                      \
     job_from(CU_GRAPH_NODE_TYPE_##kind, parameters, sizeof(__typeof__(*(parameters))))
+
+/* user_object.c: lists of references to user objects. */
+
+struct holding *holdings_copy(const struct holding *holdings);
+void holdings_free(struct holding *holdings);

@@ -115,6 +115,7 @@ CUgraphNode graph_add(CUgraph graph, const CUgraphNodeParams *job, struct nodes 
 CUgraph graph_clone(CUgraph graph)
 {
     CUgraph clone = graph_new();
+    clone->holdings = holdings_copy(graph->holdings);
     for (size_t i = 0; i < graph->nodes.count; i++)
         graph_add(clone, &graph->nodes.items[i]->job, (struct nodes){0})->original =
             graph->nodes.items[i];
@@ -135,6 +136,7 @@ void graph_free(CUgraph graph)
         handle_release(NODES, graph->nodes.items[i]);
     }
     free(graph->nodes.items);
+    holdings_free(graph->holdings);
     handle_release(GRAPHS, graph);
 }
 

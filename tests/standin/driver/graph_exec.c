@@ -24,6 +24,9 @@ void graph_queue(struct lane lane, CUgraph graph)
         graph->nodes.items[i]->marked = false;
     for (size_t i = 0; i < graph->nodes.count; i++)
         queue_node(lane, graph->nodes.items[i]);
+    if (graph->holdings)
+        queue_push(lane, (struct work){.job.type = CU_GRAPH_NODE_TYPE_EMPTY,
+                                       .holdings = holdings_copy(graph->holdings)});
 }
 
 static CUresult instantiate(CUgraphExec *exec, CUgraph graph)
@@ -103,6 +106,9 @@ CUresult cuGraphExecUpdate_v2(CUgraphExec exec, CUgraph graph, CUgraphExecUpdate
     info->result = CU_GRAPH_EXEC_UPDATE_SUCCESS;
     for (size_t i = 0; i < graph->nodes.count; i++)
         node_set(exec->graph->nodes.items[i], &graph->nodes.items[i]->job);
+    struct holding *before = exec->graph->holdings;
+    exec->graph->holdings = holdings_copy(graph->holdings);
+    holdings_free(before);
     return CUDA_SUCCESS;
 }
 

@@ -5,6 +5,8 @@
 
 #include "tests/standin/driver/driver.h"
 
+#include "tests/standin/newer.h"
+
 #define POLL_MICROSECONDS 100
 
 static struct work *pending;
@@ -41,8 +43,12 @@ static bool word_matches(const CUstreamBatchMemOpParams *word)
 
 static void write_word(const CUstreamBatchMemOpParams *word)
 {
-    void *place = bytes_at(word->writeValue.address);
-    if (word->operation == CU_STREAM_MEM_OP_WRITE_VALUE_32)
+    const struct reduction_member *reduction = (const void *)word;
+    bool reduces = reduction->operation == ATOMIC_REDUCTION;
+    void *place = bytes_at(reduces ? reduction->address : word->writeValue.address);
+    if (reduces)
+        __atomic_add_fetch((uint32_t *)place, (uint32_t)reduction->value, __ATOMIC_RELEASE);
+    else if (word->operation == CU_STREAM_MEM_OP_WRITE_VALUE_32)
         __atomic_store_n((uint32_t *)place, word->writeValue.value, __ATOMIC_RELEASE);
     else if (word->operation == CU_STREAM_MEM_OP_WRITE_VALUE_64)
         __atomic_store_n((uint64_t *)place, word->writeValue.value64, __ATOMIC_RELEASE);
@@ -80,6 +86,7 @@ static void retire(struct work *work)
         link = &(*link)->next;
     *link = work->next;
     free(work->staged);
+    holdings_free(work->holdings);
     free(work);
     pthread_cond_broadcast(&changed);
 }
@@ -153,6 +160,7 @@ uint64_t queue_push(struct lane lane, struct work work)
     if (work.job.type != CU_GRAPH_NODE_TYPE_HOST && is_ready(&work)) {
         run_on_device(&work);
         free(work.staged);
+        holdings_free(work.holdings);
         if (pending && work.job.type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP)
             advance();
         return work.ticket;

@@ -1,5 +1,6 @@
 #include "tests/unit/engine/fake_report.h"
 
+#include "src/engine/lock.h"
 #include "src/finding/record.h"
 #include "src/report/call_json.h"
 #include "src/report/report.h"
@@ -63,8 +64,8 @@ enum disposition report_submit(const struct finding *finding)
 #include "src/finding/kinds.def"
 #undef KIND
     };
-    engine_before_fork(); /* hangs if the engine still holds its lock */
-    engine_after_fork(false);
+    engine_lock(); /* hangs if the engine still holds its lock */
+    engine_unlock();
     pthread_mutex_lock(&lock);
     text_printf(&verdict_list, "%s%s %s %s", findings.count ? "; " : "",
                 finding->severity == SEVERITY_ERROR ? "error" : "warning", kinds[finding->kind],
