@@ -10,13 +10,13 @@
 #include "interpose/linker/proc_address.h"
 #include "interpose/process/start.h"
 #include "interpose/process/unloads.h"
+#include "interpose/translate/submit.h"
 #include "interpose/translate/translate.h"
 #include "src/engine/engine.h"
 #include "src/output/counters.h"
 #include "src/report/report.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static inline void *target_of(const struct call *call)
 {
@@ -36,9 +36,7 @@ static handle context_of(const struct call *call)
 static void describe(struct operation *op, const struct call *call, handle stream)
 {
     const struct call *written = this_thread.runtime ? &this_thread.runtime->call : call;
-    /* Compilers clear this size with `rep stos`, which is slow to start; libc does better. */
-    static void *(*const volatile clear)(void *, int, size_t) = memset;
-    clear(op, 0, sizeof *op);
+    operation_clear(op);
     op->type = call->row->translator->type;
     op->flags = policy_ignoring() ? OP_IGNORED : 0U;
     op->site.api = written->row->symbol;

@@ -3,6 +3,7 @@
 #include "interpose/driver/driver.h"
 #include "interpose/entry/checker.h"
 #include "interpose/entry/entry.h"
+#include "interpose/translate/submit.h"
 #include "src/engine/engine.h"
 #include "src/policy/policy.h"
 
@@ -14,17 +15,18 @@ bool pool_tell(const struct block_news *news)
         return false;
     struct entry entry = checker_enter();
     bool needs_context = news->stream && !this_thread.in_host_function;
-    bool in_unseen_pool = engine_block(&(struct operation){
-        .type = news->type,
-        .flags = news->flags | (policy_ignoring() ? OP_IGNORED : 0U),
-        .site = {.api = news->api, .thread = this_thread_id()},
-        .context = needs_context ? driver_current_context() : 0,
-        .stream = news->stream,
-        .address = (uintptr_t)news->pointer,
-        .size = news->size,
-        .allocator = ALLOCATOR_BLOCK,
-        .pool = news->pool,
-    });
+    struct operation op;
+    operation_clear(&op);
+    op.type = news->type;
+    op.flags = news->flags | (policy_ignoring() ? OP_IGNORED : 0U);
+    op.site = (struct site){.api = news->api, .thread = this_thread_id()};
+    op.context = needs_context ? driver_current_context() : 0;
+    op.stream = news->stream;
+    op.address = (uintptr_t)news->pointer;
+    op.size = news->size;
+    op.allocator = ALLOCATOR_BLOCK;
+    op.pool = news->pool;
+    bool in_unseen_pool = engine_block(&op);
     checker_leave(entry);
     return in_unseen_pool;
 }

@@ -56,20 +56,11 @@ static void note_once(atomic_flag *said, const char *words)
     checker_leave(entry);
 }
 
-/* Both layouts have the same mangled names, so they are told apart by where the capacity is. */
 enum layout { LAYOUT_UNDECIDED, LAYOUT_PLAIN, LAYOUT_ALIGNED, LAYOUT_UNKNOWN };
 
-static enum layout layout_of(const struct device_buffer *buffer, size_t size, enum layout known)
+static size_t capacity_of(const struct device_buffer *buffer, enum layout layout)
 {
-    bool plain = buffer->plain.capacity == size, aligned = buffer->aligned.capacity == size;
-    if (buffer->size != size || (!plain && !aligned))
-        return LAYOUT_UNKNOWN;
-    /* Both fit if the size equals the alignment, or the number of a default stream. */
-    if (plain && aligned && known)
-        return known;
-    if (plain && aligned)
-        return size > STREAM_PER_THREAD ? LAYOUT_ALIGNED : LAYOUT_PLAIN;
-    return plain ? LAYOUT_PLAIN : LAYOUT_ALIGNED;
+    return layout == LAYOUT_PLAIN ? buffer->plain.capacity : buffer->aligned.capacity;
 }
 
 static bool tell_of_buffer(enum op_type type, const char *api, const struct device_buffer *buffer,
@@ -77,20 +68,22 @@ static bool tell_of_buffer(enum op_type type, const char *api, const struct devi
 {
     bool plain = layout == LAYOUT_PLAIN;
     return pool_tell(&(struct block_news){
-        type, api, POOL_RMM, buffer->data,
-        plain ? buffer->plain.capacity : buffer->aligned.capacity,
+        type, api, POOL_RMM, buffer->data, capacity_of(buffer, layout),
         stream_of(plain ? buffer->plain.stream : buffer->aligned.stream), OP_ABOVE_POOL});
 }
 
-static void buffer_allocated(_Atomic enum layout *known, const struct device_buffer *buffer,
-                             size_t size)
+/* 26.6 changed the layout but not the names. It is also the first release to export its pool. */
+static void buffer_allocated(_Atomic enum layout *known, struct original *pool_function,
+                             const void *caller, const struct device_buffer *buffer, size_t size)
 {
     static atomic_flag said_unknown = ATOMIC_FLAG_INIT, said_unseen = ATOMIC_FLAG_INIT;
-    if (!size || *known == LAYOUT_UNKNOWN)
+    enum layout layout = *known;
+    if (!size || layout == LAYOUT_UNKNOWN)
         return;
-    enum layout layout = layout_of(buffer, size, *known);
-    if (layout != *known)
-        *known = layout = *known == LAYOUT_UNDECIDED ? layout : LAYOUT_UNKNOWN;
+    if (layout == LAYOUT_UNDECIDED)
+        *known = layout = original_for(pool_function, caller) ? LAYOUT_ALIGNED : LAYOUT_PLAIN;
+    if (buffer->size != size || capacity_of(buffer, layout) != size)
+        *known = layout = LAYOUT_UNKNOWN;
     if (layout == LAYOUT_UNKNOWN)
         note_once(&said_unknown, RMM_UNKNOWN_NOTE);
     else if (buffer->data != told_by_arena &&
@@ -127,19 +120,6 @@ static void resource_frees(const char *api, const void *pointer, size_t size, ha
 
 #define RELEASE(tag, space, detail)                                                                \
     static _Atomic enum layout layout_##tag;                                                       \
-    HOOK(void, allocate_##tag, RMM_BUFFER_ALLOCATE(space), struct device_buffer *buffer,           \
-         size_t size)                                                                              \
-    {                                                                                              \
-        told_by_arena = NULL;                                                                      \
-        ORIGINAL(allocate_##tag)(buffer, size);                                                    \
-        buffer_allocated(&layout_##tag, buffer, size);                                             \
-    }                                                                                              \
-    HOOK(void, deallocate_##tag, RMM_BUFFER_DEALLOCATE(space), struct device_buffer *buffer)       \
-    {                                                                                              \
-        buffer_is_freed(layout_##tag, buffer);                                                     \
-        ORIGINAL(deallocate_##tag)(buffer);                                                        \
-        freed_by_buffer = NULL;                                                                    \
-    }                                                                                              \
     HOOK(struct split_block, pool_allocate_##tag, RMM_POOL_ALLOCATE(space, detail), void *pool,    \
          const struct pool_block *from, size_t size)                                               \
     {                                                                                              \
@@ -167,6 +147,20 @@ static void resource_frees(const char *api, const void *pointer, size_t size, ha
     {                                                                                              \
         resource_frees("RMM's arena", pointer, size, stream_of(stream));                           \
         ORIGINAL(arena_deallocate_##tag)(arena, stream, pointer, size, alignment);                 \
+    }                                                                                              \
+    HOOK(void, allocate_##tag, RMM_BUFFER_ALLOCATE(space), struct device_buffer *buffer,           \
+         size_t size)                                                                              \
+    {                                                                                              \
+        told_by_arena = NULL;                                                                      \
+        ORIGINAL(allocate_##tag)(buffer, size);                                                    \
+        buffer_allocated(&layout_##tag, &pool_free_##tag##_original, __builtin_return_address(0),  \
+                         buffer, size);                                                            \
+    }                                                                                              \
+    HOOK(void, deallocate_##tag, RMM_BUFFER_DEALLOCATE(space), struct device_buffer *buffer)       \
+    {                                                                                              \
+        buffer_is_freed(layout_##tag, buffer);                                                     \
+        ORIGINAL(deallocate_##tag)(buffer);                                                        \
+        freed_by_buffer = NULL;                                                                    \
     }
 
 RMM_RELEASES(RELEASE)

@@ -14,7 +14,8 @@ import rounds
 rmm.mr.set_current_device_resource(cudf_steps.RESOURCES["pool"]())
 source = cudf_steps.make_table(50_000)
 folders = [tempfile.TemporaryDirectory() for _ in range(int(sys.argv[1]))]
-workers = [cudf_steps.Steps(source, cudf_steps.STREAMS["own"](), each.name) for each in folders]
+streams = [cudf_steps.STREAMS["own"]() for _ in folders]
+workers = [cudf_steps.Steps(source, streams[i], each.name) for i, each in enumerate(folders)]
 threads = ThreadPoolExecutor(len(workers))
 
 
@@ -30,3 +31,4 @@ def loop(steps):
 
 
 rounds.serve(loop, warm_up_steps=2)
+workers.clear()  # their buffers go back on the streams, which must outlive them

@@ -3,6 +3,7 @@
 #include "tests/workloads/workload.h"
 
 #include <pthread.h>
+#include <streamsan.h>
 
 constexpr long SLOTS = 1 << 17;
 constexpr size_t SLOT_BYTES = 64;
@@ -143,4 +144,30 @@ void sliding_windows(long steps)
         CHECK(cudaMemcpyAsync(outputs + step % 2 * WINDOW, input + step, WINDOW,
                               cudaMemcpyDeviceToDevice, streams[step % 2]));
     CHECK(cudaDeviceSynchronize());
+}
+
+/* One step takes a block, uses it and gives it back. Blocks of changing sizes wander through a
+ * stream-ordered pool and a caching one in turn, and the host never waits. */
+void recycled_blocks(long steps)
+{
+    constexpr long PLACES = 4093;
+    constexpr long SIZES = 7;
+    static cudaStream_t stream = new_stream();
+    static char *pools[] = {device_slot(0), static_cast<char *>(on_device(SLOTS * SLOT_BYTES))};
+    const streamsan_interface *checker = streamsan_interface_();
+    for (long step = 0; step < steps; step++) {
+        bool cached = step % 2;
+        char *block = pools[cached] + step % PLACES * SLOT_BYTES;
+        size_t size = (1 + step % SIZES) * SLOT_BYTES;
+        if (cached && checker)
+            checker->cache_alloc(block, size);
+        else
+            streamsan_pool_alloc(block, size, stream);
+        touch<<<1, 1, 0, stream>>>(block);
+        if (cached && checker)
+            checker->cache_free(block);
+        else
+            streamsan_pool_free(block, size, stream);
+    }
+    CHECK(cudaStreamSynchronize(stream));
 }

@@ -17,5 +17,6 @@ void short_lived_streams(long steps);
 void short_lived_events(long steps);
 void short_lived_threads(long steps);
 void live_allocations(long steps);
+void recycled_blocks(long steps);
 void column_tiles(long steps);
 void sliding_windows(long steps);

@@ -18,21 +18,14 @@ static const struct loop {
     const char *name;
     void (*run)(long steps);
 } loops[] = {
-    LOOP(zero_byte_copies),
-    LOOP(default_stream_copies),
-    LOOP(empty_launches),
-    LOOP(deep_launches),
-    LOOP(threaded_launches),
-    LOOP(large_uploads),
-    LOOP(racing_memsets),
-    LOOP(streaming_kernels),
-    LOOP(calls_with_synchronizes),
-    LOOP(calls_without_synchronizes),
-    LOOP(short_lived_streams),
-    LOOP(short_lived_events),
-    LOOP(short_lived_threads),
-    LOOP(live_allocations),
-    LOOP(column_tiles),
+    LOOP(zero_byte_copies),        LOOP(default_stream_copies),
+    LOOP(empty_launches),          LOOP(deep_launches),
+    LOOP(threaded_launches),       LOOP(large_uploads),
+    LOOP(racing_memsets),          LOOP(streaming_kernels),
+    LOOP(calls_with_synchronizes), LOOP(calls_without_synchronizes),
+    LOOP(short_lived_streams),     LOOP(short_lived_events),
+    LOOP(short_lived_threads),     LOOP(live_allocations),
+    LOOP(recycled_blocks),         LOOP(column_tiles),
     LOOP(sliding_windows),
 };
 

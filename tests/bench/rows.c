@@ -56,6 +56,8 @@ const struct row rows[] = {
      .target = FLAT},
     {"grow-allocations", "Live allocations", "live_allocations", 100000, STATIC_LOOP,
      .target = FLAT},
+    {"grow-blocks", "Blocks taken from pools and given back", "recycled_blocks", 10000000,
+     STATIC_LOOP, .target = FLAT},
     {"grow-tiles", "Unfinished column tiles on two streams", "column_tiles", 80000, STATIC_LOOP,
      .target = FLAT},
     {"grow-windows", "Unfinished overlapping reads on two streams", "sliding_windows", 80000,

@@ -319,7 +319,17 @@ static void iterator_holds_only_an_end(bool bug)
     uintptr_t left = buffer(segment(), stream), right = buffer(left + SIZE, stream);
     clear(left, stream);
     destroy(right, stream);
-    launch(&functor, bug ? right + 8 : right, 0, stream);
+    launch(&functor, right, 0, stream);
+    if (bug)
+        launch(&reader, right, 0, stream);
+}
+
+static void padding_holds_part_of_a_pointer(bool bug)
+{
+    handle stream = new_stream();
+    uintptr_t gone = buffer(segment(), stream);
+    destroy(gone, stream);
+    launch(&functor, bug ? gone : gone + 1, 0, stream);
 }
 
 static void news_adds_no_edge(bool bug)
@@ -394,6 +404,7 @@ SUITE(pools)
         TWINS(hidden_pool_may_reuse_a_buffer, "error use-after-free already-freed", NULL),
         TWINS(range_ends_at_a_neighbour, CATCH_ALL("race"), NULL),
         TWINS(iterator_holds_only_an_end, DROPPED, NULL),
+        TWINS(padding_holds_part_of_a_pointer, DROPPED, NULL),
         TWINS(news_adds_no_edge, "error race unordered", NULL),
         TWINS(news_is_legal_in_a_host_function, "error use-after-free already-freed", NULL),
         TWINS(blocks_have_their_own_limits, "error use-after-free already-freed", NULL),

@@ -165,7 +165,9 @@ bool engine_block(struct operation *op)
     if (atomic_load_explicit(&engine.stopped, memory_order_relaxed) || !op->address ||
         op->size > UINTPTR_MAX - op->address || (op->type == OP_ALLOC && !op->size))
         return false;
-    if (op->type == OP_FREE || !(op->flags & OP_ABOVE_POOL))
+    if (pool_caches(op->pool))
+        op->site.stack = stack_capture_briefly();
+    else if (op->type == OP_FREE || !(op->flags & OP_ABOVE_POOL))
         op->site.stack = stack_capture();
     struct turn turn;
     turn_begin(&turn, op);

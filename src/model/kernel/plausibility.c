@@ -100,12 +100,27 @@ static bool closes_range(const struct argument *arguments, const struct argument
 static bool is_lone_end(const struct argument *argument, uint32_t lane)
 {
     const struct allocation *block = argument->allocation;
-    if (argument->slot->is_parameter || !block->parent || pool_caches(block->pool) ||
-        argument->address != block->range.start || (is_live(argument) && block->last_lane == lane))
-        return false;
     const struct allocation *before = memory_block(block->parent, argument->address - 1);
     return before && !before->is_freed && before->base + before->size == argument->address &&
            before->last_lane == lane && (!is_live(argument) || block->last_lane);
+}
+
+/* A struct's padding keeps what was on the stack. Behind a bool or an int, that makes a word which
+ * is part of an old pointer; and nearly all of a pool's addresses are in some block, live or freed.
+ * So a struct's word counts against another stream's buffer only if it is that buffer's start. */
+static bool may_be_padding(const struct argument *argument, uint32_t lane)
+{
+    const struct allocation *buffer = argument->allocation;
+    struct slot *slot = argument->slot;
+    if (slot->is_parameter || !buffer->pool || pool_caches(buffer->pool) || buffer->blocks ||
+        (is_live(argument) &&
+         (buffer->last_lane ? buffer->last_lane : stamp_lane(buffer->begins)) == lane))
+        return false;
+    if (argument->address != buffer->base && buffer->pool == POOL_RMM) {
+        slot->was_stale = slot->was_stale || !is_live(argument);
+        return true;
+    }
+    return slot->was_stale || (buffer->parent && is_lone_end(argument, lane));
 }
 
 void plausibility_weigh(struct argument *arguments, size_t count, struct launcher launcher)
@@ -117,7 +132,7 @@ void plausibility_weigh(struct argument *arguments, size_t count, struct launche
         } else if (!slot->never_closes && closes_range(arguments, each)) {
             slot->closed_a_range = true;
             each->use.evidence = EVIDENCE_UNDECIDED;
-        } else if (is_lone_end(each, launcher.lane)) {
+        } else if (may_be_padding(each, launcher.lane)) {
             each->use.evidence = EVIDENCE_UNDECIDED;
         }
     }

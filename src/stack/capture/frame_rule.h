@@ -38,6 +38,12 @@ struct frame_state {
 /* The rule for a return address; `object` holds it, or is NULL. */
 struct frame_rule frame_rule_at(const struct object *object, uintptr_t address);
 
+/* Where the return address is, in words from the CFA. */
+static inline int frame_rule_return_slot(struct frame_rule rule)
+{
+    return rule.return_slot + RETURN_FOLLOWS_FRAME_POINTER * rule.frame_pointer_slot;
+}
+
 /* Steps to the caller. Returns false for BASE_UNKNOWN. */
 static inline bool frame_rule_apply(struct frame_rule rule, struct frame_state *state)
 {
@@ -56,7 +62,7 @@ static inline bool frame_rule_apply(struct frame_rule rule, struct frame_state *
     if (rule.frame_pointer_slot)
         state->frame_pointer = cfa[rule.frame_pointer_slot];
     state->stack_pointer = (uintptr_t)cfa;
-    state->address = cfa[rule.return_slot + RETURN_FOLLOWS_FRAME_POINTER * rule.frame_pointer_slot];
+    state->address = cfa[frame_rule_return_slot(rule)];
 #ifdef __aarch64__
     state->address &= ((uintptr_t)1 << 48) - 1; /* drops a pointer authentication code */
 #endif

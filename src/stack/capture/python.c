@@ -22,14 +22,15 @@ static const struct layout {
     int code_file, code_name, code_first_line, code_line_table;
     int code_instructions; /* NONE where a frame holds an index, not a pointer */
     int ascii_text, wide_text;
+    int code_version; /* a number that no other code object of the interpreter has, or 0 */
 } layouts[] = {
-    {9, 24, NONE, 24, 32, 104, NONE, 104, 112, 40, 120, NONE, 48, 72},
-    {10, 24, NONE, 24, 32, 96, NONE, 104, 112, 40, 120, NONE, 48, 72},
-    {11, 56, 8, 48, 32, 56, 69, 112, 120, 72, 136, 184, 48, 72},
-    {12, 56, 0, 8, 0, 56, 70, 112, 120, 68, 136, 192, 40, 56},
-    {13, 72, NONE, 8, 0, 56, 70, 112, 120, 68, 136, 200, 40, 56},
-    {14, 72, NONE, 8, 0, 56, 74, 112, 120, 68, 136, 208, 40, 56},
-    {15, 72, NONE, 8, 0, 56, 74, 112, 120, 68, 136, 208, 40, 56},
+    {9, 24, NONE, 24, 32, 104, NONE, 104, 112, 40, 120, NONE, 48, 72, NONE},
+    {10, 24, NONE, 24, 32, 96, NONE, 104, 112, 40, 120, NONE, 48, 72, NONE},
+    {11, 56, 8, 48, 32, 56, 69, 112, 120, 72, 136, 184, 48, 72, NONE},
+    {12, 56, 0, 8, 0, 56, 70, 112, 120, 68, 136, 192, 40, 56, 92},
+    {13, 72, NONE, 8, 0, 56, 70, 112, 120, 68, 136, 200, 40, 56, 92},
+    {14, 72, NONE, 8, 0, 56, 74, 112, 120, 68, 136, 208, 40, 56, 92},
+    {15, 72, NONE, 8, 0, 56, 74, 112, 120, 68, 136, 208, 40, 56, NONE},
 };
 
 /* The same in all of them. */
@@ -131,8 +132,8 @@ static int byte_offset(const struct layout *layout, const char *frame, const cha
     return FIELD(int, frame, layout->frame_instruction) * (layout->minor_version == 9 ? 1 : 2);
 }
 
-static size_t read_positions(const struct interpreter *python, size_t skipped,
-                             struct position positions[PYTHON_WINDOW])
+static inline ALWAYS_INLINE size_t read_positions(const struct interpreter *python, size_t skipped,
+                                                  struct position positions[PYTHON_WINDOW])
 {
     const struct layout *layout = python->layout;
     size_t count = 0;
@@ -166,8 +167,8 @@ static struct string string_of(const struct layout *layout, const char *object)
                            FIELD(size_t, object, OBJECT_LENGTH), state >> 2 & 7};
 }
 
-/* A freed code object's address is soon reused, so the hash covers what the code says too. */
-static uint64_t hash_position(uint64_t hash, const struct layout *layout, struct position position)
+static __attribute__((noinline)) uint64_t hash_content(uint64_t hash, const struct layout *layout,
+                                                       struct position position)
 {
     const char *code = position.code;
     struct string file = string_of(layout, FIELD(const char *, code, layout->code_file));
@@ -181,9 +182,22 @@ static uint64_t hash_position(uint64_t hash, const struct layout *layout, struct
                       size < LINE_TABLE_SAMPLE ? size : LINE_TABLE_SAMPLE);
 }
 
+/* A freed code object's address is soon reused, so the hash covers its version or its content. */
+static inline uint64_t hash_position(uint64_t hash, const struct layout *layout,
+                                     struct position position)
+{
+    uint64_t version =
+        layout->code_version == NONE ? 0 : FIELD(unsigned, position.code, layout->code_version);
+    if (UNLIKELY(!version))
+        return hash_content(hash, layout, position);
+    return map_key(hash ^ (uintptr_t)position.code, version << 32 | (unsigned)position.byte_offset);
+}
+
 uint64_t python_position(size_t skipped)
 {
     const struct interpreter *python = found;
+    if (!python || python->object->unloaded)
+        return 0;
     struct position positions[PYTHON_WINDOW];
     uint64_t hash = 0;
     for (size_t i = 0, count = read_positions(python, skipped, positions); i < count; i++)

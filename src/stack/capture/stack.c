@@ -1,12 +1,13 @@
 /* Call paths are interned in a radix tree, innermost frame first. The unwinder runs when a path is
  * first seen. Later, the path is recognised by following the tree: each frame's rule gives the
  * slot that holds the next return address, and that address is compared with the recorded one.
- * Every frame is checked on every call, so nothing is guessed. */
+ * Programs repeat themselves, so first the imprint of the path that came next last time is tried.
+ * Either way every frame is checked on every call, so nothing is guessed. */
 #include "src/stack/capture/stack.h"
 
 #include "src/output/locks.h"
 #include "src/output/note.h"
-#include "src/stack/capture/frame_rule.h"
+#include "src/stack/capture/imprint.h"
 #include "src/stack/capture/python.h"
 #include "src/stack/capture/trace.h"
 #include "src/stack/capture/unwinder.h"
@@ -39,6 +40,8 @@ struct step {
 struct node {
     const struct node *parent;
     const struct python_line *python;
+    const struct imprint *_Atomic imprint; /* once the path has recurred */
+    atomic_bool has_recurred;
     uint16_t *objects; /* the number of each own step's object */
     stack_id id;
     uint8_t shared, count, python_count;
@@ -59,7 +62,21 @@ struct path {
 static struct shared_map branches;
 static struct node *nodes[NODE_LIMIT + 1];
 static stack_id node_count;
-static atomic_size_t native_bytes, python_bytes;
+static atomic_size_t native_bytes, python_bytes, imprint_bytes;
+static bool
+    in_vendor_library[NODE_LIMIT + 1]; /* by id; apart from the nodes, as each launch asks */
+
+/* Under Python's own lines, the native frames beyond the interpreter's first are never shown. So
+ * such paths end there, and grow from a root of their own, which has this bit. */
+#define BELOW_PYTHON ((uintptr_t)1 << 62)
+
+/* Two caches that save walking the tree. A guess is the path that last came in some context. An
+ * answer is a path with its Python lines: the id, under a tag. */
+enum { CACHE_BITS = 13, ID_BITS = 20, IMPRINT_BYTES = 4 * MIB };
+_Static_assert(NODE_LIMIT < 1 << ID_BITS, "an answer must hold any id");
+static const struct imprint *_Atomic guesses[1 << CACHE_BITS];
+static _Atomic uint64_t answers[1 << CACHE_BITS];
+static PER_THREAD stack_id previous_path;
 
 static const struct node *branch(uintptr_t from, uintptr_t address)
 {
@@ -68,9 +85,8 @@ static const struct node *branch(uintptr_t from, uintptr_t address)
 }
 
 /* The path that the thread is on, if it is known and every rule on it can be followed. */
-static inline const struct node *recognise(struct frame_state state)
+static inline const struct node *recognise(struct frame_state state, uintptr_t from)
 {
-    uintptr_t from = atomic_load_explicit(&objects_generation, memory_order_relaxed);
     for (;;) {
         const struct node *node = branch(from, state.address);
         if (!node)
@@ -94,9 +110,9 @@ struct departure {
     bool complete; /* it does not leave: `node` is the path */
 };
 
-static struct departure look_up(uintptr_t generation, const uintptr_t *addresses)
+static struct departure look_up(uintptr_t root, const uintptr_t *addresses)
 {
-    struct departure at = {.from = generation};
+    struct departure at = {.from = root};
     for (const struct node *node; (node = branch(at.from, addresses[at.depth]));) {
         at.node = node;
         for (const struct step *step = node->steps; step->address == addresses[at.depth]; step++) {
@@ -111,14 +127,16 @@ static struct departure look_up(uintptr_t generation, const uintptr_t *addresses
 }
 
 /* Finds each frame's rule, and keeps it only if it leads to where the unwinder went. */
-static void describe(struct path *path, const uintptr_t *addresses, struct frame_state state)
+static void describe(struct path *path, const uintptr_t *addresses, struct frame_state state,
+                     uintptr_t root)
 {
     *path = (struct path){0};
     bool followed = true, ended = false;
     for (size_t i = 0; addresses[i] && !ended; i++, path->count++) {
         struct object *object = object_at(addresses[i] - 1);
         struct frame_rule rule = frame_rule_at(object, addresses[i]);
-        ended = rule.base == BASE_OUTERMOST || i + 1 == STACK_DEPTH;
+        ended = rule.base == BASE_OUTERMOST || i + 1 == STACK_DEPTH ||
+                ((root & BELOW_PYTHON) && object == python_interpreter());
         followed = followed && !ended && frame_rule_apply(rule, &state) &&
                    state.address == addresses[i + 1];
         if (!followed)
@@ -140,6 +158,7 @@ static bool publish(struct node *node, uint64_t key)
     if (node->id > NODE_LIMIT)
         return false;
     nodes[node->id] = node;
+    in_vendor_library[node->id] = node->in_vendor_library;
     if (!shared_map_put(&branches, key, node))
         return false;
     node_count++;
@@ -184,14 +203,14 @@ static bool unwind_from(uintptr_t first, uintptr_t addresses[STACK_DEPTH + 1])
     return kept;
 }
 
-static const struct node *add_new_path(const uintptr_t *addresses, uintptr_t generation,
+static const struct node *add_new_path(const uintptr_t *addresses, uintptr_t root,
                                        struct frame_state state)
 {
     struct path path;
     shelter_begin();
-    describe(&path, addresses, state);
+    describe(&path, addresses, state, root);
     report_lock(LOCK_STACKS);
-    struct departure at = look_up(generation, addresses);
+    struct departure at = look_up(root, addresses);
     const struct node *node = at.complete             ? at.node
                               : at.depth < path.count ? add_path(&path, at)
                                                       : NULL;
@@ -204,20 +223,22 @@ static const struct node *add_new_path(const uintptr_t *addresses, uintptr_t gen
 
 struct lesson {
     struct frame_state state;
+    uintptr_t root;
     const struct node *node;
 };
 
 static void unwind_and_add(void *argument)
 {
     struct lesson *lesson = argument;
-    uintptr_t addresses[STACK_DEPTH + 1], generation = objects_generation;
+    uintptr_t addresses[STACK_DEPTH + 1];
     if (!unwind_from(lesson->state.address, addresses))
         return;
-    struct departure at = look_up(generation, addresses);
-    lesson->node = at.complete ? at.node : add_new_path(addresses, generation, lesson->state);
+    struct departure at = look_up(lesson->root, addresses);
+    lesson->node = at.complete ? at.node : add_new_path(addresses, lesson->root, lesson->state);
 }
 
-static __attribute__((noinline)) const struct node *learn(struct frame_state state, size_t budget)
+static __attribute__((noinline)) const struct node *learn(struct frame_state state, uintptr_t root,
+                                                          size_t budget)
 {
     static atomic_flag said = ATOMIC_FLAG_INIT;
     if (native_bytes >= budget) {
@@ -227,7 +248,7 @@ static __attribute__((noinline)) const struct node *learn(struct frame_state sta
                         NATIVE_BYTES / MIB);
         return NULL;
     }
-    struct lesson lesson = {state, NULL};
+    struct lesson lesson = {state, root, NULL};
     run_with_room(ROOM_MODEST, unwind_and_add, &lesson);
     return lesson.node;
 }
@@ -314,15 +335,77 @@ static const struct node *with_python_lines(const struct node *inner, size_t ski
     return node;
 }
 
-static inline ALWAYS_INLINE stack_id capture_from(struct frame_state state, size_t native_budget)
+static __attribute__((noinline)) stack_id find_python_lines(const struct node *node)
 {
-    const struct node *node = recognise(state);
-    if (UNLIKELY(!node) && !(node = learn(state, native_budget)))
-        return 0;
     const struct node *inner = NULL;
     for (size_t skipped = 0; node->in_python && node != inner; skipped += PYTHON_WINDOW)
         node = with_python_lines(inner = node, skipped);
     return node->id;
+}
+
+/* `position` is that of the first window of lines, so it settles only what needs no more. */
+static inline stack_id under_python(stack_id path, uint64_t position)
+{
+    uint64_t key = map_key(path, position), tag = key << CACHE_BITS >> ID_BITS << ID_BITS;
+    _Atomic uint64_t *slot = &answers[key >> (64 - CACHE_BITS)];
+    uint64_t answer = atomic_load_explicit(slot, memory_order_acquire) ^ tag;
+    if (LIKELY(answer && answer < 1 << ID_BITS))
+        return (stack_id)answer;
+    stack_id id = find_python_lines(nodes[path]);
+    const struct node *node = nodes[id];
+    if (node->parent == nodes[path] && (!node->in_python || node->python_count < PYTHON_WINDOW))
+        atomic_store_explicit(slot, tag | id, memory_order_release);
+    return id;
+}
+
+/* Gives the path that the thread has just been found on an imprint, if there is room. */
+static void take_imprint(struct node *node, struct frame_state state, uintptr_t root)
+{
+    struct frame_rule rules[STACK_DEPTH + 1];
+    size_t count = node->shared + node->count - 1U, end = count;
+    for (const struct node *part = node; part; part = part->parent)
+        for (; end > part->shared; end--)
+            rules[end - 1] = part->steps[end - 1 - part->shared].rule;
+    imprint_bytes += sizeof(struct imprint) + 2 * count * sizeof(uint64_t);
+    struct imprint *imprint = imprint_take(state, rules, count);
+    if (!imprint)
+        return;
+    imprint->root = root;
+    imprint->path = node->id;
+    imprint->in_python = node->in_python;
+    node->imprint = imprint;
+}
+
+static __attribute__((noinline)) const struct node *find_path(struct frame_state state,
+                                                              uintptr_t root, size_t budget)
+{
+    const struct node *node = recognise(state, root);
+    if (!node)
+        return learn(state, root, budget);
+    if (!node->has_recurred && !atomic_exchange(&nodes[node->id]->has_recurred, true) &&
+        imprint_bytes < IMPRINT_BYTES)
+        take_imprint(nodes[node->id], state, root);
+    return node;
+}
+
+static inline ALWAYS_INLINE stack_id capture_from(struct frame_state state, size_t native_budget)
+{
+    uint64_t position = python_position(0);
+    uintptr_t root = atomic_load_explicit(&objects_generation, memory_order_relaxed) |
+                     (position ? BELOW_PYTHON : 0);
+    const struct imprint *_Atomic *slot =
+        &guesses[map_key(state.stack_pointer ^ position, previous_path) >> (64 - CACHE_BITS)];
+    const struct imprint *guess = atomic_load_explicit(slot, memory_order_acquire);
+    if (LIKELY(guess && guess->root == root && imprint_matches(guess, state))) {
+        previous_path = guess->path;
+        return guess->in_python && position ? under_python(guess->path, position) : guess->path;
+    }
+    const struct node *node = find_path(state, root, native_budget);
+    if (!node)
+        return 0;
+    atomic_store_explicit(slot, node->imprint, memory_order_release);
+    previous_path = node->id;
+    return find_python_lines(node);
 }
 
 /* Inlined, so that the built-ins describe the caller of the function that it is in. */
@@ -344,6 +427,29 @@ __attribute__((noinline)) stack_id stack_capture_for_finding(void)
     return capture(NATIVE_BYTES + FINDING_BYTES);
 }
 
+/* A path with no native frames, for Python lines to be added to. 0 if memory runs out. */
+static stack_id empty_path(void)
+{
+    static _Atomic stack_id known;
+    if (LIKELY(known))
+        return known;
+    static const struct path path = {.count = 1, .in_python = true};
+    report_lock(LOCK_STACKS);
+    const struct node *node =
+        known ? NULL : add_path(&path, (struct departure){.from = UINTPTR_MAX});
+    if (node)
+        known = node->id;
+    report_unlock(LOCK_STACKS);
+    return known;
+}
+
+__attribute__((noinline)) stack_id stack_capture_briefly(void)
+{
+    uint64_t position = python_position(0);
+    stack_id path = position ? empty_path() : 0;
+    return path ? under_python(path, position) : capture(NATIVE_BYTES);
+}
+
 /* Every address in a path is taken for a return address, and looked up one byte before it. */
 stack_id stack_capture_interrupted(uintptr_t instruction, uintptr_t stack_pointer,
                                    uintptr_t frame_pointer)
@@ -355,7 +461,7 @@ stack_id stack_capture_interrupted(uintptr_t instruction, uintptr_t stack_pointe
 
 bool stack_in_vendor_library(stack_id stack)
 {
-    return stack && nodes[stack]->in_vendor_library;
+    return in_vendor_library[stack];
 }
 
 void stack_read(stack_id stack, struct trace *trace)

@@ -9,6 +9,9 @@
  * linker, so hold no lock. */
 stack_id stack_capture(void);
 
+/* The same, but only its Python lines if it has any, which is quicker. */
+stack_id stack_capture_briefly(void);
+
 /* The same in the handler of a fault, from the instruction that faulted on. */
 stack_id stack_capture_interrupted(uintptr_t instruction, uintptr_t stack_pointer,
                                    uintptr_t frame_pointer);

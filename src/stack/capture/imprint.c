@@ -1,0 +1,43 @@
+#include "src/stack/capture/imprint.h"
+
+#include <stdlib.h>
+
+static bool add_mark(struct imprint *imprint, uintptr_t base, const uintptr_t *word, bool relative)
+{
+    uintptr_t place = ((uintptr_t)word - base) / sizeof *word;
+    imprint->marks[imprint->count++] =
+        (*word - (relative ? base : 0)) << MARK_VALUE_SHIFT | place << 1 | relative;
+    return place < MARK_PLACES;
+}
+
+static bool add_marks(struct imprint *imprint, struct frame_state state,
+                      const struct frame_rule *rules, size_t count)
+{
+    const uintptr_t base = state.stack_pointer, *saved_at = NULL; /* the frame pointer's slot */
+    for (const struct frame_rule *rule = rules;
+         rule < rules + count && state.address && rule->base != BASE_OUTERMOST; rule++) {
+        if (rule->base == BASE_FRAME_POINTER && !saved_at)
+            imprint->frame_pointer = state.frame_pointer - base + 1;
+        else if (rule->base == BASE_FRAME_POINTER ? !add_mark(imprint, base, saved_at, true)
+                                                  : rule->base != BASE_STACK_POINTER)
+            return false;
+        frame_rule_apply(*rule, &state);
+        const uintptr_t *cfa = (const uintptr_t *)state.stack_pointer;
+        if (rule->frame_pointer_slot)
+            saved_at = cfa + rule->frame_pointer_slot;
+        if (!add_mark(imprint, base, cfa + frame_rule_return_slot(*rule), false))
+            return false;
+    }
+    return true;
+}
+
+struct imprint *imprint_take(struct frame_state state, const struct frame_rule *rules, size_t count)
+{
+    struct imprint *imprint = calloc(1, sizeof *imprint + 2 * count * sizeof *imprint->marks);
+    if (imprint && add_marks(imprint, state, rules, count)) {
+        imprint->address = state.address;
+        return imprint;
+    }
+    free(imprint);
+    return NULL;
+}

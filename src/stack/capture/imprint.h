@@ -1,0 +1,42 @@
+/* An imprint is the words that a call path leaves on the stack: each return address, and each saved
+ * frame pointer that the way to one depends on. If they are all in place, then following the frame
+ * rules would give that path again. Comparing them is much quicker, as no load waits for another.
+ */
+#pragma once
+
+#include "src/stack/capture/frame_rule.h"
+
+/* A mark holds the word's value in its upper 48 bits, and below that its place, in words from the
+ * stack pointer. With the lowest bit, the value counts from the stack pointer too. */
+enum { MARK_VALUE_SHIFT = 16, MARK_PLACES = 1 << 15 };
+
+struct imprint {
+    uintptr_t address; /* of the innermost frame */
+    uintptr_t
+        frame_pointer; /* 1 + its distance from the stack pointer, or 0 if nothing depends on it */
+    uintptr_t root;    /* this and the next two are the caller's */
+    uint32_t path;
+    bool in_python;
+    uint16_t count;
+    uint64_t marks[];
+};
+
+/* The imprint of the path from `state`, whose frames have these rules. NULL if a frame is too
+ * large or realigns the stack, or memory runs out. */
+struct imprint *imprint_take(struct frame_state state, const struct frame_rule *rules,
+                             size_t count);
+
+/* It stops at the first difference, so it reads only what following the rules would. */
+static inline bool imprint_matches(const struct imprint *imprint, struct frame_state state)
+{
+    const uintptr_t base = state.stack_pointer, *stack = (const uintptr_t *)base;
+    if (imprint->address != state.address ||
+        (imprint->frame_pointer && imprint->frame_pointer != state.frame_pointer - base + 1))
+        return false;
+    for (const uint64_t *mark = imprint->marks, *end = mark + imprint->count; mark < end; mark++) {
+        uint64_t value = stack[(uint16_t)*mark >> 1] - (base & -(*mark & 1));
+        if (UNLIKELY(((value << MARK_VALUE_SHIFT) ^ *mark) >> MARK_VALUE_SHIFT))
+            return false;
+    }
+    return true;
+}
