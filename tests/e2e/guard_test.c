@@ -69,6 +69,7 @@ static const struct touch_case {
     {"source_rewritten_alike", "host-buffer", "error", "refill"},
     {"source_changed", "host-buffer", "error", "refill"},
     {"registered_source_freed", "host-buffer", "error", "registered_source_freed"},
+    {"source_goes_out_of_scope", "host-buffer", "error", "upload_from_the_stack"},
     {"one_word_once", "host-access", "warning", "read_word"},
     {"kernel_output", "host-access", "warning", "add_up"},
     {"kernel_output_from_the_middle", "host-access", "warning", "add_up"},

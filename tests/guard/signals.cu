@@ -2,8 +2,10 @@
 // soon in their `bug`.
 #include "tests/guard/pending.h"
 
+#include <algorithm>
 #include <csetjmp>
 #include <csignal>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <thread>
@@ -66,10 +68,10 @@ static void handler_set_after(bool bug)
     sees_only_its_own_faults(bug);
 }
 
-// Far too small for a report. The page below it shows an overflow.
+// Room for the kernel's frame and little more. The page below it shows an overflow.
 static void use_small_alternate_stack()
 {
-    const size_t size = 4 * PAGE;
+    const size_t size = std::max<size_t>(getauxval(AT_MINSIGSTKSZ), PAGE) + 2048;
     char *pages = static_cast<char *>(
         mmap(nullptr, PAGE + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     const stack_t stack = {pages + PAGE, 0, size};

@@ -171,6 +171,30 @@ static void registered_source_freed(bool bug)
     std::free(behind);
 }
 
+NOINLINE static void upload_from_the_stack(bool bug)
+{
+    int values[4 * PAGE / sizeof(int)] = {};
+    CHECK(cudaHostRegister(values, sizeof values, cudaHostRegisterDefault));
+    upload(values, sizeof values);
+    finish_unless(bug);
+}
+
+NOINLINE static void reuse_the_stack()
+{
+    int values[4 * PAGE / sizeof(int)];
+    refill(values, 1, sizeof values / sizeof *values);
+}
+
+// A fault on the stack would kill the thread, so this one is left to the checksum.
+static void source_goes_out_of_scope(bool bug)
+{
+    std::thread([bug] {
+        upload_from_the_stack(bug);
+        reuse_the_stack();
+        finish();
+    }).join();
+}
+
 static void one_word_once(bool bug)
 {
     int *count = pinned_pages();
@@ -310,6 +334,7 @@ int main(int argc, char **argv)
         SCENARIO(source_rewritten_alike),
         SCENARIO(source_changed),
         SCENARIO(registered_source_freed),
+        SCENARIO(source_goes_out_of_scope),
         SCENARIO(one_word_once),
         SCENARIO(kernel_output),
         SCENARIO(kernel_output_from_the_middle),
