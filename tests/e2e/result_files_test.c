@@ -190,6 +190,26 @@ TEST an_earlier_runs_results_do_not_outlast_a_killed_launcher(void)
     PASS();
 }
 
+/* As Jansson's values, all at once, these results would take over 150 MiB. */
+TEST sarif_needs_little_more_room_than_its_text(void)
+{
+    const char *frames = "";
+    for (int depth = 0; depth < 38; depth++)
+        frames =
+            format("%s,{\"function\":\"caller%d\",\"file\":\"/a.cu\",\"line\":1}", frames, depth);
+    const char *log = new_path("log.jsonl"), *path = new_path("results.sarif");
+    const char *finding = scratch_file(
+        "finding",
+        format("{\"type\":\"finding\",\"kind\":\"race\",\"id\":\"@\",\"fingerprint\":\"@\","
+               "\"operations\":[{\"frames\":[{\"function\":\"f@\"}%s]}]}\n",
+               frames));
+    run("awk '{ for (i = 0; i < 1000; i++) { line = $0; gsub(/@/, i, line); print line } }' %s >%s",
+        finding, log);
+    ASSERT_EQ(66, run("ulimit -d 65536; %s report --sarif=%s %s", LAUNCHER, path, log).status);
+    ASSERT_EQ(1000, occurrences(read_file(path), "\"ruleId\""));
+    PASS();
+}
+
 SUITE(result_files)
 {
     RUN_TEST(json_has_the_promised_shape);
@@ -203,6 +223,7 @@ SUITE(result_files)
     RUN_TEST(generated_suppressions_silence_the_run);
     RUN_TEST(no_generated_rule_is_shadowed_by_an_earlier_one);
     RUN_TEST(an_earlier_runs_results_do_not_outlast_a_killed_launcher);
+    RUN_TEST(sarif_needs_little_more_room_than_its_text);
     RUN_TEST(a_full_disk_fails_the_run_and_keeps_the_logs);
 }
 

@@ -218,9 +218,10 @@ void results_read_log(struct results *results, FILE *log, const char *name)
     text_free(&line);
 }
 
-bool run_is_within(const char *run, const char *outer)
+bool run_is_within(const char *id, const char *outer_run)
 {
-    return starts_with(run, outer) && (!run[strlen(outer)] || run[strlen(outer)] == '/');
+    size_t length = strlen(outer_run);
+    return starts_with(id, outer_run) && (!id[length] || id[length] == '/');
 }
 
 bool log_is_of_run(FILE *log, const char *run)

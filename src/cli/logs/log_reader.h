@@ -29,8 +29,8 @@ static inline const char *results_first_problem(const struct results *results)
     return json_object_iter_key(json_object_iter(results->problems));
 }
 
-/* Whether the run id is `outer`, or that of a run nested in it. */
-bool run_is_within(const char *run, const char *outer);
+/* Whether the run id is `outer_run`, or that of a run nested in it. */
+bool run_is_within(const char *id, const char *outer_run);
 
 /* Whether the log's first line names that run, or one nested in it. Rewinds the log. */
 bool log_is_of_run(FILE *log, const char *run);

@@ -79,7 +79,7 @@ static void take_process(struct reading *reading, const json_t *line)
 
 static struct own_finding *find_own(struct reading *reading, const char *id)
 {
-    if (!id || !json_object_get(reading->finding_index, id))
+    if (!id || !reading->findings || !json_object_get(reading->finding_index, id))
         return NULL;
     return &reading->findings[member_count(reading->finding_index, id)];
 }
