@@ -21,7 +21,8 @@ forwarding_NEEDS := $(ECHO)/every_row
 table_NEEDS := $(LIBRARY)
 test-build: $(forwarding_NEEDS)
 
-TOOLKIT_DEFINES = -DCUDA_INCLUDE='"$(CUDA_INCLUDE)"' -DCUDA_LIB='"$(CUDA_LIB)"'
+TOOLKIT_DEFINES = -DCUDA_INCLUDE='"$(CUDA_INCLUDE)"' -DCUDA_LIB='"$(CUDA_LIB)"' \
+    -DNEWEST_CUDA='"$(DEPS)/newest-cuda"'
 LINT_CPPFLAGS += $(TOOLKIT_DEFINES)
 $(BUILD)/obj/tests/e2e/table_test.o: OWN_CPPFLAGS += $(TOOLKIT_DEFINES)
 $(BUILD)/obj/tests/unit/abi_test.o: OWN_CPPFLAGS += -isystem $(CUDA_INCLUDE)
@@ -32,6 +33,9 @@ $(eval $(call cuda_program,interception/legacy,$(INTERCEPTION)/streams.cu,,,inte
 $(eval $(call cuda_program,interception/per-thread,$(INTERCEPTION)/streams.cu,\
     --default-stream per-thread,,interception/liblegacy.so))
 $(eval $(call cuda_program,interception/future_call,$(INTERCEPTION)/future_call.c,,-lcuda))
+$(eval $(call cuda_program,interception/newer_calls,$(INTERCEPTION)/newer_calls.c,,-lcuda))
+$(eval $(call cuda_program,interception/libnewer.so,$(INTERCEPTION)/newer_library.c,,-lcuda -z relro -z now))
+$(eval $(call cuda_program,interception/who_called,$(INTERCEPTION)/who_called.c,,-lcuda))
 $(eval $(call cuda_program,interception/no_driver,$(INTERCEPTION)/no_driver.c))
 
 SMALL := $(BUILD)/small-driver
@@ -45,4 +49,5 @@ wrong_stream_NEEDS := $(call cuda_outputs,interception/legacy) \
     $(call cuda_outputs,interception/per-thread) $(BUILD)/cuda/gpu-shared/interception/no_driver
 preload_NEEDS := $(foreach name,legacy future_call,$(BUILD)/cuda/standin-static/interception/$(name)) \
     $(SMALL)/one_call
-test-build: $(wrong_stream_NEEDS) $(preload_NEEDS)
+newer_cuda_NEEDS := $(addprefix $(BUILD)/cuda/standin-static/interception/,newer_calls libnewer.so who_called)
+test-build: $(wrong_stream_NEEDS) $(preload_NEEDS) $(newer_cuda_NEEDS)

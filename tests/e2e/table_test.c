@@ -1,5 +1,6 @@
-/* Compares the call table with the installed toolkit, so that it cannot go stale unseen.
- * OTHER_CUDA_HOME names another toolkit to compare it with. */
+/* Compares the call table with the installed toolkit and with the newest runtime on PyPI, so that
+ * it cannot go stale unseen. OTHER_CUDA_HOME names a toolkit to take the installed one's place. */
+#include "interpose/table/harmless.h"
 #include "interpose/table/table.h"
 #include "tests/support/test.h"
 
@@ -118,15 +119,29 @@ static bool agrees(const struct signature *row, const struct prototype *prototyp
     return !row->roles[prototype->count];
 }
 
-/* The graphics headers are only preprocessed, so empty files can stand for the system's. */
+/* The graphics headers are only preprocessed, so empty files can stand for the system's. PyPI's
+ * runtime lacks the compiler's headers, which the installed toolkit supplies. */
 static const char *preprocessed_headers(const char *defines)
 {
     const char *folder = scratch_folder();
     return run("cd %s && mkdir GL EGL && touch GL/gl.h EGL/egl.h EGL/eglext.h && "
                "printf '#include <%%s.h>\\n' cuda cudaGL cudaEGL cuda_runtime_api cuda_gl_interop "
-               "cuda_egl_interop | cc -E -P %s -I. -I%s -",
-               folder, defines, include_folder)
+               "cuda_egl_interop | cc -E -P %s -I. -I%s -idirafter %s -",
+               folder, defines, include_folder, CUDA_INCLUDE)
         .out;
+}
+
+static const char *fault_in(const struct signature *row, const struct prototype *prototype)
+{
+    if (row)
+        return agrees(row, prototype)
+                   ? NULL
+                   : "has other parameters than its row in interpose/table/calls.def";
+    if (prototype->takes_stream)
+        return "takes a stream, but is missing from interpose/table/calls.def";
+    return isupper(prototype->name[2]) && !symbol_is_harmless(prototype->name)
+               ? "would raise doubt: add it to interpose/table/calls.def or harmless.def"
+               : NULL;
 }
 
 static int compare_prototypes(const char *headers, const char *return_type, int *compared)
@@ -138,18 +153,20 @@ static int compare_prototypes(const char *headers, const char *return_type, int 
             continue;
         const struct signature *row = signature_of(prototype.name);
         *compared += row != NULL;
-        if (row ? !agrees(row, &prototype) : prototype.takes_stream) {
-            printf("%s %s\n", prototype.name,
-                   row ? "has other parameters than its row in interpose/table/calls.def"
-                       : "takes a stream, but is missing from interpose/table/calls.def");
-            faults++;
-        }
+        const char *fault = fault_in(row, &prototype);
+        if (fault)
+            printf("%s %s\n", prototype.name, fault);
+        faults += fault != NULL;
     }
     return faults;
 }
 
+#define NEED_TOOLKIT()                                                                             \
+    SKIP_UNLESS(file_exists(include_folder), "the newest runtime was not fetched")
+
 TEST headers_agree_with_the_table(const char *defines)
 {
+    NEED_TOOLKIT();
     const char *headers = preprocessed_headers(defines);
     int driver_rows = 0, runtime_rows = 0;
     int faults = compare_prototypes(headers, "CUresult ", &driver_rows) +
@@ -159,14 +176,25 @@ TEST headers_agree_with_the_table(const char *defines)
     PASS();
 }
 
+TEST our_structures_agree_with_the_headers(void)
+{
+    NEED_TOOLKIT();
+    struct run result =
+        run("cc -fsyntax-only -I. -I%s tests/programs/interception/newest_structures.c",
+            include_folder);
+    ASSERT_EQ_FMT(0, result.status, "%d");
+    PASS();
+}
+
 TEST a_missing_function_is_noticed(void)
 {
     int compared = 0;
     const char *headers = "CUresult cuMemcpyNewAsync(CUdeviceptr p, CUstream hStream);\n"
                           "CUresult cuEventRecord(CUstream hStream, CUevent hEvent);\n"
                           "CUresult cuStreamSynchronize(CUstream hStream);\n"
-                          "CUresult cuNewStream(CUstream *phStream);\n";
-    ASSERT_EQ(2, compare_prototypes(headers, "CUresult ", &compared));
+                          "CUresult cuNewStream(CUstream *phStream);\n"
+                          "CUresult cuDeviceGetNews(int *news);\n";
+    ASSERT_EQ(3, compare_prototypes(headers, "CUresult ", &compared));
     ASSERT_EQ(2, compared);
     PASS();
 }
@@ -174,6 +202,7 @@ TEST a_missing_function_is_noticed(void)
 /* A function with a per-thread twin uses a stream, even if it takes none. */
 TEST every_exported_twin_has_a_row(const char *pattern)
 {
+    NEED_TOOLKIT();
     struct run exports = run("nm -D --defined-only %s/%s | grep -oE '[A-Za-z0-9_]+_pt(sz|ds)\\b'",
                              library_folder, pattern);
     SKIP_UNLESS(*exports.out, "the toolkit lacks that library");
@@ -206,24 +235,36 @@ TEST the_checker_exports_only_hooks(void)
     PASS();
 }
 
-SUITE(call_table)
+static void compare_with(const char *name, const char *includes, const char *libraries)
 {
-    const char *other = getenv("OTHER_CUDA_HOME");
-    include_folder = other ? format("%s/include", other) : CUDA_INCLUDE;
-    library_folder = other ? format("%s/lib", other) : CUDA_LIB;
+    include_folder = includes;
+    library_folder = libraries;
     bool is_12 = run("grep -q 'define CUDA_VERSION 12' %s/cuda.h", include_folder).status == 0;
     runtime = is_12 ? LIBRARY_RUNTIME_12 : LIBRARY_RUNTIME_13;
 
+    greatest_set_test_suffix(name);
     RUN_TEST1(headers_agree_with_the_table, "");
-    greatest_set_test_suffix("per_thread");
+    greatest_set_test_suffix(format("%s_per_thread", name));
     RUN_TEST1(headers_agree_with_the_table, "-DCUDA_API_PER_THREAD_DEFAULT_STREAM");
-    greatest_set_test_suffix("older_forms");
+    greatest_set_test_suffix(format("%s_older_forms", name));
     RUN_TEST1(headers_agree_with_the_table, "-D__CUDA_API_VERSION_INTERNAL");
-    RUN_TEST(a_missing_function_is_noticed);
-    greatest_set_test_suffix("runtime");
-    RUN_TEST1(every_exported_twin_has_a_row, "libcudart.so.1[23]");
+    greatest_set_test_suffix(name);
+    RUN_TEST(our_structures_agree_with_the_headers);
+    greatest_set_test_suffix(format("%s_runtime", name));
+    RUN_TEST1(every_exported_twin_has_a_row, "libcudart.so.??");
+}
+
+SUITE(call_table)
+{
+    const char *newest = run("printf %%s %s/nvidia/cu*", NEWEST_CUDA).out;
+    compare_with("newest", format("%s/include", newest), format("%s/lib", newest));
+
+    const char *other = getenv("OTHER_CUDA_HOME");
+    compare_with("installed", other ? format("%s/include", other) : CUDA_INCLUDE,
+                 other ? format("%s/lib", other) : CUDA_LIB);
     greatest_set_test_suffix("driver");
     RUN_TEST1(every_exported_twin_has_a_row, "stubs/libcuda.so");
+    RUN_TEST(a_missing_function_is_noticed);
     RUN_TEST(the_checker_exports_only_hooks);
 }
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "tests/standin/runtime/runtime.h"
 
@@ -44,7 +45,12 @@ static void load(void)
         return;
     void *nothing = NULL;
     CUdriverProcAddressQueryResult status;
-    first("", &nothing, 0, 0, &status);
+    /* Runtimes before 12.2 do not ask for the empty name. */
+    const char *version = getenv("STANDIN_RUNTIME");
+    if (!version || strtol(version, NULL, 10) >= 12020)
+        first("", &nothing, 0, 0, &status);
+    first("cuInit", &nothing, 2000, 0, &status);
+    first("cuGetProcAddress", &nothing, 11030, 0, &status);
     first("cuGetProcAddress", (void **)&look_up, 12000, 0, &status);
     if (!look_up)
         return;
