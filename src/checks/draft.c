@@ -120,8 +120,8 @@ void draft_mention_allocation(struct draft *draft, const struct allocation *allo
     if (!allocation)
         return;
     draft->memory = allocation->kind;
-    draft->offset = address > allocation->range.start ? address - allocation->range.start : 0;
-    draft->size = allocation->range.end - allocation->range.start;
+    draft->offset = address > allocation->base ? address - allocation->base : 0;
+    draft->size = allocation->size;
     struct actor maker = milestone_actor(&allocation->made);
     size_t index = draft->mention_count;
     draft_mention(draft, "allocated", &maker, false);

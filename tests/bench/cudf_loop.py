@@ -14,13 +14,13 @@ import rounds
 rmm.mr.set_current_device_resource(cudf_steps.RESOURCES["pool"]())
 source = cudf_steps.make_table(50_000)
 folders = [tempfile.TemporaryDirectory() for _ in range(int(sys.argv[1]))]
-streams = [cudf_steps.STREAMS["own"]() for _ in folders]
+streams = [cudf_steps.new_stream() for _ in folders]
 workers = [cudf_steps.Steps(source, streams[i], each.name) for i, each in enumerate(folders)]
 threads = ThreadPoolExecutor(len(workers))
 
 
 def run_all(worker):
-    for name in cudf_steps.STEPS.split(","):
+    for name in cudf_steps.STEPS:
         getattr(worker, name)()
     worker.s.synchronize()
 

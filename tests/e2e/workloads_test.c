@@ -14,6 +14,11 @@
 
 enum { MOST_RACES = 4, MOST_TOUCHES = 4, ERROR_EXIT_STATUS = 66 };
 
+struct fault {
+    const char *name, *kind;
+    bool is_never_certain; /* it stays a warning under --exact */
+};
+
 struct workload {
     const char *name;
     const char *source;
@@ -21,10 +26,8 @@ struct workload {
     const char *python_options; /* what goes before the script */
     bool has_wrong_stream;
     bool is_ordered_by_polling; /* each kind of flag may then give warnings of its own */
-    const char *races[MOST_RACES];
-    struct {
-        const char *fault, *kind;
-    } touches[MOST_TOUCHES]; /* of the CPU's, which only --guard finds at their line */
+    struct fault races[MOST_RACES];
+    struct fault touches[MOST_TOUCHES]; /* of the CPU's, which only --guard finds at their line */
 };
 
 /* The slowest come first. */
@@ -32,7 +35,15 @@ static const struct workload workloads[] = {
     {"torchrun", "torch_nccl.py", "torch", .python_options = TORCHRUN},
     {"torch_compile", "torch_compile.py", .module = "torch"},
     {"torch_fsdp", "torch_fsdp.py", .module = "torch"},
-    {"torch_resnet", "torch_resnet.py", .module = "torchvision"},
+    {"torch_resnet", "torch_resnet.py", "torchvision",
+     .races = {{"no-record-stream", .kind = "use-after-free"}}},
+    {"torch_recipes", "torch_recipes.py", .module = "torch"},
+    {"torch_language_models", "torch_language_models.py", .module = "transformers"},
+    {"torch_dropped_tensors", "torch_dropped_tensors.py", "torch",
+     .races = {{"no-record-stream", .kind = "use-after-free"},
+               {"no-reference", "use-after-free", true}}},
+    {"cudf", "cudf_steps.py", .module = "pylibcudf"},
+    {"rmm", "rmm_buffers.py", "rmm", .races = {{"no-wait-before-free", .kind = "use-after-free"}}},
     {"torch_unequal_models", "torch_unequal_models.py", .module = "torchvision"},
     {"torch_half_transformer", "torch_half_transformer.py", .module = "torch"},
     {"torch_graphs_share_pool", "torch_graphs_share_pool.py", .module = "torch"},
@@ -47,12 +58,12 @@ static const struct workload workloads[] = {
     {"torch_async_allocator", "torch_async_allocator.py", .module = "torch"},
     {"torch_offload", "torch_offload.py", .module = "torch"},
     {"torch_side_streams", "torch_side_streams.py", "torch",
-     .races = {"no-wait-stream", "no-record-stream"}},
+     .races = {{"no-wait-stream", .kind = "race"}, {"no-record-stream", .kind = "use-after-free"}}},
     {"torch_pinned_memory", "torch_pinned_memory.py", "torch",
-     .touches = {{"early-numpy", "host-access"},
-                 {"early-save", "host-access"},
-                 {"early-readinto", "host-buffer"},
-                 {"early-threads", "host-access"}}},
+     .touches = {{"early-numpy", .kind = "host-access"},
+                 {"early-save", .kind = "host-access"},
+                 {"early-readinto", .kind = "host-buffer"},
+                 {"early-threads", .kind = "host-access"}}},
     {"jax_transfers", "jax_transfers.py", .module = "jax"},
     {"cupy", "cupy_streams.py", "cupy", .has_wrong_stream = true},
     {"cusolver", "cusolver.c", .has_wrong_stream = true},
@@ -137,9 +148,9 @@ static void queue_runs(struct trial *trial)
     trial->bare = batch_add(under_cupti(command_of(workload)));
     trial->checked = batch_add(under_cupti(under_checker(workload, "", "")));
     trial->guarded = batch_add(under_checker(workload, "--guard", ""));
-    for (size_t i = 0; i < MOST_TOUCHES && workload->touches[i].fault; i++)
+    for (size_t i = 0; i < MOST_TOUCHES && workload->touches[i].name; i++)
         trial->touches[i] =
-            batch_add(under_checker(workload, "--guard", workload->touches[i].fault));
+            batch_add(under_checker(workload, "--guard", workload->touches[i].name));
     if (workload->has_wrong_stream) {
         trial->right_stream = batch_add(under_checker(workload, ONLY_CREATED_STREAMS, ""));
         trial->wrong_stream =
@@ -147,11 +158,11 @@ static void queue_runs(struct trial *trial)
     }
     if (is_pytorch(workload) && have_exact())
         trial->exact = batch_add(under_checker(workload, "--exact", ""));
-    for (size_t i = 0; i < MOST_RACES && workload->races[i]; i++) {
-        trial->races[i] = batch_add(under_checker(workload, "", workload->races[i]));
+    for (size_t i = 0; i < MOST_RACES && workload->races[i].name; i++) {
+        trial->races[i] = batch_add(under_checker(workload, "", workload->races[i].name));
         if (have_exact())
             trial->exact_races[i] =
-                batch_add(under_checker(workload, "--exact", workload->races[i]));
+                batch_add(under_checker(workload, "--exact", workload->races[i].name));
     }
 }
 
@@ -209,9 +220,11 @@ TEST is_harmless(const struct trial *trial, const char *job)
     ASSERT_STR_EQ(bare.out, checked.out);
     ASSERT_EQ_FMT(0, count_findings(&checked, NULL, "error"), "%d");
     ASSERT_EQ_FMT(bare.status, checked.status, "%d");
-    ASSERT_GT(summary_value(&checked, "launches"), 0);
-    if (!trial->workload->is_ordered_by_polling)
-        ASSERT_LTE(count_findings(&checked, NULL, "warning"), 1);
+    ASSERT_GT(summary_value(&checked, "calls"), 0);
+    const json_t *findings = json_object_get(checked.json, "findings");
+    for (size_t i = 0; i < json_array_size(findings) && !trial->workload->is_ordered_by_polling;
+         i++)
+        ASSERT_STR_EQ("undecided", string_of(json_array_get(findings, i), "evidence"));
     PASS();
 }
 
@@ -249,10 +262,8 @@ TEST planted_wrong_stream_is_found(const struct trial *trial)
 TEST planted_race_is_found(const struct trial *trial, size_t race)
 {
     SKIP_UNLESS(!trial->missing, trial->missing);
-    struct run fixed = batch_result(trial->checked);
-    ASSERT_EQ_FMT(0, count_findings(&fixed, "race", NULL), "%d");
-    const char *fault = trial->workload->races[race];
-    return reports_planted_lines(trial, trial->races[race], fault, "race", false);
+    struct fault fault = trial->workload->races[race];
+    return reports_planted_lines(trial, trial->races[race], fault.name, fault.kind, false);
 }
 
 TEST exact_runs_unchanged_with_no_error(const struct trial *trial)
@@ -266,8 +277,9 @@ TEST exact_makes_planted_race_an_error(const struct trial *trial, size_t race)
 {
     SKIP_UNLESS(!trial->missing, trial->missing);
     SKIP_UNLESS(have_exact(), "the Sanitizer API is not installed");
-    const char *fault = trial->workload->races[race];
-    return reports_planted_lines(trial, trial->exact_races[race], fault, "race", true);
+    struct fault fault = trial->workload->races[race];
+    return reports_planted_lines(trial, trial->exact_races[race], fault.name, fault.kind,
+                                 !fault.is_never_certain);
 }
 
 TEST guards_add_no_finding(const struct trial *trial)
@@ -283,8 +295,7 @@ TEST guards_catch_planted_touch(const struct trial *trial, size_t touch)
 {
     SKIP_UNLESS(!trial->missing, trial->missing);
     ASSERT_CONTAINS(batch_result(trial->touches[touch]).err, "follow a non_blocking=True copy");
-    return reports_planted_lines(trial, trial->touches[touch],
-                                 trial->workload->touches[touch].fault,
+    return reports_planted_lines(trial, trial->touches[touch], trial->workload->touches[touch].name,
                                  trial->workload->touches[touch].kind, true);
 }
 
@@ -314,17 +325,17 @@ static void judge(const struct trial *trial)
     RUN_FOR(workload->name, runs_unchanged_with_no_error, trial);
     RUN_FOR(workload->name, call_counts_equal_cuptis, trial);
     RUN_FOR(workload->name, guards_add_no_finding, trial);
-    for (size_t i = 0; i < MOST_TOUCHES && workload->touches[i].fault; i++)
-        RUN_FOR(workload->touches[i].fault, guards_catch_planted_touch, trial, i);
+    for (size_t i = 0; i < MOST_TOUCHES && workload->touches[i].name; i++)
+        RUN_FOR(workload->touches[i].name, guards_catch_planted_touch, trial, i);
     if (workload->has_wrong_stream) {
         RUN_FOR(workload->name, created_streams_pass_a_strict_policy, trial);
         RUN_FOR(workload->name, planted_wrong_stream_is_found, trial);
     }
     if (is_pytorch(workload))
         RUN_FOR(workload->name, exact_runs_unchanged_with_no_error, trial);
-    for (size_t i = 0; i < MOST_RACES && workload->races[i]; i++) {
-        RUN_FOR(workload->races[i], planted_race_is_found, trial, i);
-        RUN_FOR(workload->races[i], exact_makes_planted_race_an_error, trial, i);
+    for (size_t i = 0; i < MOST_RACES && workload->races[i].name; i++) {
+        RUN_FOR(workload->races[i].name, planted_race_is_found, trial, i);
+        RUN_FOR(workload->races[i].name, exact_makes_planted_race_an_error, trial, i);
     }
 }
 

@@ -381,7 +381,7 @@ SUITE(pools)
 {
     static const struct twins table[] = {
         TWINS(tensor_is_recycled_under_a_reader, "warning " RECYCLED, "record_stream(a)"),
-        TWINS(copies_meet_in_a_recycled_block, "error " RECYCLED, "freed"),
+        TWINS(copies_meet_in_a_recycled_block, "error " RECYCLED, "offset 1024 of these 4096"),
         TWINS(unused_owner_comes_between, "warning " RECYCLED, "reallocated"),
         TWINS(many_blocks_are_merged, "warning " RECYCLED, NULL),
         TWINS(block_lies_across_mappings, "warning " RECYCLED, NULL),
