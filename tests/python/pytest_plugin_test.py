@@ -81,11 +81,12 @@ def test_options_in_the_configuration_file(small, tmp_path):
     (tmp_path / "pyproject.toml").write_text(
         "[tool.pytest.ini_options]\n"
         'addopts = "--streamsan"\n'
-        'streamsan_options = ["--expect=per-thread", "--json=out.json"]\n'
+        'streamsan_options = ["--expect=per-thread", "--json", "out.json"]\n'
     )
     (tmp_path / "known bugs.supp").write_text(f"wrong-stream:{SMALL_TEST}\n")
     (tmp_path / "below").mkdir()
-    result = small("../test_sample.py", cwd=tmp_path / "below")
+    result = small("../test_sample.py", "--streamsan-options=--sarif=own", cwd=tmp_path / "below")
+    assert (tmp_path / "below/own").exists()
     assert "error: wrong-stream" in result.failures[SMALL_TEST]
     (finding,) = json.loads((tmp_path / "out.json").read_text())["findings"]
     assert finding["labels"] == [f"test_sample.py::{SMALL_TEST}"]

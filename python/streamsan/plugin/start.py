@@ -13,6 +13,7 @@ import pytest
 
 from streamsan import _command
 from streamsan._checker import checker
+from streamsan.plugin.options import launcher_options
 from streamsan.plugin.run import CheckedRun
 from streamsan.plugin.wait import DeviceWait
 
@@ -21,14 +22,14 @@ _RESTARTED_WITH = "STREAMSAN_PYTEST_OPTIONS"
 
 
 def start(config: pytest.Config) -> None:
-    options = _launcher_options(config)
+    options = launcher_options(config)
     restarted = os.environ.get(_RESTARTED_WITH) == shlex.join(options)
     # Plugin objects given to pytest.main would not survive a restart.
     if restarted or config.invocation_params.plugins:
         config.pluginmanager.register(_checked_run(config), "streamsan-run")
     elif _pytest_is_the_program(config):
         sys.stdout.flush()
-        _command.become(*_launch(config, options, sys.orig_argv[1:]))
+        _command.become(*_launch(options, sys.orig_argv[1:]))
     else:
         config.pluginmanager.register(_RunInChild(options), "streamsan-run")
 
@@ -51,22 +52,6 @@ def _seconds_to_wait(config: pytest.Config) -> float:
     raise pytest.UsageError("streamsan_wait must be a number of seconds, or 0 for no wait")
 
 
-def _launcher_options(config: pytest.Config) -> list[str]:
-    given = config.known_args_namespace
-    try:
-        words = [*config.getini("streamsan_options"), *shlex.split(given.streamsan_options)]
-    except (TypeError, ValueError) as error:
-        raise pytest.UsageError(f"cannot read streamsan's options: {error}") from error
-    # The launcher would take such a word for the command to run.
-    for before, word in zip(["", *words], words, strict=False):
-        may_be_value = before.startswith("--") and "=" not in before
-        if word == "--" or not (word.startswith("-") or may_be_value):
-            raise pytest.UsageError(
-                f"'{word}' is not one of streamsan's options; write each as --name or --name=value"
-            )
-    return [*words, *given.streamsan]
-
-
 def _pytest_is_the_program(config: pytest.Config) -> bool:
     """Whether running the command line again repeats nothing but pytest's start-up."""
     main = Path(getattr(sys.modules["__main__"], "__file__", ""))
@@ -74,26 +59,14 @@ def _pytest_is_the_program(config: pytest.Config) -> bool:
     return is_pytest and list(config.invocation_params.args) == sys.argv[1:]
 
 
-def _launch(
-    config: pytest.Config, options: list[str], python_arguments: list[str]
-) -> tuple[list[str], dict[str, str]]:
+def _launch(options: list[str], python_arguments: list[str]) -> tuple[list[str], dict[str, str]]:
     """The words and the environment that run Python under the launcher."""
-    command = [sys.executable, *python_arguments]
-    launcher = [_command.program("streamsan"), *options, "--"]
-    # Paths in the options start from the configuration file, wherever pytest was started.
-    here = config.invocation_params.dir
-    if config.inipath and config.inipath.parent != here:
-        launcher, command = _in_folder(config.inipath.parent, launcher), _in_folder(here, command)
-    return [*launcher, *command], {
+    return [_command.program("streamsan"), *options, "--", sys.executable, *python_arguments], {
         **os.environ,
         _RESTARTED_WITH: shlex.join(options),
         # The processes print nothing; after pytest's summary the launcher adds notes and totals.
         "STREAMSAN_OPTIONS": os.environ.get("STREAMSAN_OPTIONS", "") + "\nlog_only",
     }
-
-
-def _in_folder(folder: Path, words: list[str]) -> list[str]:
-    return ["/bin/sh", "-c", 'cd "$0" && exec "$@"', str(folder), *words]
 
 
 class _RunInChild:
@@ -107,6 +80,6 @@ class _RunInChild:
         if hasattr(config, "workerinput"):
             raise pytest.UsageError("--streamsan cannot check xdist workers on another machine")
         arguments = ["-m", "pytest", *config.invocation_params.args]
-        words, environment = _launch(config, self.options, arguments)
+        words, environment = _launch(self.options, arguments)
         sys.stdout.flush()
         return subprocess.run(words, env=environment).returncode

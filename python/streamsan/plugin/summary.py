@@ -8,6 +8,7 @@ from streamsan.plugin.inbox import Finding
 
 _MOST_NAMED = 5
 _OUTSIDE = "outside any test"
+_SPELLING = "Here --thorough is --streamsan=thorough, and other options go in --streamsan-options."
 
 
 class Summary:
@@ -34,3 +35,5 @@ class Summary:
             if len(places) > _MOST_NAMED:
                 lines.append(f"and {len(places) - _MOST_NAMED} more tests")
             terminalreporter.line("\n".join([*lines, finding["text"]]))
+        if any("--" in finding["text"] for finding, _ in mistakes.values()):
+            terminalreporter.line(_SPELLING)
