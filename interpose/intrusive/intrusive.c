@@ -5,6 +5,8 @@
 #include "interpose/intrusive/mode.h"
 #include "src/engine/engine.h"
 
+#include <pthread.h>
+
 /* The call that this thread is forwarding, if it puts something on a stream. */
 struct submission {
     const struct context_tools *tools;
@@ -96,6 +98,8 @@ void intrusive_before(struct operation *op)
 {
     if (stopped || engine_in_host_call())
         return;
+    int cancel_state; /* a mode may wait, or call a library that does */
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     for (size_t id = 0; id < MODE_COUNT; id++)
         if (modes[id].prepare)
             modes[id].prepare(op);
@@ -108,12 +112,15 @@ void intrusive_before(struct operation *op)
             modes[id].before(op, placement_for(id));
     if (entered)
         leave_context();
+    pthread_setcancelstate(cancel_state, NULL);
 }
 
 void intrusive_after(const struct operation *op)
 {
     if (stopped)
         return;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     bool entered = enter_context(op);
     for (size_t id = MODE_COUNT; id-- > 0;)
         if (modes[id].after)
@@ -123,6 +130,7 @@ void intrusive_after(const struct operation *op)
     submission.context = 0;
     if (op->result == CUDA_SUCCESS)
         contexts_follow(op);
+    pthread_setcancelstate(cancel_state, NULL);
 }
 
 void intrusive_finish(void)

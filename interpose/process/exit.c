@@ -52,6 +52,11 @@ static void at_exit(int status, void *unused)
     shelter_begin();
     if (!checker.inherited && unchecked_cuda_was_used())
         checker_ensure_started();
+    /* A signal that comes meanwhile waits until the checks are over. If its handler calls exit, or
+     * another thread does, that exit must find a handler of ours too. */
+    static atomic_flag renewed = ATOMIC_FLAG_INIT;
+    if (checker.started && !atomic_flag_test_and_set(&renewed))
+        on_exit(at_exit, NULL);
     bool missed_cuda = !checker.started && !checker.inherited && missed_required_cuda(&options);
     shelter_end();
     checker_leave(entry);

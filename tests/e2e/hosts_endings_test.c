@@ -80,6 +80,7 @@ SUITE(ways_out)
         "quick_exit_handler",
         "early_exit_handler",
         "while_reporting",
+        "signal_during_exit",
         "closed_descriptors",
         "failed_exec",
         "execve",

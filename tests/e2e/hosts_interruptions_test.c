@@ -7,7 +7,7 @@
 
 enum { HANG_SECONDS = 60, USUAL_SEEDS = 12 };
 
-TEST is_unharmed(const char *scenario)
+TEST is_unharmed(const char *scenario, const char *options)
 {
     /* The perturbation shows a string that was freed. */
     const char *command = format("env STANDIN_QUIET=1 MALLOC_PERTURB_=85 "
@@ -17,11 +17,11 @@ TEST is_unharmed(const char *scenario)
     struct run unchecked = run("%s", command);
     ASSERT_EQ_FMT(0, unchecked.status, "%d");
 
-    struct run clean = run_checked("%s", command);
+    struct run clean = run_checked("%s %s", options, command);
     ASSERT_EQ_FMT(0, clean.status, "%d");
     ASSERT_STR_EQ(unchecked.out, clean.out);
 
-    struct run faulty = run_checked_with("FAULT=1", "%s", command);
+    struct run faulty = run_checked_with("FAULT=1", "%s %s", options, command);
     ASSERT_EQ_FMT(FINDINGS_STATUS, faulty.status, "%d");
     ASSERT_STR_EQ(unchecked.out, faulty.out);
     ASSERT(find_finding(&faulty, "race", "error", "clear_twice"));
@@ -66,7 +66,9 @@ SUITE(interruptions)
     };
     for (size_t i = 0; i < COUNT_OF(scenarios); i++) {
         greatest_set_test_suffix(scenarios[i]);
-        RUN_TEST1(is_unharmed, scenarios[i]);
+        RUN_TESTp(is_unharmed, scenarios[i], "");
+        greatest_set_test_suffix(format("%s_guard", scenarios[i]));
+        RUN_TESTp(is_unharmed, scenarios[i], "--guard");
     }
     RUN_TEST(signal_ends_a_blocked_report);
     greatest_set_test_suffix("default");

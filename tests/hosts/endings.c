@@ -93,14 +93,28 @@ static void *upload_on_thread(void *unused)
     return unused;
 }
 
-/* The checker opens libdw when it words its first finding. This holds that up, while main ends. */
+/* The checker opens libdw when it words its first finding. This does something meanwhile. */
 void *dlopen(const char *path, int flags)
 {
     if (path && strstr(path, "libdw") && getenv("SLOW_SYMBOLS")) {
         is_ending = true;
         usleep(300000);
     }
+    if (path && strstr(path, "libdw") && getenv("SIGNAL_IN_SYMBOLS"))
+        MUST(raise(SIGTERM));
     return ((__typeof__(dlopen) *)dlsym(RTLD_NEXT, "dlopen"))(path, flags);
+}
+
+static void exit_again(int number)
+{
+    (void)number;
+    exit(status); // NOLINT(bugprone-signal-handler): programs do this
+}
+
+static void signal_during_exit(void)
+{
+    MUST(setenv("SIGNAL_IN_SYMBOLS", "1", 1));
+    MUST(signal(SIGTERM, exit_again) == SIG_ERR);
 }
 
 static void exit_while_reporting(void)
@@ -188,6 +202,8 @@ static void end(const char *way)
         exit_inside_malloc();
     else if (IS("closed_descriptors"))
         close_descriptors();
+    else if (IS("signal_during_exit"))
+        signal_during_exit();
     else if (IS("last_thread"))
         pthread_exit(NULL);
     else if (IS("daemon"))

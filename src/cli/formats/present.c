@@ -141,7 +141,8 @@ static void present_unfinished(const struct invocation *invocation)
         text_printf(&first, " and %zu more", count - 1);
     if (count)
         note(&invocation->options,
-             "%s wrote no summary (crashed, killed, replaced by exec or still running): the "
+             "%s wrote no summary (crashed, killed, ended by a raw system call or still running): "
+             "the "
              "findings so far are included, but the counts may be low",
              text_string(&first));
     text_free(&first);
