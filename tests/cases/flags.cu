@@ -36,8 +36,9 @@ SCENARIO(host_polls_a_written_value)
     copy(y, x, b);
 }
 
-// what: The flag is a download of 8 bytes.
+// what: The flag is a download of 8 bytes. Guards warn of a poll that succeeds at once.
 // kind: race
+// tolerated: doubt
 // severity: warning
 // exact: warning
 SCENARIO(host_polls_a_small_download)
@@ -54,6 +55,7 @@ SCENARIO(host_polls_a_small_download)
 // kind: race
 // severity: warning
 // exact: warning
+// thorough: error
 SCENARIO(kernel_may_raise_a_flag)
 {
     clear(x, a);
