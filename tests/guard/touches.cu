@@ -266,13 +266,16 @@ static void download_behind_host_function(bool bug)
     add_up(result);
 }
 
+// The fix fills the source once, which may be what the host function waits for.
 static void upload_behind_host_function(bool bug)
 {
     int *source = pinned_pages();
     hold_stream();
-    upload(source);
-    if (bug)
-        refill(source, 1);
+    for (int step = 0; step < 6; step++) {
+        if (bug || step == 1)
+            refill(source, step);
+        upload(source);
+    }
     released = true;
     finish();
 }
@@ -285,7 +288,7 @@ static void source_filled_while_held(bool bug)
     hold_stream();
     CHECK(cudaEventRecord(passed, stream()));
     upload(source);
-    std::thread(refill, source, 1, COUNT).join();
+    refill(source, 1);
     released = true;
     CHECK(cudaEventSynchronize(passed));
     finish_unless(bug);

@@ -148,7 +148,7 @@ void engine_end_guarded_call(void)
 
 /* A stream's later use of the same bytes outlasts its earlier one. But each recorded launch is
  * judged by its own bytes, and a glimpse may yet turn out to be a poll. */
-static void replace_earlier(struct turn *turn, const struct guard *fresh)
+static void replace_earlier(struct turn *turn, struct guard *fresh)
 {
     const struct interval first = {.start = fresh->range.start,
                                    .key = watch_key(fresh->point.own, 0)};
@@ -158,6 +158,8 @@ static void replace_earlier(struct turn *turn, const struct guard *fresh)
             region_equals(&old->region, &fresh->region) && !old->party.recorded &&
             old->party.use.mode == fresh->party.use.mode &&
             old->party.use.evidence == fresh->party.use.evidence) {
+            fresh->follows_fill =
+                old->was_filled && gates_are_closed(&turn->model->order.known, old->gates);
             lowering_retire(turn, old);
             return;
         }

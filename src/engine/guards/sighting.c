@@ -93,12 +93,13 @@ static bool follow_glimpse(struct guards *guards, struct guard *guard,
 }
 
 /* Work that a host function or a wait for a value holds back has not begun, so the CPU may use its
- * memory until it lets the work go. But the thread that has just submitted a copy is unlikely to.
- */
+ * memory until it lets the work go. But the thread that submits copies is unlikely to use the
+ * destination of one, or to fill a source anew for each. */
 static bool is_allowed_while_held(const struct guard *guard, const struct host_touch *touch)
 {
     return !guard_is_observed(guard) || engine_in_host_call() ||
-           touch->site.thread != guard->party.actor.site.thread;
+           touch->site.thread != guard->party.actor.site.thread ||
+           (!guard_device_writes(guard) && !guard->follows_fill);
 }
 
 static void open_while_held(struct model *model, struct guard *guard)
@@ -106,6 +107,7 @@ static void open_while_held(struct model *model, struct guard *guard)
     /* The guard goes up again only when the host is seen to let the work go, if ever. */
     if (guard->is_flag && !engine_in_host_call())
         order_maybe_learn(&model->order, guard->point);
+    guard->was_filled = !engine_in_host_call();
     lowering_open(guard);
     model->guards.any_down = true;
 }

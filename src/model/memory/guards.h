@@ -38,6 +38,10 @@ struct guard {
     bool is_early; /* it stands in for the guard of a call that is still in the driver */
     bool is_over;  /* the CPU polled it, so its sightings are no findings */
 
+    /* The CPU wrote the bytes while this work was held back; or while an earlier use of them was,
+     * which still is. */
+    bool was_filled, follows_fill;
+
     /* The host may learn that the work is done by reading these bytes. */
     bool is_flag;
     uint64_t exposures; /* page_guards.exposures when it went up */
