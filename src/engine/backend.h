@@ -2,7 +2,7 @@
  * capture or calls back into the engine. */
 #pragma once
 
-#include "src/model/operation.h"
+#include "src/model/memory/recorded.h"
 
 struct memory_info {
     enum memory_kind kind;
@@ -10,18 +10,6 @@ struct memory_info {
     size_t size;
     bool synchronous; /* SYNC_MEMOPS: every blocking copy or memset waits */
     int device;       /* the ordinal of the device that holds it */
-};
-
-enum { TOUCHED_BLOCK = 64 };
-
-/* Bytes that a kernel really touched: bit i of `mask` is address + i, and the same again for each
- * of `repeats` 64-byte blocks in a row. `address` is a multiple of 64. */
-struct touched {
-    uintptr_t address;
-    uint64_t mask;
-    uint64_t repeats;
-    enum access_mode mode;
-    handle node; /* in a graph launch, the kernel node's id; else 0 */
 };
 
 enum recording_status { RECORDING_PENDING, RECORDING_COMPLETE, RECORDING_UNCOVERED };
@@ -49,11 +37,9 @@ struct backend {
     /* --blame, else NULL: the last tick that `lane` is known to have finished, or 0. */
     uint32_t (*progress)(uint32_t lane);
 
-    /* NULL unless launches can be recorded. On
-     * RECORDING_COMPLETE the caller frees `*touched`, which is sorted by address. Any answer but
-     * RECORDING_PENDING ends the recording. It neither calls the driver nor reports. */
-    enum recording_status (*take_recording)(uint64_t recording, struct touched **touched,
-                                            size_t *count);
+    /* NULL unless launches can be recorded. Any answer but RECORDING_PENDING ends the recording,
+     * and only RECORDING_COMPLETE fills in `recorded`. It neither calls the driver nor reports. */
+    enum recording_status (*take_recording)(uint64_t recording, struct recorded *recorded);
 
     /* --guard, else NULL. See page_guards.h. */
     const struct page_guards *guards;

@@ -96,7 +96,7 @@ void engine_start(const struct options *options, const struct backend *backend)
     start_model();
 }
 
-static bool is_stopped(void)
+bool engine_has_stopped(void)
 {
     return atomic_load_explicit(&engine.stopped, memory_order_relaxed);
 }
@@ -189,7 +189,7 @@ void engine_before(struct operation *op)
     if (op->type == OP_HOST_FUNCTION)
         host_call_prepare(op);
     host_call_check(op);
-    if (UNLIKELY(is_stopped()))
+    if (UNLIKELY(engine_has_stopped()))
         return;
     if (handler->needs_stack)
         op->site.stack = stack_capture();
@@ -217,7 +217,7 @@ static __attribute__((noinline)) void after_failure(struct operation *op,
     struct carried *carried = (struct carried *)op->scratch;
     host_call_check_refusal(op);
     if (device_fault_words(op->result)) {
-        if (op->type == OP_KERNEL && !is_stopped())
+        if (op->type == OP_KERNEL && !engine_has_stopped())
             describe(op, carried);
         fault_met(op);
     }
@@ -229,7 +229,7 @@ static __attribute__((noinline)) void after_failure(struct operation *op,
     turn_begin(&turn, op);
     if (handler->failed)
         handler->failed(&turn);
-    if (may_break_capture && !is_stopped())
+    if (may_break_capture && !engine_has_stopped())
         capturing_check_failure(&turn);
     end_call(&turn);
 }
@@ -242,7 +242,7 @@ void engine_after(struct operation *op)
         after_failure(op, handler);
         return;
     }
-    if (!handler->succeeded || (UNLIKELY(is_stopped()) && !holds_clocks(carried)))
+    if (!handler->succeeded || (UNLIKELY(engine_has_stopped()) && !holds_clocks(carried)))
         return;
     if (op->type == OP_KERNEL) {
         if (LIKELY(!op->site.stack))

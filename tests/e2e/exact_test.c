@@ -64,11 +64,13 @@ static enum greatest_test_res keeps_the_warning(const struct run *result, const 
     PASS();
 }
 
-TEST says_that_it_cannot_see_a_texture(void)
+TEST sees_what_a_kernel_with_a_texture_writes(void)
 {
     NEED_EXACT();
     struct run result = recorded("texture", "bug");
-    CHECK_CALL(keeps_the_warning(&result, "textures"));
+    ASSERT_EQ(1, count_findings(&result, "race", "error"));
+    ASSERT_EQ(1, summary_value(&result, "inexact_launches"));
+    ASSERT_CONTAINS(result.err, "textures");
     ASSERT_CONTAINS(result.err, "copy_texture");
     PASS();
 }
@@ -139,7 +141,7 @@ int main(int argc, char **argv)
     RUN_TEST(recordings_equal_the_accesses_byte_for_byte);
     RUN_EACH(finds_the_race, races);
     RUN_TEST(finds_a_free_behind_a_stored_pointer);
-    RUN_TEST(says_that_it_cannot_see_a_texture);
+    RUN_TEST(sees_what_a_kernel_with_a_texture_writes);
     RUN_TEST(takes_no_reuse_of_the_device_heap_for_a_race);
     RUN_EACH(says_so_and_recovers, overflows);
     RUN_TEST(gives_way_to_compute_sanitizer);

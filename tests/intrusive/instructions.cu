@@ -18,6 +18,13 @@ KERNEL(acquire)
     *cells = value;
 }
 
+KERNEL(mapped_io)
+{
+    int value;
+    asm volatile("ld.mmio.relaxed.sys.global.b32 %0, [%1];" : "=r"(value) : "l"(cells + 1));
+    asm volatile("st.mmio.relaxed.sys.global.b32 [%0], %1;" ::"l"(cells), "r"(value));
+}
+
 KERNEL(texture_fetch)
 {
     *cells = tex1Dfetch<int>(object, 3);
@@ -58,10 +65,58 @@ KERNEL(tensor_load)
                  "r"(0));
 }
 
+struct alignas(64) Map {
+    char bytes[128];
+};
+
+#define TENSOR_LOAD(map, row)                                                                      \
+    asm volatile("cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes "    \
+                 "[%1], [%0, {%1}], [%1];" ::"l"(map),                                             \
+                 "r"(row))
+#define TENSOR_STORE(operation, map, row)                                                          \
+    asm volatile(operation " [%0, {%1}], [%1];" ::"l"(map), "r"(row))
+
+struct Operands {
+    Map inputs[4], output, other_output, sum;
+};
+
+// The tests count on the order of these maps.
+extern "C" __global__ void maps_in_arguments(const __grid_constant__ Operands maps, int rows)
+{
+#pragma unroll 1
+    for (int row = 0; row < rows; row++) {
+        TENSOR_LOAD(&maps.inputs[row % 4U], row);
+        TENSOR_STORE("cp.async.bulk.tensor.1d.global.shared::cta.bulk_group",
+                     rows > 9 ? &maps.output : &maps.other_output, row);
+    }
+    TENSOR_STORE("cp.reduce.async.bulk.tensor.1d.global.shared::cta.add.bulk_group", &maps.sum, 0);
+}
+
+KERNEL(multicast_load)
+{
+    asm volatile("multimem.ld_reduce.relaxed.sys.global.add.u32 %0, [%1];"
+                 : "=r"(*cells)
+                 : "l"(object));
+}
+
 KERNEL(bulk_store)
 {
     asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], 64;" ::"l"(cells),
                  "r"(0));
+}
+#endif
+
+#if __CUDA_ARCH__ >= 1000
+KERNEL(wide_store)
+{
+    asm volatile(
+        "st.relaxed.gpu.global.v8.u32 [%0], {%1, %1, %1, %1, %1, %1, %1, %1};" ::"l"(cells),
+        "r"(threadIdx.x));
+}
+
+KERNEL(async_store)
+{
+    asm volatile("st.async.release.gpu.global.u32 [%0], %1;" ::"l"(cells), "r"(threadIdx.x));
 }
 #endif
 

@@ -2,9 +2,11 @@
 INTRUSIVE_TESTS := tests/intrusive
 on_gpu = $(if $(HAVE_GPU),$(addprefix $(BUILD)/cuda/gpu-static/,$(1)))
 
-$(foreach name,hidden_races latent_races faults,\
+$(foreach name,hidden_races latent_races late_races faults,\
     $(eval $(call cuda_program,intrusive/$(name),$(INTRUSIVE_TESTS)/$(name).cu)))
 $(eval $(call cuda_program,intrusive/harmless,$(INTRUSIVE_TESTS)/harmless.cu,,-lcuda))
+$(eval $(call cuda_program,intrusive/tensor_races,$(INTRUSIVE_TESTS)/tensor_races.cu,-arch=sm_90,-lcuda))
+$(eval $(call cuda_program,intrusive/unpatched_races,$(INTRUSIVE_TESTS)/unpatched_races.cu,-G))
 $(eval $(call cuda_program,intrusive/oracle,$(INTRUSIVE_TESTS)/oracle.c \
     $(INTRUSIVE_TESTS)/oracle_kernel.cu interpose/intrusive/shared_memory.c,\
     -DSTREAMSAN_VERSION='"$(VERSION)"' -DSANITIZER_FALLBACK='"$(abspath $(SANITIZER_HOME))"'))
@@ -15,14 +17,15 @@ $(NO_BACKLOG): tests/cases/programs/pinned_result_read_too_soon.cu
 	@mkdir -p $(@D)
 	sed '/backlog<<</d' $< >$@
 
-CUBINS := $(patsubst %,$(BUILD)/cuda/intrusive/%.cubin,sm_75 sm_80 sm_90 parent linked_flag)
+CUBINS := $(patsubst %,$(BUILD)/cuda/intrusive/%.cubin,sm_75 sm_80 sm_90 parent linked_flag \
+    $(if $(wildcard $(NVCC)),$(filter sm_100,$(shell $(NVCC) --list-gpu-code))))
 CUBIN_FLAGS_parent := -arch=sm_80 -rdc=true -DWITH_PARENT
 CUBIN_FLAGS_linked_flag := -arch=sm_80 -rdc=true -DWITH_LINKED_FLAG
 $(BUILD)/cuda/intrusive/%.cubin: $(INTRUSIVE_TESTS)/instructions.cu
 	@mkdir -p $(@D)
 	$(NVCC) -cubin $(or $(CUBIN_FLAGS_$*),-arch=$*) $< -o $@
 
-$(BUILD)/tests/exact_cubin_test: $(call objects,$(EXACT)/cubin.c)
+$(BUILD)/tests/exact_cubin_test: $(call objects,$(EXACT)/cubin.c $(EXACT)/tensor_copies.c)
 $(BUILD)/tests/exact_recordings_test: $(call objects,$(EXACT)/recordings.c $(EXACT)/runs.c \
     $(EXACT)/node_names.c)
 $(BUILD)/tests/exact_deferred_drains_test: $(call objects,$(EXACT)/deferred_drains.c)

@@ -93,17 +93,16 @@ static void add_touched(uint8_t *modes, const struct touched *touched)
 
 static void judge_trial(const struct trial *trial)
 {
-    struct touched *touched;
-    size_t count;
+    struct recorded result;
     module->prepare(&(struct operation){.type = OP_STREAM_SYNC, .stream = trial->op.stream});
     check(cudaStreamSynchronize(trial->stream));
-    if (module->take_recording(trial->op.recording, &touched, &count) != RECORDING_COMPLETE)
+    if (module->take_recording(trial->op.recording, &result) != RECORDING_COMPLETE)
         errx(1, "a finished launch has no recording");
     uint8_t *recorded = calloc(2, BYTES), *planned = recorded + BYTES;
     if (!recorded)
         err(2, "calloc");
-    for (size_t i = 0; i < count; i++)
-        add_touched(recorded, &touched[i]);
+    for (size_t i = 0; i < result.touched_count; i++)
+        add_touched(recorded, &result.touched[i]);
     for (const struct planned_access *access = trial->plan; access < trial->plan + ACCESSES;
          access++)
         for (unsigned byte = 0; byte < access->size; byte++)
@@ -112,7 +111,7 @@ static void judge_trial(const struct trial *trial)
         if (recorded[i] != planned[i])
             errx(1, "byte %zu: modes %#x recorded, %#x planned", i, recorded[i], planned[i]);
     free(recorded);
-    free(touched);
+    free(result.touched);
 }
 
 int main(int argc, char **argv)

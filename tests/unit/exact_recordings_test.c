@@ -82,7 +82,11 @@ static void sign(struct flight *flight)
 static enum recording_status take(struct flight flight)
 {
     free(touched);
-    return recordings_take(flight.id, &touched, &count);
+    struct recorded recorded = {0};
+    enum recording_status status = recordings_take(flight.id, &recorded);
+    touched = recorded.touched;
+    count = recorded.touched_count;
+    return status;
 }
 
 TEST a_recording_is_pending_until_its_receipt_and_taken_once(void)
@@ -224,11 +228,13 @@ TEST a_ticket_that_was_not_drained_is_not_reused(void)
 
 TEST a_launch_still_running_at_exit_is_told_of(void)
 {
-    recordings_finish();
+    recordings_finish(false);
     ASSERT_EQ(GAP_NONE, last_gap);
     launch();
-    recordings_finish();
+    recordings_finish(false);
     ASSERT_EQ(GAP_UNFINISHED, last_gap);
+    recordings_finish(true);
+    ASSERT_EQ(GAP_FAULT, last_gap);
     PASS();
 }
 

@@ -25,8 +25,12 @@ struct gap_note {
     const char *reason, *kernel;
 };
 
-static struct exact_services services = {STREAMSAN_VERSION, &driver, shared_memory_create,
-                                         shared_memory_drop, .is_capturing = engine_is_capturing};
+static struct exact_services services = {STREAMSAN_VERSION,
+                                         &driver,
+                                         shared_memory_create,
+                                         shared_memory_drop,
+                                         .is_capturing = engine_is_capturing,
+                                         .list_buffers = engine_list_buffers};
 static const struct exact_module *module;
 static pthread_mutex_t notes_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gap_note notes[MAX_REASONS];
@@ -87,7 +91,7 @@ static void load_module(const char *path, struct text *problem)
                     path);
         return;
     }
-    if (!sanitizer_api_load(problem))
+    if (!sanitizer_api_load(problem, &services.is_api_13_5))
         return;
     void *library = loader_next()->dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     exact_start_function *start =
@@ -182,7 +186,7 @@ static void after(const struct operation *op, struct placement placement)
 static void finish(void)
 {
     if (module)
-        module->finish();
+        module->finish(engine_has_stopped());
     tell_gaps();
 }
 

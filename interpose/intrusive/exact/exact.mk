@@ -27,7 +27,9 @@ $(EXACT_OUT)/images.o: $(EXACT_OUT)/patches.fatbin $(EXACT_OUT)/drain.fatbin
 $(EXACT_OUT)/images.o: private OWN_CFLAGS += -Wa,-I,$(EXACT_OUT)
 
 $(EXACT_OUT)/patches.fatbin: EXACT_NVCC_FLAGS := --keep-device-functions -Xptxas --compile-as-tools-patch
-$(EXACT_OUT)/%.fatbin: $(EXACT)/%.cu $(EXACT)/layout.h $(EXACT)/gaps.def src/engine/backend.h
+$(EXACT_OUT)/drain.fatbin: $(EXACT)/checksum.cuh
+$(EXACT_OUT)/%.fatbin: $(EXACT)/%.cu $(EXACT)/layout.h $(EXACT)/gaps.def src/model/operation.h \
+    src/model/kernel/tensor_map_layout.h
 	@mkdir -p $(@D)
 	$(NVCC) --fatbin $(EXACT_ARCHITECTURES) $(EXACT_NVCC_FLAGS) -Wno-deprecated-gpu-targets \
 	    -I. -I$(SANITIZER_HOME)/include $< -o $@

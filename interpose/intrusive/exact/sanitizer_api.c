@@ -17,7 +17,7 @@
     "compute-sanitizer, or name its folder in STREAMSAN_SANITIZER_API"
 
 struct search {
-    bool loaded;
+    bool loaded, is_13_5;
     struct text refusal; /* why the first copy that was found is of no use */
 };
 
@@ -32,22 +32,23 @@ static int driver_version(void)
 /* Version 13.5 subscribes to an older driver without complaint, and then crashes in the first
  * sanitizerPatchModule. The API cannot be asked for its version, so this looks for the name of an
  * instruction that it was the first to patch. */
-static bool needs_newer_driver(const char *path)
+static bool is_13_5_or_later(const char *path)
 {
-    enum { CUDA_13_5 = 13050 };
     static const char mark[] = "ClusterLaunchControl";
     struct text content = {0};
     bool is_new = file_read(path, SIZE_MAX, &content) == 0 &&
                   memmem(text_string(&content), content.length, mark, strlen(mark));
     text_free(&content);
-    return is_new && driver_version() < CUDA_13_5;
+    return is_new;
 }
 
 static void try_file(struct search *search, const char *path)
 {
     if (search->loaded || access(path, F_OK) != 0)
         return;
-    bool too_new = needs_newer_driver(path);
+    enum { CUDA_13_5 = 13050 };
+    search->is_13_5 = is_13_5_or_later(path);
+    bool too_new = search->is_13_5 && driver_version() < CUDA_13_5;
     search->loaded = !too_new && loader_next()->dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (search->loaded && search->refusal.length)
         report_note("%s; using %s", text_string(&search->refusal), path);
@@ -104,7 +105,7 @@ static int list_site_packages(struct dl_phdr_info *object, size_t size, void *li
     return 0;
 }
 
-bool sanitizer_api_load(struct text *problem)
+bool sanitizer_api_load(struct text *problem, bool *is_13_5)
 {
     struct text site_packages = {0};
     dl_iterate_phdr(list_site_packages, &site_packages);
@@ -127,5 +128,6 @@ bool sanitizer_api_load(struct text *problem)
                                           : "NVIDIA's Sanitizer API (" API_FILE ") was not found");
     text_free(&site_packages);
     text_free(&search.refusal);
+    *is_13_5 = search.is_13_5;
     return search.loaded;
 }

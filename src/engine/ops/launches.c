@@ -162,3 +162,32 @@ static void kernel_launched(struct turn *turn)
 }
 
 const struct handler kernel_handler = {before_kernel, kernel_launched, .can_be_captured = true};
+
+/* A stale word may point to memory that another stream is about to give back. Only cuMemFree waits
+ * for the device before it does so. */
+static bool is_safe_to_read(const struct allocation *allocation, struct use use)
+{
+    const struct allocation *root = allocation_root(allocation);
+    return root->kind == MEMORY_DEVICE && !allocation->is_freed && !root->is_freed &&
+           !root->discovered &&
+           (root->allocator == ALLOCATOR_PLAIN || use.evidence != EVIDENCE_UNDECIDED);
+}
+
+size_t engine_list_buffers(const struct launch *launch, struct buffer *buffers, size_t room)
+{
+    size_t count = 0;
+    engine_lock();
+    const struct kernel_facts *facts = inference_facts(launch);
+    for (uint32_t i = 0; facts && i < facts->slot_count && count < room; i++) {
+        const struct slot *slot = &facts->slots[i];
+        uintptr_t word = slot_word(launch, slot);
+        const struct allocation *keeper = memory_keeper(&engine.model->memory, word);
+        size_t twin = 0;
+        while (twin < count && buffers[twin].address != word)
+            twin++;
+        if (twin == count && keeper && is_safe_to_read(keeper, slot->use))
+            buffers[count++] = (struct buffer){slot->offset, word, keeper->range.end - word};
+    }
+    engine_unlock();
+    return count;
+}

@@ -1,5 +1,6 @@
 #include "src/engine/recording/arrivals.h"
 
+#include "src/engine/recording/deductions.h"
 #include "src/engine/recording/learning.h"
 #include "src/output/counters.h"
 
@@ -10,13 +11,14 @@ bool arrivals_fetch(struct turn *turn, struct episode *episode)
 {
     if (!episode->is_awaited)
         return true;
-    enum recording_status status = engine.backend->take_recording(
-        episode->recording, &episode->touched, &episode->touched_count);
+    enum recording_status status =
+        engine.backend->take_recording(episode->recording, &episode->arrived);
     if (status == RECORDING_PENDING)
         return false;
     history_note_arrival(&turn->model->history, episode);
     episode->covered = status == RECORDING_COMPLETE;
-    counter_add(COUNTER_RECORDED_LAUNCHES, episode->covered);
+    if (episode->covered && deductions_make(turn->model, episode))
+        counter_add(COUNTER_RECORDED_LAUNCHES, 1);
     if (engine_learns())
         learning_study(turn, episode);
     return true;
@@ -32,7 +34,7 @@ void arrivals_poll(struct turn *turn)
     }
 }
 
-static uint32_t member_of(const struct episode *episode, handle node_id)
+uint32_t arrivals_member(const struct episode *episode, handle node_id)
 {
     const struct graph *graph = episode->graph;
     if (!graph)
@@ -44,12 +46,14 @@ static uint32_t member_of(const struct episode *episode, handle node_id)
 
 void arrivals_visit(const struct episode *episode, access_visitor *visit, void *context)
 {
-    for (size_t i = 0; i < episode->touched_count; i++) {
-        const struct touched *each = &episode->touched[i];
+    for (size_t i = 0; i < episode->arrived.touched_count; i++) {
+        const struct touched *each = &episode->arrived.touched[i];
         if (each->mask && each->repeats)
             visit(context,
                   &(struct recorded_access){
-                      member_of(episode, each->node), use_observed(each->mode),
+                      arrivals_member(episode, each->node), use_observed(each->mode),
                       region_linear(each->address, each->repeats * TOUCHED_BLOCK), each->mask});
     }
+    for (size_t i = 0; i < episode->deduced_count; i++)
+        visit(context, &episode->deduced[i]);
 }

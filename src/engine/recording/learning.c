@@ -161,6 +161,7 @@ void learning_predict(struct submission *submission, const struct launch *launch
                       const struct origin *origin)
 {
     const struct origins *origins = &submission->turn->model->learning.origins;
+    submission->has_unlearned |= origin->is_partial;
     const struct known_shape *known = origin_shape(origins, origin, launch->shape);
     if (known && known->lesson) {
         predict_reaches(submission, launch, known->lesson, false);
@@ -184,7 +185,8 @@ static void study_access(void *studies, const struct recorded_access *access)
                     (!(bytes & (bytes + 1)) && access->region.width == TOUCHED_BLOCK);
     study_add(study, mode, access->region.address + first,
               region_end(&access->region) - (unsigned)__builtin_clzll(access->mask),
-              !is_whole || !region_is_linear(&access->region) || !use_is_observed(access->use));
+              !is_whole || !region_is_linear(&access->region) ||
+                  access->use.evidence == EVIDENCE_UNDECIDED || mode != access->use.mode);
 }
 
 void learning_study(struct turn *turn, const struct episode *episode)
@@ -196,7 +198,9 @@ void learning_study(struct turn *turn, const struct episode *episode)
     if (!studies)
         return;
     for (size_t i = 0; i < members && episode->covered; i++)
-        studies[i] = snapshots[i] ? study_begin(snapshots[i]) : NULL;
+        studies[i] = snapshots[i] && snapshots[i]->coverage != COVERAGE_NONE
+                         ? study_begin(snapshots[i])
+                         : NULL;
     arrivals_visit(episode, study_access, studies);
     for (size_t i = 0; i < members; i++) {
         struct lesson *lesson = studies[i] ? study_finish(studies[i]) : NULL;
@@ -204,6 +208,7 @@ void learning_study(struct turn *turn, const struct episode *episode)
             snapshots[i] ? origin_find(origins, snapshots[i]->launch.kernel, snapshots[i]->stack)
                          : NULL;
         if (origin && lesson) {
+            origin->is_partial |= snapshots[i]->coverage == COVERAGE_PARTIAL;
             origin_teach(origins, origin, snapshots[i], lesson, turn->model->serial);
             continue;
         }

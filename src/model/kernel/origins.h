@@ -31,6 +31,7 @@ struct origin {
     bool unexplained, on_slices; /* as in any of its lessons */
     bool reaches_back;           /* in front of a pointer */
     bool suspected;
+    bool is_partial;      /* some of its accesses are hidden from recordings */
     struct lesson *core;  /* what all its lessons share; NULL before the first */
     unsigned grid[3];     /* of the first */
     uint8_t word_modes[]; /* for each word of the arguments: bit 1 << mode, and WORD_WAS_POINTER */

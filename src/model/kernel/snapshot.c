@@ -27,12 +27,15 @@ bool launch_pointer(struct memory *memory, const struct launch *launch, uint32_t
      * nodes keep the addresses of blocks that were freed in the capture. Other words are stale. */
     bool is_spare =
         holder->blocks && pool_caches(holder->pool) && (owner == holder || owner->is_freed);
+    bool is_mapping = holder->allocator == ALLOCATOR_MAPPED;
     if (is_spare && !holder->serves_graphs)
-        *pointer = (struct pointer){offset, word, word, word};
+        *pointer = (struct pointer){offset, false, word, word, word};
     else if (is_spare)
-        *pointer = (struct pointer){offset, word, holder->range.start, holder->range.end};
+        *pointer =
+            (struct pointer){offset, is_mapping, word, holder->range.start, holder->range.end};
     else
-        *pointer = (struct pointer){offset, word, owner->range.start, owner->range.end};
+        *pointer = (struct pointer){offset, is_mapping && owner == holder, word, owner->range.start,
+                                    owner->range.end};
     return true;
 }
 

@@ -7,13 +7,22 @@
 
 /* A word of the arguments that points into an allocation or a pool's block, its owner. */
 struct pointer {
-    uint32_t offset; /* in the arguments */
+    uint32_t offset;     /* in the arguments */
+    bool may_pass_owner; /* that is one of a row of mappings, which a buffer may lie across */
     uintptr_t address, owner_start, owner_end;
+};
+
+/* How much of a kernel's accesses its recording tells. */
+enum coverage {
+    COVERAGE_FULL,
+    COVERAGE_PARTIAL, /* at least which arguments it writes */
+    COVERAGE_NONE,
 };
 
 struct snapshot {
     struct launch launch; /* it owns the arguments */
     stack_id stack;
+    enum coverage coverage;
     size_t pointer_count;
     struct pointer pointers[]; /* by address */
 };

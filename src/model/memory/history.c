@@ -62,7 +62,7 @@ void history_note_arrival(struct history *history, struct episode *episode)
 {
     episode->is_awaited = false;
     list_remove(&history->awaited, &episode->awaited_link);
-    history->extent_count += episode->touched_count;
+    history->extent_count += episode->arrived.touched_count;
 }
 
 void history_settle(struct history *history, struct episode *episode)
@@ -71,11 +71,14 @@ void history_settle(struct history *history, struct episode *episode)
         history_note_arrival(history, episode);
     episode->recording = 0;
     list_remove(&history->pending, &episode->pending_link);
-    history->extent_count -= episode->touched_count;
-    free(episode->touched);
+    history->extent_count -= episode->arrived.touched_count;
+    free(episode->arrived.touched);
     snapshots_free(episode->snapshots, episode->footprint.party_count);
-    episode->touched = NULL;
-    episode->touched_count = 0;
+    free(episode->arrived.hidden);
+    free(episode->deduced);
+    episode->arrived = (struct recorded){0};
+    episode->deduced = NULL;
+    episode->deduced_count = 0;
     episode->snapshots = NULL;
 }
 

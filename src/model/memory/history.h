@@ -7,7 +7,16 @@
 #include "src/model/graph/graph.h"
 #include "src/model/kernel/snapshot.h"
 #include "src/model/memory/footprint.h"
+#include "src/model/memory/recorded.h"
 #include "src/model/order/horizon.h"
+
+/* Bytes that one member of an episode touched. */
+struct recorded_access {
+    uint32_t member;
+    struct use use;
+    struct region region;
+    uint64_t mask; /* as in struct extent */
+};
 
 struct episode {
     struct link link;                        /* by submission */
@@ -30,8 +39,9 @@ struct episode {
 
     /* Owned, while `recording` is set. */
     struct snapshot **snapshots; /* by member; NULL for what is no kernel with known arguments */
-    struct touched *touched;
-    size_t touched_count;
+    struct recorded arrived;
+    struct recorded_access *deduced; /* from `arrived.hidden` */
+    size_t deduced_count, deduced_capacity;
 
     size_t horizon_count;
     struct horizon horizon[];
@@ -62,7 +72,7 @@ struct episode *history_add(struct history *history, const struct order *order, 
 void history_await(struct history *history, struct episode *episode, uint64_t recording,
                    struct snapshot **snapshots);
 
-/* Its `touched` has been set. */
+/* Its `arrived` has been set. */
 void history_note_arrival(struct history *history, struct episode *episode);
 
 /* Its footprint is final, and its recording is no longer needed. */

@@ -80,14 +80,20 @@ static const void *pinned_bytes(uintptr_t address)
     return (const void *)address;
 }
 
-static enum recording_status take_recording(uint64_t recording, struct touched **touched,
-                                            size_t *count)
+static void *duplicate(const void *bytes, size_t size)
 {
-    if (!recordings[recording % RECORDINGS].covered)
+    return memcpy(malloc(size), bytes, size);
+}
+
+static enum recording_status take_recording(uint64_t recording, struct recorded *recorded)
+{
+    size_t slot = recording % RECORDINGS;
+    if (!recordings[slot].covered)
         return RECORDING_UNCOVERED;
-    *count = recordings[recording % RECORDINGS].count;
-    *touched = malloc(sizeof recordings->touched);
-    memcpy(*touched, recordings[recording % RECORDINGS].touched, sizeof recordings->touched);
+    *recorded = (struct recorded){
+        duplicate(recordings[slot].touched, sizeof recordings->touched),
+        fake.hidden_count ? duplicate(fake.hidden, fake.hidden_count * sizeof *fake.hidden) : NULL,
+        recordings[slot].count, fake.hidden_count};
     return RECORDING_COMPLETE;
 }
 
@@ -124,7 +130,8 @@ void fake_start(void *unused)
 
 static void fill_in(struct operation *op)
 {
-    caller.last_stack = (caller.path ? caller.path : ++stacks) | (caller.in_vendor_library ? VENDOR_STACK : 0U);
+    caller.last_stack =
+        (caller.path ? caller.path : ++stacks) | (caller.in_vendor_library ? VENDOR_STACK : 0U);
     op->site = (struct site){.api = "cuCall", .thread = caller.thread};
     op->context = op->context ? op->context : caller.context;
     op->flags |= caller.flags;

@@ -13,8 +13,10 @@ struct fake_driver {
     handle last_node;                   /* that a capture made */
     struct memory_info symbol;          /* memory that only the driver knows */
     uintptr_t unmapped;                 /* the start of SIZE bytes that cannot be read */
-    uint32_t progress[8];               /* by lane */
-    _Atomic unsigned queries;           /* of any sort */
+    const struct hidden_access *hidden; /* of every recording */
+    size_t hidden_count;
+    uint32_t progress[8];     /* by lane */
+    _Atomic unsigned queries; /* of any sort */
 };
 
 /* What this thread's next calls are like. */
@@ -24,7 +26,7 @@ struct fake_caller {
     unsigned flags; /* added to each operation's */
     bool in_vendor_library;
     stack_id last_stack;  /* each call has a backtrace of its own */
-    stack_id path; /* unless this is set */
+    stack_id path;        /* unless this is set */
     struct launch launch; /* of the call in progress */
 };
 

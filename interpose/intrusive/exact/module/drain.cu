@@ -1,5 +1,6 @@
 /* Moves one ticket's pages from the table to the host. One thread looks at each slot, and a warp
  * together empties the slots that its lanes found. */
+#include "interpose/intrusive/exact/module/checksum.cuh"
 #include "interpose/intrusive/exact/module/layout.h"
 
 #define HELPER static __device__ __forceinline__

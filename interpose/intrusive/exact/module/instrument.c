@@ -45,19 +45,44 @@ static bool announce_atomic_code(const Sanitizer_LaunchData *launch, struct kern
     return true;
 }
 
+static void hide(enum gap gap, enum hidden_sort sort, handle node)
+{
+    if (!aim.recording->partial_gap)
+        aim.recording->partial_gap = gap;
+    recording_add_hidden(aim.recording, (struct hidden_access){.sort = sort, .node = node});
+}
+
+static void list_hidden(const struct kernel_code *code, handle node)
+{
+    const struct tensor_copies *copies = cubin_tensor_copies(code);
+    if (code->gap)
+        hide(code->gap, code->hides_writes ? HIDDEN_ANYTHING : HIDDEN_TEXTURE, node);
+    if (copies && (copies->untraced_loads || copies->untraced_stores))
+        hide(GAP_TENSOR_COPY, copies->untraced_stores ? HIDDEN_ANYTHING : HIDDEN_READS, node);
+    for (size_t i = 0; copies && i < copies->count; i++) {
+        struct hidden_access map = copies->maps[i];
+        map.node = node;
+        recording_add_hidden(aim.recording, map);
+    }
+}
+
+/* Returns why its patches cannot record. */
 static enum gap prepare_kernel(const Sanitizer_LaunchData *launch,
-                               const struct patched_module *module)
+                               const struct patched_module *module, handle node)
 {
     if (module && module->cubin->gap)
         return module->cubin->gap;
     if (!module || !module->is_on || !launch->functionName)
         return GAP_UNPATCHED;
     struct kernel_code *code = cubin_kernel(module->cubin, launch->functionName);
-    if (!code || code->gap || !code->atomic_count)
-        return code ? code->gap : GAP_NONE;
+    if (code)
+        list_hidden(code, node);
+    if (!code || !code->atomic_count)
+        return GAP_NONE;
     word_flags |= WORD_HAS_ATOMIC_CODE;
-    bool announced = __atomic_load_n(&code->announced, __ATOMIC_ACQUIRE);
-    return announced || announce_atomic_code(launch, code) ? GAP_NONE : GAP_UNPATCHED;
+    if (!__atomic_load_n(&code->announced, __ATOMIC_ACQUIRE) && !announce_atomic_code(launch, code))
+        aim.recording->gap = GAP_UNPATCHED;
+    return GAP_NONE;
 }
 
 /* 0 turns the kernel's patches off. */
@@ -65,11 +90,14 @@ static word64 context_word(const Sanitizer_LaunchData *launch, const struct patc
                            handle node)
 {
     struct recording *recording = aim.recording;
+    if (recording && node && launch->context != launch->apiContext)
+        recording->gap = GAP_OTHER_CONTEXT;
     if (!recording || recording->gap)
         return 0;
-    bool elsewhere = node && launch->context != launch->apiContext;
-    recording->gap = elsewhere ? GAP_OTHER_CONTEXT : prepare_kernel(launch, module);
-    if (recording->gap)
+    enum gap unpatched = prepare_kernel(launch, module, node);
+    if (unpatched)
+        hide(unpatched, HIDDEN_ANYTHING, node);
+    if (unpatched || recording->gap)
         return 0;
     if (node && !(word_flags & WORD_IS_GRAPH)) {
         word_flags |= WORD_IS_GRAPH;

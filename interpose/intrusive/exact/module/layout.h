@@ -28,6 +28,7 @@ enum {
     ARENA_ALIGNMENT_SHIFT = 16,
     INSTRUCTION_BYTES = 16,
     CODE_WORDS = 1 << 19,
+    MOST_COMPARED = 32, /* pointers of one launch: see checksum.cuh */
 
     /* A key is, from the top: ticket, node, mode, page. Ticket 0 is never given out. */
     TICKET_BITS = 13,
@@ -60,6 +61,7 @@ struct arena {
     word64 keys[TABLE_SLOTS]; /* 0 in a free slot */
     word64 bits[TABLE_SLOTS][PAGE_BLOCKS];
     struct ticket_progress tickets[TICKETS];
+    word64 sums[TICKETS][MOST_COMPARED];
     word64 ring_granted, ring_head;
     const unsigned *atomic_code; /* the mailbox's */
 };
@@ -73,6 +75,12 @@ struct byte_run {
 struct receipt {
     word64 begin, end;
     unsigned gap, done;
+    unsigned char changed[MOST_COMPARED];
+};
+
+struct compared_spans {
+    word64 addresses[MOST_COMPARED];
+    unsigned sizes[MOST_COMPARED];
 };
 
 /* Pinned host memory. Ring positions only grow, and wrap when used as indexes. */

@@ -4,6 +4,7 @@
 #include "interpose/intrusive/exact/module/deferred_drains.h"
 #include "interpose/intrusive/exact/module/images.h"
 #include "interpose/intrusive/exact/module/instrument.h"
+#include "interpose/intrusive/exact/module/patching.h"
 #include "interpose/intrusive/exact/module/switching.h"
 
 #include <stddef.h>
@@ -13,7 +14,7 @@
 struct exact_context {
     CUdeviceptr arena, device_mailbox;
     struct mailbox *mailbox;
-    CUfunction drain;
+    CUfunction drain, checksum;
     CUstream stream; /* our own, which waits for none of the program's */
     struct recordings *recordings;
     struct switchboard switchboard;
@@ -63,7 +64,8 @@ static bool load_drain(struct exact_context *context)
     CUmodule module;
     instrument_pause();
     bool loaded = SUCCEEDS(load_module, &module, drain_image) &&
-                  SUCCEEDS(module_function, &context->drain, module, "streamsan_drain");
+                  SUCCEEDS(module_function, &context->drain, module, "streamsan_drain") &&
+                  SUCCEEDS(module_function, &context->checksum, module, "streamsan_checksum");
     instrument_resume();
     return loaded;
 }
@@ -115,12 +117,43 @@ static bool is_wanted(const struct operation *op)
     return !checker->on_demand || op->wants_recording;
 }
 
+/* A kernel that writes through a pointer nearly always changes something close behind it. */
+static bool enqueue_checksum(struct exact_context *context, const struct recording *recording,
+                             handle stream, bool is_after)
+{
+    enum { COMPARED_BYTES = 16384 };
+    struct compared_spans spans = {0};
+    for (unsigned i = 0; i < recording->compared_count; i++) {
+        size_t size = recording->compared[i].size;
+        spans.addresses[i] = recording->compared[i].address;
+        spans.sizes[i] = size < COMPARED_BYTES ? (unsigned)size : COMPARED_BYTES;
+    }
+    unsigned ticket = recording->ticket;
+    void *arguments[] = {&context->arena, &context->device_mailbox, &ticket, &is_after, &spans};
+    return !recording->compared_count ||
+           SUCCEEDS(launch, context->checksum, recording->compared_count, 1, 1, DRAIN_THREADS, 1, 1,
+                    0, (CUstream)stream, arguments, NULL);
+}
+
+static void begin_comparison(struct exact_context *context, const struct operation *op)
+{
+    const struct kernel *kernel = op->type == OP_KERNEL ? op->launch.kernel : NULL;
+    if (launching->gap || !kernel || !kernel->name ||
+        !patching_misses_writes(context->switchboard.context, kernel->name))
+        return;
+    launching->compared_count =
+        (unsigned)checker->list_buffers(&op->launch, launching->compared, MOST_COMPARED);
+    if (!enqueue_checksum(context, launching, op->stream, false))
+        launching->compared_count = 0;
+}
+
 static void begin_launch(struct exact_context *context, struct operation *op)
 {
     launching = context && is_wanted(op) ? recordings_begin(context->recordings) : NULL;
     if (!launching)
         return;
     op->recording = launching->id;
+    begin_comparison(context, op);
     instrument_aim((struct target){launching, context->arena, context->mailbox});
 }
 
@@ -136,7 +169,9 @@ static void launch_drain(const struct deferred_drain *drain)
 {
     CUcontext left;
     bool entered = SUCCEEDS(push_context, (CUcontext)drain->context);
-    bool enqueued = entered && enqueue_drain(drain->owner, drain->recording->ticket, drain->stream);
+    bool enqueued = entered &&
+                    enqueue_checksum(drain->owner, drain->recording, drain->stream, true) &&
+                    enqueue_drain(drain->owner, drain->recording->ticket, drain->stream);
     if (entered)
         checker->driver->pop_context(&left);
     recordings_submit(drain->recording, enqueued ? DRAIN_ENQUEUED : DRAIN_FAILED, true);
@@ -176,12 +211,12 @@ static void end_launch(struct exact_context *context, const struct operation *op
     }
     instrument_aim((struct target){0});
     recording->name = name;
-    if (recording->node_count && launched) {
+    if ((recording->node_count || recording->compared_count) && launched) {
         defer_drain(context, recording, op);
         return;
     }
     if (!recording->gap && op->type == OP_KERNEL)
-        recording->gap = GAP_UNPATCHED;
+        recording->gap = recording->partial_gap ? recording->partial_gap : GAP_UNPATCHED;
     recordings_submit(recording, DRAIN_NEEDLESS, launched);
 }
 
@@ -218,6 +253,7 @@ const struct exact_module *streamsan_exact_start(const struct exact_services *se
     }
     checker = services;
     switching_start(services);
+    patching_start(services->is_api_13_5);
     recordings_on_gap(on_gap);
     *problem = instrument_start();
     return *problem ? NULL : &module;

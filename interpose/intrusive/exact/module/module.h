@@ -17,7 +17,9 @@ struct exact_services {
     void (*uncovered)(const char *reason, const char *kernel);
 
     bool (*is_capturing)(void); /* whether any stream is */
-    bool on_demand;             /* record only the launches that ask for it */
+    size_t (*list_buffers)(const struct launch *launch, struct buffer *buffers, size_t room);
+    bool is_api_13_5; /* or later */
+    bool on_demand;   /* record only the launches that ask for it */
 };
 
 struct exact_context;
@@ -47,11 +49,10 @@ struct exact_module {
     /* After an OP_GRAPH_INSTANTIATE, in relaxed capture mode. */
     void (*learn_graph)(struct exact_context *context, const struct operation *op);
 
-    enum recording_status (*take_recording)(uint64_t recording, struct touched **touched,
-                                            size_t *count);
+    enum recording_status (*take_recording)(uint64_t recording, struct recorded *recorded);
 
     /* At exit, once the engine has taken what it could. */
-    void (*finish)(void);
+    void (*finish)(bool after_fault);
 };
 
 /* The one export. Keeps `services`. On failure returns NULL, with a static text in `problem`. */

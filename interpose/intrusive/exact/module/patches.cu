@@ -1,14 +1,18 @@
 /* What the Sanitizer API calls before each access of a patched kernel. Lanes in here together may
  * come from different instructions. */
 #include "interpose/intrusive/exact/module/layout.h"
-#include "src/engine/backend.h"
+#include "src/model/kernel/tensor_map_layout.h"
+#include "src/model/operation.h"
 
 #include <sanitizer_patching.h>
 
 #define HELPER static __device__ __forceinline__
 #define PATCH extern "C" __device__ __noinline__ SanitizerPatchResult
 
-enum { MAX_PROBES = 64, PROBE_STEP = 40503, BULK_UNIT = 16 };
+enum { MAX_PROBES = 64, PROBE_STEP = 40503, BULK_UNIT = 16, WHOLE_UNIT = 0xffff };
+
+/* By number, since older headers lack the names. */
+enum { FLAG_ATOMIC_WRITE_ONLY = 1 << 8, LOAD_TILED = 0 };
 
 /* In a patch, CUDA's own atomics test the address space at run time, and so wait for the answer. */
 HELPER void set_bits(word64 *word, word64 bits)
@@ -101,16 +105,37 @@ HELPER void mark_by_warp(word64 word, unsigned mode, word64 address, unsigned si
     mark(word, mode, address, first_bytes(min(lanes * size, BLOCK_BYTES)));
 }
 
-HELPER void mark_bulk(word64 word, unsigned mode, word64 address, unsigned units)
+/* Of each BULK_UNIT bytes from `address` on, marks those in `pattern`. */
+HELPER void mark_range(word64 word, unsigned mode, word64 address, unsigned bytes, unsigned pattern)
 {
-    if (!word || lane_index() != __ffs(__activemask()) - 1)
-        return;
-    for (unsigned left = units * BULK_UNIT; left;) {
-        unsigned size = min(left, BLOCK_BYTES - (unsigned)(address % BLOCK_BYTES));
-        mark(word, mode, address, first_bytes(size));
+    while (bytes) {
+        unsigned size = min(bytes, BLOCK_BYTES - (unsigned)(address % BLOCK_BYTES));
+        mark(word, mode, address, first_bytes(size) & pattern * 0x0001000100010001ULL);
         address += size;
-        left -= size;
+        bytes -= size;
     }
+}
+
+/* All the lanes of a bulk or tensor copy name the same one. */
+HELPER bool leads_copy(word64 word)
+{
+    return word && lane_index() == __ffs(__activemask()) - 1;
+}
+
+HELPER void mark_bulk(word64 word, unsigned mode, word64 address, unsigned units, unsigned pattern)
+{
+    if (leads_copy(word))
+        mark_range(word, mode, address, (units & 0xffff) * BULK_UNIT, pattern);
+}
+
+/* Whether this launch has marked that byte. It may miss one that is just being marked. */
+HELPER bool is_marked(word64 word, unsigned mode, word64 address)
+{
+    struct arena *arena = word_arena(word);
+    word64 key = make_key(owner_of(word), mode, address >> PAGE_SHIFT);
+    unsigned slot = home_slot(key) % TABLE_SLOTS;
+    word64 *bits = &arena->bits[slot][address / BLOCK_BYTES % PAGE_BLOCKS];
+    return __ldcg(&arena->keys[slot]) == key && __ldcg(bits) >> address % BLOCK_BYTES & 1;
 }
 
 HELPER bool is_atomic_code(word64 word, word64 pc)
@@ -122,7 +147,7 @@ HELPER bool is_atomic_code(word64 word, word64 pc)
 }
 
 PATCH on_access(void *userdata, uint64_t pc, void *pointer, uint32_t size, uint32_t flags,
-                const void *)
+                const void *data)
 {
     word64 word = (word64)userdata;
     bool reads = flags & SANITIZER_MEMORY_DEVICE_FLAG_READ;
@@ -130,10 +155,16 @@ PATCH on_access(void *userdata, uint64_t pc, void *pointer, uint32_t size, uint3
     if (!word || !(reads || writes) || flags & SANITIZER_MEMORY_DEVICE_FLAG_PREFETCH)
         return SANITIZER_PATCH_SUCCESS;
 
-    bool atomic = (reads && writes) || is_atomic_code(word, pc);
+    bool atomic = (reads && writes) || flags & FLAG_ATOMIC_WRITE_ONLY || is_atomic_code(word, pc);
     unsigned mode = writes ? (atomic ? ACCESS_ATOMIC : ACCESS_WRITE)
                            : (atomic ? ACCESS_ATOMIC_READ : ACCESS_READ);
-    mark_by_warp(word, mode, (word64)pointer, size);
+    /* Compilers widen a load over fields that they then drop. `data` has the bytes that are used.
+     */
+    word64 used = !writes && data ? *(const unsigned *)data & first_bytes(size) : 0;
+    if (used && used != first_bytes(size))
+        mark(word, mode, (word64)pointer, used);
+    else
+        mark_by_warp(word, mode, (word64)pointer, size);
     return SANITIZER_PATCH_SUCCESS;
 }
 
@@ -144,23 +175,92 @@ PATCH on_async_copy(void *userdata, uint64_t, void *source, uint32_t, uint32_t s
     return SANITIZER_PATCH_SUCCESS;
 }
 
+/* From version 13.5. The last bytes are filled with zeros, and not read. */
+PATCH on_filling_async_copy(void *userdata, uint64_t, void *source, uint32_t, uint32_t size,
+                            uint32_t zeros)
+{
+    if (userdata && source && zeros < size)
+        mark_by_warp((word64)userdata, ACCESS_READ, (word64)source, size - zeros);
+    return SANITIZER_PATCH_SUCCESS;
+}
+
 /* The high half of `data` is a multicast mask. */
 PATCH on_bulk_load(void *userdata, uint64_t, uint64_t source, uint32_t, uint32_t, uint32_t data,
                    uint32_t)
 {
-    mark_bulk((word64)userdata, ACCESS_READ, source, data & 0xffff);
+    mark_bulk((word64)userdata, ACCESS_READ, source, data, WHOLE_UNIT);
     return SANITIZER_PATCH_SUCCESS;
 }
 
+/* From version 13.3, the high half of `units` may pick the bytes of each unit to store. */
 PATCH on_bulk_store(void *userdata, uint64_t, uint64_t destination, uint32_t, uint32_t units)
 {
-    mark_bulk((word64)userdata, ACCESS_WRITE, destination, units);
+    mark_bulk((word64)userdata, ACCESS_WRITE, destination, units,
+              units >> 16 ? units >> 16 : WHOLE_UNIT);
     return SANITIZER_PATCH_SUCCESS;
 }
 
 PATCH on_bulk_reduction(void *userdata, uint64_t, uint64_t destination, uint32_t, uint32_t units)
 {
-    mark_bulk((word64)userdata, ACCESS_ATOMIC, destination, units);
+    mark_bulk((word64)userdata, ACCESS_ATOMIC, destination, units, WHOLE_UNIT);
+    return SANITIZER_PATCH_SUCCESS;
+}
+
+/* The part of a tensor's dimension that a tile covers. What lies outside is filled with zeros. */
+struct stretch {
+    word64 offset, pitch;
+    int count;
+};
+
+HELPER struct stretch stretch_of(const struct tensor_map *map, unsigned dimension, int start)
+{
+    if (dimension >= tensor_map_dimensions(map))
+        return {0, 0, 1};
+    long long first = max(start, 0);
+    long long end = min((long long)start + map->last_in_tile[dimension],
+                        (long long)map->last_indexes[dimension]) +
+                    1;
+    word64 pitch = tensor_map_pitch(map, dimension);
+    return {first * pitch, pitch, (int)max(end - first, 0LL)};
+}
+
+HELPER int pick(unsigned dimension, int y, int z, int u, int v)
+{
+    return dimension == 1 ? y : dimension == 2 ? z : dimension == 3 ? u : v;
+}
+
+/* From version 13.3. Many blocks load each tile of a matrix product, and only the first marks it.
+ * Loads of other sorts are left to what the host reads from the map. */
+PATCH on_tensor_load(void *userdata, uint64_t, uint64_t address, uint32_t, uint32_t, int32_t x,
+                     int32_t y, int32_t z, int32_t u, int32_t v, uint32_t, uint32_t, uint32_t,
+                     uint32_t load_mode)
+{
+    word64 word = (word64)userdata;
+    const struct tensor_map *map = (const struct tensor_map *)address;
+    if (!leads_copy(word) || load_mode != LOAD_TILED || !tensor_map_is_plain(map) ||
+        tensor_map_skips_elements(map))
+        return SANITIZER_PATCH_SUCCESS;
+    struct stretch row = stretch_of(map, 0, x);
+    unsigned width = row.count * row.pitch, rows = width ? 1 : 0;
+#pragma unroll 1
+    for (unsigned dimension = 1; dimension < TENSOR_DIMENSIONS; dimension++)
+        rows *= stretch_of(map, dimension, pick(dimension, y, z, u, v)).count;
+        /* The first two turns only look at the tile's corners. */
+#pragma unroll 1
+    for (unsigned turn = 0, corners = 0; turn < rows + 2 && rows && corners < 2; turn++) {
+        word64 start = map->address + row.offset;
+        unsigned index = turn == 0 ? rows - 1 : turn == 1 ? 0 : turn - 2;
+#pragma unroll 1
+        for (unsigned dimension = 1; dimension < TENSOR_DIMENSIONS; dimension++) {
+            struct stretch outer = stretch_of(map, dimension, pick(dimension, y, z, u, v));
+            start += outer.offset + index % outer.count * outer.pitch;
+            index /= outer.count;
+        }
+        if (turn < 2)
+            corners += is_marked(word, ACCESS_READ, turn ? start : start + width - 1);
+        else
+            mark_range(word, ACCESS_READ, start, width, WHOLE_UNIT);
+    }
     return SANITIZER_PATCH_SUCCESS;
 }
 

@@ -28,6 +28,11 @@ static const struct patch bulk_patches[] = {
     {(Sanitizer_InstructionId)37, "on_bulk_reduction"},
 };
 
+static const struct patch tensor_patch = {(Sanitizer_InstructionId)43, "on_tensor_load"};
+static const struct patch filling_patch = {SANITIZER_INSTRUCTION_MEMCPY_ASYNC,
+                                           "on_filling_async_copy"};
+static bool fills_with_zeros;
+
 /* The API wants its patching calls serialized. Launches do not wait for that lock. */
 static pthread_mutex_t patching_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static struct map contexts_with_patches;
@@ -51,6 +56,18 @@ static bool choose_patches(CUmodule module, const struct patch *patches, size_t 
     return true;
 }
 
+/* Returns whether the needed ones were accepted. */
+static bool choose_all_patches(CUmodule module, bool *sees_bulk)
+{
+    if (!choose_patches(module, needed_patches, COUNT_OF(needed_patches)))
+        return false;
+    *sees_bulk = choose_patches(module, bulk_patches, COUNT_OF(bulk_patches));
+    choose_patches(module, &tensor_patch, 1);
+    if (fills_with_zeros)
+        choose_patches(module, &filling_patch, 1);
+    return true;
+}
+
 /* Takes NULL to forget the module. */
 static void remember(CUmodule module, struct patched_module *entry)
 {
@@ -67,10 +84,9 @@ static void remember(CUmodule module, struct patched_module *entry)
 /* NULL on failure. A module that cannot be covered is left alone: it may be as huge as NCCL's. */
 static struct patched_module *patch_new_module(const Sanitizer_ResourceModuleData *data)
 {
-    if (!load_patches(data->context) ||
-        !choose_patches(data->module, needed_patches, COUNT_OF(needed_patches)))
+    bool sees_bulk;
+    if (!load_patches(data->context) || !choose_all_patches(data->module, &sees_bulk))
         return NULL;
-    bool sees_bulk = choose_patches(data->module, bulk_patches, COUNT_OF(bulk_patches));
     struct cubin *cubin = cubin_read(data->pCubin, data->cubinSize, sees_bulk);
     struct patched_module *entry = cubin ? malloc(sizeof *entry) : NULL;
     if (!entry) {
@@ -86,6 +102,11 @@ static struct patched_module *patch_new_module(const Sanitizer_ResourceModuleDat
                                      .stays_off = cubin->gap,
                                      .patience = LEAST_PATIENCE};
     return entry;
+}
+
+void patching_start(bool is_api_13_5)
+{
+    fills_with_zeros = is_api_13_5;
 }
 
 void patching_module_loaded(const Sanitizer_ResourceModuleData *data)
@@ -122,6 +143,23 @@ struct patched_module *patching_find(CUmodule module)
     struct patched_module *entry = map_get(&modules, (handle)module);
     pthread_mutex_unlock(&modules_lock);
     return entry;
+}
+
+bool patching_misses_writes(CUcontext context, const char *kernel)
+{
+    uint64_t key = cubin_key(kernel);
+    size_t cursor = 0;
+    bool misses = false;
+    pthread_mutex_lock(&modules_lock);
+    for (const struct patched_module *entry; !misses && (entry = map_next(&modules, &cursor));) {
+        const struct kernel_code *code =
+            entry->context == context ? map_get(&entry->cubin->kernels, key) : NULL;
+        const struct tensor_copies *copies = code ? cubin_tensor_copies(code) : NULL;
+        misses =
+            code && (entry->stays_off || code->hides_writes || (copies && copies->untraced_stores));
+    }
+    pthread_mutex_unlock(&modules_lock);
+    return misses;
 }
 
 bool patching_count_launch(struct patched_module *module, bool recorded)
@@ -161,8 +199,8 @@ static void switch_on(struct patched_module *entry)
     else if (entry->patience < MOST_PATIENCE)
         entry->patience *= 2U;
     entry->unneeded = 0;
-    choose_patches(entry->module, bulk_patches, COUNT_OF(bulk_patches));
-    entry->is_on = choose_patches(entry->module, needed_patches, COUNT_OF(needed_patches)) &&
+    bool sees_bulk;
+    entry->is_on = choose_all_patches(entry->module, &sees_bulk) &&
                    sanitizerPatchModule(entry->module) == SANITIZER_SUCCESS;
     entry->stays_off = !entry->is_on;
 }

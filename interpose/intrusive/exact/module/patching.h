@@ -16,6 +16,8 @@ struct patched_module {
     _Atomic unsigned patience; /* how many of those it takes to switch it off */
 };
 
+void patching_start(bool is_api_13_5);
+
 /* From the API's callbacks. A module is patched as it loads. */
 void patching_module_loaded(const Sanitizer_ResourceModuleData *data);
 void patching_module_unloading(CUmodule module);
@@ -23,6 +25,9 @@ void patching_context_ending(CUcontext context);
 
 /* NULL if the module has no patches. No module is unloaded during its own launch. */
 struct patched_module *patching_find(CUmodule module);
+
+/* Whether a loaded kernel of that name may write where the patches cannot see. */
+bool patching_misses_writes(CUcontext context, const char *kernel);
 
 /* Counts a launch. Returns whether it is time for patching_switch_off. */
 bool patching_count_launch(struct patched_module *module, bool recorded);

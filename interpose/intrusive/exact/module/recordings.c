@@ -46,8 +46,9 @@ struct recordings *recordings_open(struct mailbox *mailbox)
 static void discard(struct recording *recording)
 {
     map_remove(&by_id, recording->id);
-    held -= recording->touched_count;
-    free(recording->touched);
+    held -= recording->result.touched_count;
+    free(recording->result.touched);
+    free(recording->result.hidden);
     free(recording);
 }
 
@@ -62,8 +63,8 @@ static void settle(struct recording *recording, bool ticket_is_clean)
     recording->nodes = NULL;
     if (!recording->wanted)
         discard(recording);
-    else if (recording->gap && gap_listener)
-        gap_listener(recording->gap, recording->name);
+    else if ((recording->gap || recording->partial_gap) && gap_listener)
+        gap_listener(recording->gap ? recording->gap : recording->partial_gap, recording->name);
 }
 
 /* Copies them to `runs`, unless that is NULL. Other drains may be writing between them. */
@@ -96,12 +97,17 @@ static void receive(struct recording *recording, struct mailbox *mailbox)
     struct byte_run *runs = keep && held < MAX_HELD ? malloc(span * sizeof *runs) : NULL;
     size_t count = remove_runs(mailbox, recording->ticket, runs);
     if (keep)
-        recording->gap = runs
-                             ? runs_to_touched(runs, count, recording->nodes, recording->node_count,
-                                               &recording->touched, &recording->touched_count)
-                             : GAP_HOST_MEMORY;
-    held += recording->touched_count;
+        recording->gap =
+            runs ? runs_to_touched(runs, count, recording->nodes, recording->node_count,
+                                   &recording->result.touched, &recording->result.touched_count)
+                 : GAP_HOST_MEMORY;
+    held += recording->result.touched_count;
     free(runs);
+    for (unsigned i = 0; i < recording->compared_count; i++)
+        recording_add_hidden(
+            recording, (struct hidden_access){HIDDEN_COMPARED,
+                                              receipt->changed[i] ? ACCESS_WRITE : ACCESS_READ,
+                                              recording->compared[i].offset, 0});
     receipt->done = 0;
 }
 
@@ -166,6 +172,15 @@ void recording_add_node(struct recording *recording, unsigned number, handle nod
     recording->nodes[number] = node;
 }
 
+void recording_add_hidden(struct recording *recording, struct hidden_access hidden)
+{
+    struct recorded *result = &recording->result;
+    if (ARRAY_RESERVE(result->hidden, result->hidden_count + 1, recording->hidden_capacity))
+        result->hidden[result->hidden_count++] = hidden;
+    else
+        recording->gap = GAP_HOST_MEMORY;
+}
+
 void recordings_submit(struct recording *recording, enum drain_state drain, bool wanted)
 {
     pthread_mutex_lock(&lock);
@@ -181,39 +196,37 @@ void recordings_submit(struct recording *recording, enum drain_state drain, bool
     pthread_mutex_unlock(&lock);
 }
 
-static enum recording_status take(struct recording *recording, struct touched **touched,
-                                  size_t *count)
+static enum recording_status take(struct recording *recording, struct recorded *recorded)
 {
     if (recording->recordings && recording->wanted)
         collect(recording->recordings);
     if (recording->recordings)
         return RECORDING_PENDING;
     enum recording_status status = recording->gap ? RECORDING_UNCOVERED : RECORDING_COMPLETE;
-    *touched = recording->touched;
-    *count = recording->touched_count;
-    recording->touched = NULL;
+    if (status == RECORDING_COMPLETE) {
+        *recorded = recording->result;
+        recording->result.touched = NULL;
+        recording->result.hidden = NULL;
+    }
     discard(recording);
     return status;
 }
 
-enum recording_status recordings_take(uint64_t id, struct touched **touched, size_t *count)
+enum recording_status recordings_take(uint64_t id, struct recorded *recorded)
 {
-    *touched = NULL;
-    *count = 0;
     pthread_mutex_lock(&lock);
     struct recording *recording = map_get(&by_id, id);
-    enum recording_status status =
-        recording ? take(recording, touched, count) : RECORDING_UNCOVERED;
+    enum recording_status status = recording ? take(recording, recorded) : RECORDING_UNCOVERED;
     pthread_mutex_unlock(&lock);
     return status;
 }
 
-void recordings_finish(void)
+void recordings_finish(bool after_fault)
 {
     pthread_mutex_lock(&lock);
     size_t cursor = 0;
     for (const struct recording *recording; (recording = map_next(&by_id, &cursor));)
         if (recording->recordings && recording->name && gap_listener)
-            gap_listener(GAP_UNFINISHED, recording->name);
+            gap_listener(after_fault ? GAP_FAULT : GAP_UNFINISHED, recording->name);
     pthread_mutex_unlock(&lock);
 }

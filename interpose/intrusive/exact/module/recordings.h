@@ -13,6 +13,9 @@ struct recording {
     uint64_t id;
     unsigned ticket; /* 0 if `gap` was set from the start */
     enum gap gap;
+    enum gap partial_gap;                  /* why it shows only some of the accesses */
+    struct buffer compared[MOST_COMPARED]; /* see checksum.cuh */
+    unsigned compared_count;
     const char *name; /* for a note; static */
     handle *nodes;    /* by node number; 0 for one not in use */
     size_t node_count;
@@ -21,8 +24,8 @@ struct recording {
     struct recordings *recordings; /* NULL once settled */
     struct recording *next;
     bool wanted;
-    struct touched *touched;
-    size_t touched_count;
+    struct recorded result;
+    size_t hidden_capacity;
 };
 
 /* Told of each launch that is not covered. It runs under this file's lock, perhaps within the
@@ -41,6 +44,9 @@ struct recording *recordings_begin(struct recordings *recordings);
 /* A kernel will record under `number`; `node` is 0 outside a graph. May set the recording's gap. */
 void recording_add_node(struct recording *recording, unsigned number, handle node);
 
+/* One kernel's must be added in a row. May set the recording's gap. */
+void recording_add_hidden(struct recording *recording, struct hidden_access hidden);
+
 enum drain_state {
     DRAIN_NEEDLESS, /* no kernel got the ticket */
     DRAIN_ENQUEUED,
@@ -51,7 +57,7 @@ enum drain_state {
 void recordings_submit(struct recording *recording, enum drain_state drain, bool wanted);
 
 /* As backend.take_recording. */
-enum recording_status recordings_take(uint64_t id, struct touched **touched, size_t *count);
+enum recording_status recordings_take(uint64_t id, struct recorded *recorded);
 
 /* At exit: tells the listener of the launches that have not arrived. */
-void recordings_finish(void);
+void recordings_finish(bool after_fault);
