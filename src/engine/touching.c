@@ -351,15 +351,35 @@ static void note_pageable_write(struct submission *submission, struct allocation
 }
 
 /* The usual case, in which touch() would find nothing to check: live device memory whose allocation
- * and accesses are all on this lane. */
+ * and accesses are all on this lane, or are none. */
 static inline bool is_private(const struct allocation *allocation, uint32_t lane)
 {
+    const struct allocation *root = allocation_root(allocation);
     return allocation->kind == MEMORY_DEVICE && !allocation->is_freed && !allocation->blocks &&
-           !allocation_root(allocation)->next_alias && !allocation->all_uses.past &&
-           allocation->last_lane == lane &&
-           !(allocation->parent && allocation->parent->all_uses.own) &&
-           stamp_lane(allocation->all_uses.own) == lane &&
+           !root->next_alias && (root == allocation || !root->all_uses.own) &&
+           !allocation->all_uses.past &&
+           (!allocation->all_uses.own || stamp_lane(allocation->all_uses.own) == lane) &&
            (!allocation->begins || stamp_lane(allocation->begins) == lane);
+}
+
+static inline void touch_private(struct submission *submission, const struct argument *argument)
+{
+    struct model *model = submission->turn->model;
+    struct allocation *allocation = argument->allocation;
+    struct region byte = region_linear(argument->address, 1);
+    if (allocation->predecessor_count) {
+        submission->party.use = argument->use;
+        check_predecessors(submission, allocation, &byte);
+    }
+    allocation->touched = true;
+    if (use_is_plausible(argument->use))
+        allocation->last_lane = stamp_lane(submission->point.own);
+    if (!allocation->parent || argument->address != allocation->base ||
+        !accesses_hold(&model->order.known, allocation, &submission->party, argument->use,
+                       submission->point))
+        accesses_add(&model->accesses, &model->order.known, allocation,
+                     region_linear(argument->address, 1), &submission->party, argument->use,
+                     submission->point);
 }
 
 /* Returns whether the host may poll what it points to. */
@@ -395,13 +415,11 @@ static __attribute__((noinline)) bool touch_argument(struct submission *submissi
 bool submission_touch_arguments(struct submission *submission, const struct argument *arguments,
                                 size_t count)
 {
-    struct model *model = submission->turn->model;
     const struct point point = submission->point;
     bool plain = !submission->collects && !turn_is_ignored(submission->turn), signals = false;
     for (const struct argument *each = arguments; each < arguments + count; each++) {
         if (LIKELY(plain && is_private(each->allocation, stamp_lane(point.own))))
-            accesses_add(&model->accesses, &model->order.known, each->allocation,
-                         region_linear(each->address, 1), &submission->party, each->use, point);
+            touch_private(submission, each);
         else
             signals |= touch_argument(submission, each);
     }

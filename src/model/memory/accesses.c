@@ -3,6 +3,8 @@
 #include "src/model/limits.h"
 #include "src/support/common.h"
 
+#include <string.h>
+
 /* Up to this many finished accesses stay, so that a loop finds its own again. */
 enum { KEPT_ACCESSES = 4096 };
 
@@ -28,6 +30,7 @@ static void drop(struct accesses *accesses, struct access *access)
 
 void accesses_drop_all(struct accesses *accesses, struct allocation *allocation)
 {
+    memset(allocation->held_sorts, 0, sizeof allocation->held_sorts);
     for (const struct indexed_region *extent; (extent = region_index_any(&allocation->writes)) ||
                                               (extent = region_index_any(&allocation->reads));)
         drop(accesses, access_of(extent));
@@ -77,8 +80,25 @@ struct access *accesses_find_or_insert(struct accesses *accesses, const struct k
         return NULL;
     }
     access->allocation = allocation;
+    access->stamp = 0;
     list_append(&accesses->by_age, &access->link);
     return access;
+}
+
+static void index_held(struct accesses *accesses, const struct knowledge *known,
+                       struct allocation *allocation)
+{
+    for (size_t i = 0; i < HELD_ACCESSES && allocation->held_sorts[i]; i++) {
+        const struct held_access *held = &((struct block *)allocation)->held[i];
+        struct access *access =
+            accesses_entry(accesses, known, allocation, region_linear(allocation->base, 1),
+                           &held->party, held->party.use, stamp_lane(held->stamp));
+        allocation->held_sorts[i] = 0;
+        if (access && access->stamp < held->stamp) {
+            access->stamp = held->stamp;
+            access->party = held->party;
+        }
+    }
 }
 
 /* The writes that may meet the region, and then the reads. */
@@ -99,6 +119,7 @@ const struct access *accesses_next_unordered(struct accesses *accesses,
                                              const struct knowledge *known,
                                              struct unordered_search *search)
 {
+    index_held(accesses, known, search->allocation);
     for (struct access *access; (access = next_candidate(search));) {
         if (stamp_is_done(known, access->stamp))
             drop(accesses, access);

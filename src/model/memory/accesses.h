@@ -30,6 +30,16 @@ struct access {
     struct link link;
 };
 
+/* Most blocks live briefly on one stream, and kernels are given only their start. A block holds
+ * such accesses itself, one of each sort, and they enter its index only if that is searched. */
+struct block {
+    struct allocation allocation;
+    struct held_access {
+        stamp stamp;
+        struct party party;
+    } held[HELD_ACCESSES];
+};
+
 enum { ACCESS_CACHE_BITS = 10 };
 
 struct accesses {
@@ -86,6 +96,43 @@ struct access *accesses_find_or_insert(struct accesses *accesses, const struct k
                                        struct allocation *allocation, const struct region *region,
                                        uint64_t key, struct use use);
 
+/* All that tells apart one stream's accesses of the same bytes, in 12 bits. */
+static inline uint32_t access_sort(const struct party *party, struct use use)
+{
+    return (uint32_t)use.mode << 8 | (uint32_t)use.basis << 6 | (uint32_t)use.evidence << 4 |
+           (uint32_t)use.vouched << 3 | (uint32_t)party->staged << 2 | (uint32_t)party->quiet << 1 |
+           party->recorded;
+}
+
+/* The entry for such an access on `lane`, whose stamp is 0 if it is new. NULL if memory runs out.
+ */
+static inline ALWAYS_INLINE struct access *
+accesses_entry(struct accesses *accesses, const struct knowledge *known,
+               struct allocation *allocation, struct region region, const struct party *party,
+               struct use use, uint32_t lane)
+{
+    uint64_t key = map_key(region.width, lane << 12 | access_sort(party, use));
+    if (!region_is_linear(&region))
+        key = map_key(map_key(map_key(key, region.rows), region.row_pitch),
+                      map_key(region.slices, region.slice_pitch));
+    struct access **cached =
+        &accesses->cache[map_key(0, region.address ^ key) >> (64 - ACCESS_CACHE_BITS)];
+    struct access *access = *cached;
+    if (LIKELY(access && access->allocation == allocation &&
+               access->extent.range.start == region.address && access->extent.range.key == key))
+        return access;
+    const struct region in_memory = region; /* so that `region` can stay in registers */
+    return *cached = accesses_find_or_insert(accesses, known, allocation, &in_memory, key, use);
+}
+
+static inline void frontiers_add(const struct knowledge *known, struct allocation *allocation,
+                                 struct use use, struct point point)
+{
+    frontier_add(known, &allocation->all_uses, point);
+    if (use_may_write(use))
+        frontier_add(known, &allocation->all_writes, point);
+}
+
 /* Notes that the work at `point` touches `region` of the allocation. */
 static inline ALWAYS_INLINE void accesses_add(struct accesses *accesses,
                                               const struct knowledge *known,
@@ -93,29 +140,32 @@ static inline ALWAYS_INLINE void accesses_add(struct accesses *accesses,
                                               const struct party *party, struct use use,
                                               struct point point)
 {
-    uint32_t sort = stamp_lane(point.own) << 12 | (uint32_t)use.mode << 8 |
-                    (uint32_t)use.basis << 6 | (uint32_t)use.evidence << 4 |
-                    (uint32_t)use.vouched << 3 | (uint32_t)party->staged << 2 |
-                    (uint32_t)party->quiet << 1 | party->recorded;
-    uint64_t key = map_key(region.width, sort);
-    if (!region_is_linear(&region))
-        key = map_key(map_key(map_key(key, region.rows), region.row_pitch),
-                      map_key(region.slices, region.slice_pitch));
-    struct access **cached =
-        &accesses->cache[map_key(0, region.address ^ key) >> (64 - ACCESS_CACHE_BITS)];
-    struct access *access = *cached;
-    if (UNLIKELY(!access || access->allocation != allocation ||
-                 access->extent.range.start != region.address || access->extent.range.key != key)) {
-        const struct region in_memory = region; /* so that `region` can stay in registers */
-        access = *cached =
-            accesses_find_or_insert(accesses, known, allocation, &in_memory, key, use);
-        if (!access)
-            return;
-    }
+    struct access *access =
+        accesses_entry(accesses, known, allocation, region, party, use, stamp_lane(point.own));
+    if (UNLIKELY(!access))
+        return;
     access->stamp = point.own;
     access->party = *party;
     access->party.use = use;
-    frontier_add(known, &allocation->all_uses, point);
-    if (use_may_write(use))
-        frontier_add(known, &allocation->all_writes, point);
+    frontiers_add(known, allocation, use, point);
+}
+
+/* The same for a pointer to a block's start, where `point` follows all the block's accesses.
+ * Returns false, having done nothing, if the block has no room to hold it. */
+static inline bool accesses_hold(const struct knowledge *known, struct allocation *allocation,
+                                 const struct party *party, struct use use, struct point point)
+{
+    uint16_t sort = (uint16_t)(access_sort(party, use) + 1);
+    for (size_t i = 0; i < HELD_ACCESSES; i++) {
+        if (allocation->held_sorts[i] && allocation->held_sorts[i] != sort)
+            continue;
+        struct held_access *held = &((struct block *)allocation)->held[i];
+        allocation->held_sorts[i] = sort;
+        held->stamp = point.own;
+        held->party = *party;
+        held->party.use = use;
+        frontiers_add(known, allocation, use, point);
+        return true;
+    }
+    return false;
 }

@@ -55,12 +55,14 @@ static void succeed(struct memory *memory, const struct knowledge *known, struct
  * a tree never overlap. Pools split from the front, so of two remainders it keeps the rear one. */
 static void make_room(struct memory *memory, struct allocation *old, uintptr_t start, uintptr_t end)
 {
-    if (old->is_freed && old->range.end > end)
+    if (old->is_freed && old->range.end > end) {
         old->range.start = end;
-    else if (old->is_freed && old->range.start < start)
+        *memory_keeper_slot(memory, end) = old; /* the pool's next block is likely to start here */
+    } else if (old->is_freed && old->range.start < start) {
         old->range.end = start;
-    else
+    } else {
         memory_forget(memory, old);
+    }
 }
 
 struct allocation *blocks_add(struct memory *memory, const struct knowledge *known,
@@ -83,7 +85,9 @@ struct allocation *blocks_add(struct memory *memory, const struct knowledge *kno
     block->context = parent->context;
     block->pool = parent->pool = pool;
     for (uintptr_t next = address; next < end;) {
-        struct allocation *old = allocation_of(interval_next(*parent->blocks, NULL, next, end));
+        struct allocation *old = *memory_keeper_slot(memory, next);
+        if (!old || !old->indexed || old->parent != parent || !allocation_holds(old, next))
+            old = allocation_of(interval_next(*parent->blocks, NULL, next, end));
         if (!old)
             break;
         next = old->range.end;

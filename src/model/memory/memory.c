@@ -80,7 +80,8 @@ void memory_release(struct memory *memory, struct allocation *allocation)
     drop_contents(memory, allocation);
     if (allocation->parent)
         memory_release(memory, allocation->parent);
-    list_append(&memory->spare, &allocation->link);
+    list_append(allocation->allocator == ALLOCATOR_BLOCK ? &memory->spare_blocks : &memory->spare,
+                &allocation->link);
 }
 
 void memory_forget(struct memory *memory, struct allocation *allocation)
@@ -105,8 +106,11 @@ void memory_forget(struct memory *memory, struct allocation *allocation)
 struct allocation *memory_new(struct memory *memory, uintptr_t address, size_t size,
                               enum memory_kind kind, enum allocator allocator)
 {
-    struct allocation *allocation = CONTAINER(list_pop(&memory->spare), struct allocation, link);
-    if (!allocation && !(allocation = model_calloc(1, sizeof *allocation)))
+    bool is_block = allocator == ALLOCATOR_BLOCK;
+    struct allocation *allocation = CONTAINER(
+        list_pop(is_block ? &memory->spare_blocks : &memory->spare), struct allocation, link);
+    if (!allocation &&
+        !(allocation = model_calloc(1, is_block ? sizeof(struct block) : sizeof *allocation)))
         return NULL;
     *allocation = (struct allocation){
         .range = {.start = address, .end = address + size},

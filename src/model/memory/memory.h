@@ -15,7 +15,7 @@ struct milestone {
     uint64_t serial;            /* its place among all operations, by submission */
 };
 
-enum { MOST_PREDECESSORS = 4 };
+enum { MOST_PREDECESSORS = 4, HELD_ACCESSES = 3 };
 
 struct allocation {
     struct interval range; /* a freed block's shrinks as new blocks take its place */
@@ -39,17 +39,18 @@ struct allocation {
     bool used_in_parts : 1; /* --guard: CUDA has been given an address in the middle of it */
     uint8_t predecessor_count;
     uint32_t references;
-    uint32_t last_lane; /* of its last plausible use; 0 before the first */
-    stamp begins;       /* of a stream-ordered allocation, which every use must follow; else 0 */
-
-    /* Its unfinished accesses, and the frontiers (accesses.h) of all of them and of the writes. */
-    struct region_index reads, writes;
-    struct point all_uses, all_writes;
+    uint32_t last_lane;                 /* of its last plausible use; 0 before the first */
+    uint16_t held_sorts[HELD_ACCESSES]; /* see struct block; 0 where none is held */
+    stamp begins; /* of a stream-ordered allocation, which every use must follow; else 0 */
+    struct point all_uses, all_writes; /* the frontiers (accesses.h) of its unfinished accesses */
+    struct allocation *next_alias;     /* a ring of the live mappings of one `backing`, or NULL */
+    struct allocation *parent;         /* referenced; NULL but in a block */
 
     /* See blocks.h. `blocks` is NULL until there is one; it is `block_tree`, or `mapped_blocks`. */
     struct interval **blocks, *block_tree;
-    struct allocation *parent;                          /* referenced; NULL but in a block */
     struct allocation *predecessors[MOST_PREDECESSORS]; /* referenced, until its first use */
+
+    struct region_index reads, writes; /* its unfinished accesses */
 
     /* Pinned memory: kernels that may write it, and the lowest address that they were given. */
     struct point kernel_writes;
@@ -58,7 +59,6 @@ struct allocation {
     handle context;
     handle
         backing; /* the physical memory that cuMemMap put here, which it may also map elsewhere */
-    struct allocation *next_alias; /* a ring of the live mappings of one `backing`, or NULL */
     struct milestone made, freed;
     struct allocation *freed_with; /* the next one that the call in progress frees */
     struct link link;              /* in a freed list, or the spare one */
@@ -79,7 +79,7 @@ struct memory {
     struct allocation *keepers[1 << KEEPER_CACHE_BITS]; /* memory_keeper's cache */
     struct interval *mapped_blocks;                     /* the blocks of all mappings together */
     size_t block_count;
-    struct list freed_blocks;
+    struct list freed_blocks, spare_blocks;
     struct interval *past_owners; /* freed blocks, which overlap: see blocks_remember */
     struct list past_owners_by_age;
 };
