@@ -133,7 +133,7 @@ SUITE(hidden)
         TWINS(products_share_an_input_and_split_an_output, RACE, NULL),
         TWINS(a_librarys_operand_is_certain, RACE, NULL),
         TWINS(another_kernel_may_use_part_of_its_map, SUSPECTED, NULL),
-        TWINS(checksums_tell_the_output, SUSPECTED, "writes"),
+        TWINS(checksums_tell_the_output, SUSPECTED, "may write"),
     };
     run_twins(table, COUNT_OF(table));
     RUN_TEST(maps_from_a_gpu_are_read);
