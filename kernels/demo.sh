@@ -65,7 +65,20 @@ for build in legacy per-thread; do
         --expect=$build -- $build/suite --job=decompress --plant=foreign-library
 done
 
-chapter '3. Legacy against per-thread' \
+chapter '3. --thorough gives CI a verdict' \
+    'It guards host pages and records what kernels really touch. The correct suite stays silent,' \
+    'and a staging buffer that is reused too soon is caught at the line that writes it.'
+step 0 '"findings":\[\]' --thorough -- per-thread/suite
+step 66 '"kind":"host-buffer"' --thorough -- legacy/suite --job=concat --plant=recycled-staging
+if [ "$device" = gpu ] && grep -qE '"recorded_launches": *[1-9]' "$log"; then
+    printf '\n%s\n' 'By default this race with a kernel is only a warning. Recorded, it is an error.'
+    step 66 '"kind":"race".*read_quantiles' \
+        --thorough -- per-thread/suite --job=quantiles --plant=blocking-read
+else
+    printf '\n%s\n' 'Where kernels can be recorded, it also makes the race of the next step an error.'
+fi
+
+chapter '4. Legacy against per-thread' \
     "A blocking cudaMemcpy reads a kernel's result. The legacy stream waits for that kernel;" \
     'a per-thread stream does not. The two builds should differ by this race.'
 step 66 '"kind":"race".*read_quantiles' compare \

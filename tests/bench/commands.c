@@ -3,6 +3,8 @@
 #include "tests/bench/child.h"
 #include "tests/support/files.h"
 
+#include <string.h>
+
 enum { FINDING_STATUS = 66 };
 
 const char *variant_name(enum variant variant)
@@ -11,6 +13,7 @@ const char *variant_name(enum variant variant)
         [BARE] = "bare",
         [CHECKED] = "streamsan",
         [DEFAULT_CHECKS] = "streamsan, default checks",
+        [EXACT] = "streamsan --exact",
         [CALLBACK] = "runtime callback, as cuDF's",
         [BLOCKING] = "CUDA_LAUNCH_BLOCKING=1",
         [MEMCHECK] = "compute-sanitizer memcheck",
@@ -38,11 +41,11 @@ const char *row_obstacle(const struct setting *setting)
         !succeeds(format("python3 -c 'import importlib.util as u; exit(not u.find_spec(\"%s\"))'",
                          row->module)))
         return format("%s is not installed", row->module);
-    if (row->target != BEAT_MEMCHECK)
-        return NULL;
-    if (!file_exists(built("lib/streamsan/libstreamsan-exact.so")))
+    bool records =
+        row->options && (strstr(row->options, "--exact") || strstr(row->options, "--thorough"));
+    if (records && !file_exists(built("lib/streamsan/libstreamsan-exact.so")))
         return "the Sanitizer API is not installed";
-    return variant_obstacle(setting, MEMCHECK);
+    return row->target == BEAT_MEMCHECK ? variant_obstacle(setting, MEMCHECK) : NULL;
 }
 
 const char *variant_obstacle(const struct setting *setting, enum variant variant)
@@ -68,9 +71,11 @@ static const char *program_of(const struct setting *setting)
 {
     switch (setting->row->subject) {
     case PYTHON_LOOP:
+    case PYTHON_WARM_UP:
         return format(
-            "env PYTHONPATH=\"tests/workloads/python:$PYTHONPATH\" python3 -B tests/bench/%s %ld",
-            setting->row->loop, setting->steps);
+            "env PYTHONPATH=\"tests/workloads/python:$PYTHONPATH\" python3 -B tests/bench/%s %ld%s",
+            setting->row->loop, setting->steps,
+            setting->row->subject == PYTHON_WARM_UP ? " </dev/null >/dev/null" : "");
     case KERNEL_SUITE:
         return format("'%s' >/dev/null", cuda_program(setting, "kernels/legacy/suite"));
     case NO_CUDA_PROGRAM:
@@ -96,7 +101,9 @@ static const char *prefix_of(const struct row *row, enum variant variant)
     case CHECKED:
         return checker_prefix(row);
     case DEFAULT_CHECKS:
-        return format("'%s' --quiet --require-cuda --fail-on=never --", LAUNCHER);
+    case EXACT:
+        return format("'%s' --quiet --require-cuda --fail-on=never %s --", LAUNCHER,
+                      variant == EXACT ? "--exact" : "");
     case CALLBACK:
         return format("LD_PRELOAD='%s'", callback_checker());
     case BLOCKING:

@@ -22,7 +22,7 @@ struct contender {
 
 static bool is_whole_process(const struct row *row)
 {
-    return row->subject == KERNEL_SUITE || row->subject == NO_CUDA_PROGRAM;
+    return row->subject >= KERNEL_SUITE;
 }
 
 /* The last one that we may use: the first tends to take the interrupts. */
@@ -98,7 +98,7 @@ static void run_rounds(const struct setting *setting, struct contender *contende
     }
 }
 
-/* Children inherit the CPU. A single run of the kernel suite is long enough for a set. */
+/* Children inherit the CPU. A single run of a program with CUDA is long enough for a set. */
 static void run_set_of_processes(const struct setting *setting, struct contender *contenders,
                                  size_t count, int rounds)
 {
@@ -109,7 +109,7 @@ static void run_set_of_processes(const struct setting *setting, struct contender
     bool pinned = !setting->row->is_threaded &&
                   sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
                   sched_setaffinity(0, sizeof one, &one) == 0;
-    run_rounds(setting, contenders, count, setting->row->subject == KERNEL_SUITE ? 1 : rounds);
+    run_rounds(setting, contenders, count, setting->row->subject == NO_CUDA_PROGRAM ? rounds : 1);
     if (pinned)
         sched_setaffinity(0, sizeof allowed, &allowed);
 }

@@ -8,6 +8,7 @@ enum variant {
     BARE,
     CHECKED,
     DEFAULT_CHECKS,
+    EXACT,
     CALLBACK,
     BLOCKING,
     MEMCHECK,
@@ -19,8 +20,9 @@ enum variant {
 enum subject {
     STATIC_LOOP, /* a loop in loops.h, linked with the static runtime */
     SHARED_LOOP,
-    PYTHON_LOOP,  /* `loop` is a script in this folder, with any arguments before the steps */
-    KERNEL_SUITE, /* timed as a whole process, like the next */
+    PYTHON_LOOP,    /* `loop` is a script in this folder, with any arguments before the steps */
+    KERNEL_SUITE,   /* timed as a whole process, like the rest */
+    PYTHON_WARM_UP, /* a PYTHON_LOOP that ends after its warm-up */
     NO_CUDA_PROGRAM,
 };
 
@@ -29,6 +31,7 @@ enum target {
     RATIO,         /* the checked time over the bare time is at most `limit` */
     OVER_DEFAULT,  /* the checked time over that with no options is at most `limit` */
     BEAT_MEMCHECK, /* the checked time is at most memcheck's */
+    BEAT_EXACT,    /* the checked time is at most that under --exact */
     FLAT,          /* neither time per step nor memory grows with the number of steps */
 };
 

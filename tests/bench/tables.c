@@ -66,6 +66,8 @@ static const char *target_words(const struct row *row)
 {
     if (row->target == BEAT_MEMCHECK)
         return "no slower than memcheck";
+    if (row->target == BEAT_EXACT)
+        return "no slower than --exact";
     if (row->target == OVER_DEFAULT)
         return format("at most %.2fx the default checks' time", row->limit);
     if (row->target == RATIO)
@@ -81,9 +83,10 @@ static enum outcome judge_speed(const struct setting *setting, const struct figu
     /* The stand-in's calls cost next to nothing, so a ratio to them means nothing. */
     if (!setting->on_gpu)
         return NOT_JUDGED;
-    double limit = row->target == RATIO          ? row->limit
-                   : row->target == OVER_DEFAULT ? row->limit * time_ratio(figures, DEFAULT_CHECKS)
-                                                 : time_ratio(figures, MEMCHECK);
+    double limit = row->target == RATIO ? row->limit
+                   : row->target == OVER_DEFAULT
+                       ? row->limit * time_ratio(figures, DEFAULT_CHECKS)
+                       : time_ratio(figures, row->target == BEAT_EXACT ? EXACT : MEMCHECK);
     return time_ratio(figures, CHECKED) <= limit ? MET : MISSED;
 }
 

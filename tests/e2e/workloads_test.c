@@ -16,7 +16,8 @@ enum { MOST_RACES = 4, MOST_TOUCHES = 4, ERROR_EXIT_STATUS = 66 };
 
 struct fault {
     const char *name, *kind;
-    bool is_never_certain; /* it stays a warning under --exact */
+    bool is_never_certain; /* it stays a warning when kernels are recorded */
+    bool needs_recording;  /* the default checks leave it undecided */
 };
 
 struct workload {
@@ -36,12 +37,18 @@ static const struct workload workloads[] = {
     {"torch_compile", "torch_compile.py", .module = "torch"},
     {"torch_fsdp", "torch_fsdp.py", .module = "torch"},
     {"torch_resnet", "torch_resnet.py", "torchvision",
-     .races = {{"no-record-stream", .kind = "use-after-free"}}},
+     .races = {{"no-record-stream", .kind = "use-after-free"},
+               {"no-wait-before-forward", "race", .needs_recording = true},
+               {"no-wait-before-step", "race", .needs_recording = true},
+               {"no-wait-before-average", "race", .needs_recording = true}}},
+    {"torch_matmuls", "torch_matmuls.py", "torch",
+     .races = {{"rows-overlap", "race", .needs_recording = true},
+               {"input-overwritten", "race", .needs_recording = true}}},
     {"torch_recipes", "torch_recipes.py", .module = "torch"},
     {"torch_language_models", "torch_language_models.py", .module = "transformers"},
     {"torch_dropped_tensors", "torch_dropped_tensors.py", "torch",
      .races = {{"no-record-stream", .kind = "use-after-free"},
-               {"no-reference", "use-after-free", true}}},
+               {"no-reference", "use-after-free", .is_never_certain = true}}},
     {"cudf", "cudf_steps.py", .module = "pylibcudf"},
     {"rmm", "rmm_buffers.py", "rmm", .races = {{"no-wait-before-free", .kind = "use-after-free"}}},
     {"torch_unequal_models", "torch_unequal_models.py", .module = "torchvision"},
@@ -78,10 +85,10 @@ static const struct workload workloads[] = {
 struct trial {
     const struct workload *workload;
     const char *missing; /* why it cannot run here, or NULL */
-    const char *bare, *checked, *exact;
+    const char *bare, *checked, *exact, *thorough;
     const char *guarded, *touches[MOST_TOUCHES];
     const char *right_stream, *wrong_stream;
-    const char *races[MOST_RACES], *exact_races[MOST_RACES];
+    const char *races[MOST_RACES], *thorough_races[MOST_RACES];
 };
 
 static const char *cupti_subscriber(void)
@@ -158,11 +165,14 @@ static void queue_runs(struct trial *trial)
     }
     if (is_pytorch(workload) && have_exact())
         trial->exact = batch_add(under_checker(workload, "--exact", ""));
+    if (have_exact())
+        trial->thorough = batch_add(under_checker(workload, "--thorough", ""));
     for (size_t i = 0; i < MOST_RACES && workload->races[i].name; i++) {
-        trial->races[i] = batch_add(under_checker(workload, "", workload->races[i].name));
+        if (!workload->races[i].needs_recording)
+            trial->races[i] = batch_add(under_checker(workload, "", workload->races[i].name));
         if (have_exact())
-            trial->exact_races[i] =
-                batch_add(under_checker(workload, "--exact", workload->races[i].name));
+            trial->thorough_races[i] =
+                batch_add(under_checker(workload, "--thorough", workload->races[i].name));
     }
 }
 
@@ -273,12 +283,22 @@ TEST exact_runs_unchanged_with_no_error(const struct trial *trial)
     return is_harmless(trial, trial->exact);
 }
 
-TEST exact_makes_planted_race_an_error(const struct trial *trial, size_t race)
+TEST thorough_runs_unchanged_and_silent(const struct trial *trial)
+{
+    SKIP_UNLESS(!trial->missing, trial->missing);
+    SKIP_UNLESS(have_exact(), "the Sanitizer API is not installed");
+    struct run result = batch_result(trial->thorough);
+    if (!trial->workload->is_ordered_by_polling)
+        ASSERT_EQ_FMT(0, count_findings(&result, NULL, NULL), "%d");
+    return is_harmless(trial, trial->thorough);
+}
+
+TEST thorough_makes_planted_race_an_error(const struct trial *trial, size_t race)
 {
     SKIP_UNLESS(!trial->missing, trial->missing);
     SKIP_UNLESS(have_exact(), "the Sanitizer API is not installed");
     struct fault fault = trial->workload->races[race];
-    return reports_planted_lines(trial, trial->exact_races[race], fault.name, fault.kind,
+    return reports_planted_lines(trial, trial->thorough_races[race], fault.name, fault.kind,
                                  !fault.is_never_certain);
 }
 
@@ -331,11 +351,13 @@ static void judge(const struct trial *trial)
         RUN_FOR(workload->name, created_streams_pass_a_strict_policy, trial);
         RUN_FOR(workload->name, planted_wrong_stream_is_found, trial);
     }
+    RUN_FOR(workload->name, thorough_runs_unchanged_and_silent, trial);
     if (is_pytorch(workload))
         RUN_FOR(workload->name, exact_runs_unchanged_with_no_error, trial);
     for (size_t i = 0; i < MOST_RACES && workload->races[i].name; i++) {
-        RUN_FOR(workload->races[i].name, planted_race_is_found, trial, i);
-        RUN_FOR(workload->races[i].name, exact_makes_planted_race_an_error, trial, i);
+        if (!workload->races[i].needs_recording)
+            RUN_FOR(workload->races[i].name, planted_race_is_found, trial, i);
+        RUN_FOR(workload->races[i].name, thorough_makes_planted_race_an_error, trial, i);
     }
 }
 

@@ -1,4 +1,4 @@
-# Programs for the tests of --shake, --blame and --exact. Most show nothing without a GPU.
+# Programs for the tests of --shake, --blame, --exact and --thorough. Most show nothing without a GPU.
 INTRUSIVE_TESTS := tests/intrusive
 on_gpu = $(if $(HAVE_GPU),$(addprefix $(BUILD)/cuda/gpu-static/,$(1)))
 
@@ -34,9 +34,11 @@ $(BUILD)/tests/shake_plan_test: $(call objects,interpose/intrusive/shake/shake_p
 exact_cubin_NEEDS = $(CUBINS)
 exact_NEEDS = $(call cuda_outputs,cases/scratch_shared_between_instances,static) \
     $(call on_gpu,intrusive/hidden_races intrusive/oracle)
+thorough_NEEDS = $(call cuda_outputs,cases/pinned_result_read_too_soon,static) \
+    $(call on_gpu,$(addprefix intrusive/,late_races hidden_races harmless unpatched_races tensor_races))
 blame_NEEDS = $(call cuda_outputs,intrusive/faults cases/vector_load_on_unaligned_view,static)
 shake_NEEDS = $(call cuda_outputs,intrusive/latent_races,static) \
     $(call on_gpu,intrusive/pinned_result_without_backlog)
 intrusive_harmless_NEEDS = $(call cuda_outputs,intrusive/harmless,static)
-test-build: $(exact_cubin_NEEDS) $(exact_NEEDS) $(blame_NEEDS) $(shake_NEEDS) \
+test-build: $(thorough_NEEDS) $(exact_cubin_NEEDS) $(exact_NEEDS) $(blame_NEEDS) $(shake_NEEDS) \
     $(intrusive_harmless_NEEDS)
