@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
+#include <stdint.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -35,7 +36,7 @@ static void spin(void)
 #endif
 }
 
-void engine_wait_for_lock(void)
+static bool wait_for_lock(uint64_t most_sleeps)
 {
     _Atomic int *held = &engine_lock_state.held;
     for (unsigned spins = 0; atomic_load_explicit(held, memory_order_relaxed) ||
@@ -43,11 +44,26 @@ void engine_wait_for_lock(void)
         if (spins < SPINS) {
             spins++;
             spin();
-        } else {
+        } else if (most_sleeps--) {
             engine_lock_state.has_sleepers = true;
             futex(held, FUTEX_WAIT_PRIVATE, 1, &longest_sleep);
+        } else {
+            return false;
         }
     }
+    return true;
+}
+
+void engine_wait_for_lock(void)
+{
+    wait_for_lock(UINT64_MAX);
+}
+
+bool engine_try_lock(void)
+{
+    enum { PATIENT_SLEEPS = 250 };
+    engine_lock_is_mine = true;
+    return engine_lock_is_mine = wait_for_lock(PATIENT_SLEEPS);
 }
 
 void engine_wake_sleepers(void)

@@ -29,6 +29,10 @@ static inline void engine_lock(void)
         engine_wait_for_lock();
 }
 
+/* For a thread that may have been interrupted inside malloc, whose lock the holder may be waiting
+ * for. Gives up after about a quarter of a second. */
+bool engine_try_lock(void);
+
 static inline void engine_unlock(void)
 {
     atomic_store_explicit(&engine_lock_state.held, 0, memory_order_release);

@@ -41,8 +41,10 @@ enum { OVERREAD_BYTES = 128 };
 
 /* These three take the engine lock, and may be called from the handler of a fault. */
 
-/* Whether unfinished work uses the bytes. Needs no `site`, and little stack. */
-bool engine_guards_bytes(const struct host_touch *touch);
+enum touched_bytes { BYTES_FREE, BYTES_GUARDED, BYTES_UNKNOWN /* the lock is not to be had */ };
+
+/* Whether unfinished work uses the bytes. Needs no `site`, little stack and no memory. */
+enum touched_bytes engine_look_at(const struct host_touch *touch);
 
 /* Judges and reports the touch, before it happens. Returns whether the verdict waits for the next
  * touch, so that the page must keep its guard. */

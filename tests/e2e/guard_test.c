@@ -150,6 +150,7 @@ static const struct harmless_case {
     {"signals", "own_trap_handler"},
     {"signals", "all_signals_blocked"},
     {"signals", "touch_in_another_handler"},
+    {"signals", "touch_while_malloc_is_locked"},
     {"system_calls", "by_read"},
     {"system_calls", "by_pread"},
     {"system_calls", "by_readv"},

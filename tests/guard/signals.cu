@@ -3,6 +3,7 @@
 #include "tests/guard/pending.h"
 
 #include <algorithm>
+#include <atomic>
 #include <csetjmp>
 #include <csignal>
 #include <sys/auxv.h>
@@ -128,6 +129,44 @@ static void touch_in_another_handler(bool bug)
     end_with_a_download(bug);
 }
 
+static thread_local bool waits_in_calloc;
+static std::atomic<bool> is_waiting;
+
+extern "C" void *__libc_calloc(size_t count, size_t size);
+
+extern "C" void *calloc(size_t count, size_t size) noexcept
+{
+    if (waits_in_calloc)
+        is_waiting = true;
+    while (waits_in_calloc && is_waiting)
+        usleep(100);
+    return __libc_calloc(count, size);
+}
+
+// As a signal handler does that has interrupted malloc: it touches a guarded page while another
+// thread, inside the checker, waits to allocate.
+static void touch_while_malloc_is_locked(bool bug)
+{
+    int *beside = beside_a_download(), *other = pinned_pages();
+    std::atomic<bool> done{false};
+    std::thread submitter([&] {
+        finish();
+        download(beside - COUNT);
+        waits_in_calloc = true;
+        download(other);
+        waits_in_calloc = false;
+        done = true;
+    });
+    for (; !done; usleep(100)) {
+        if (is_waiting) {
+            refill(beside, 1, 1);
+            is_waiting = false;
+        }
+    }
+    submitter.join();
+    end_with_a_download(bug);
+}
+
 static void handler_replaced_past_libc(bool)
 {
     const unsigned long default_action[4] = {};
@@ -223,6 +262,7 @@ int main(int argc, char **argv)
         SCENARIO(own_trap_handler),
         SCENARIO(all_signals_blocked),
         SCENARIO(touch_in_another_handler),
+        SCENARIO(touch_while_malloc_is_locked),
         SCENARIO(handler_replaced_past_libc),
         SCENARIO(crash),
         SCENARIO(crash_within_a_step),

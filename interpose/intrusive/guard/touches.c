@@ -79,7 +79,10 @@ static void judge_on_own_stack(struct judgement *judgement)
 
 static bool must_judge(const struct host_touch *touch)
 {
-    return !policy_ignoring() && engine_guards_bytes(touch);
+    enum touched_bytes bytes = policy_ignoring() ? BYTES_FREE : engine_look_at(touch);
+    if (bytes == BYTES_UNKNOWN)
+        pages_abandon(touch->bytes);
+    return bytes == BYTES_GUARDED;
 }
 
 enum touch_outcome touches_judge_fault(struct host_touch touch, const ucontext_t *context,

@@ -41,13 +41,14 @@ static size_t find_conflicts(const struct guards *guards, const struct host_touc
     return count;
 }
 
-bool engine_guards_bytes(const struct host_touch *touch)
+enum touched_bytes engine_look_at(const struct host_touch *touch)
 {
     struct guard *first;
-    engine_lock();
+    if (!engine_try_lock())
+        return BYTES_UNKNOWN;
     bool guarded = find_conflicts(&engine.model->guards, touch, &first, 1);
     engine_unlock();
-    return guarded;
+    return guarded ? BYTES_GUARDED : BYTES_FREE;
 }
 
 /* Whether the CPU may have learned that the guard's work is done from one read of a flag. */

@@ -57,7 +57,7 @@ static void touch(uintptr_t address, bool writes, stack_id stack)
                               .writes = writes,
                               .is_word = true,
                               .site = {writes ? "CPU write" : "CPU read", stack, caller.thread}};
-    if (engine_guards_bytes(&word))
+    if (engine_look_at(&word) == BYTES_GUARDED)
         engine_host_touch(&word);
 }
 
