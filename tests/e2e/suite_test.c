@@ -191,7 +191,7 @@ TEST demo_fails_if_the_checker_finds_nothing(void)
     ASSERT_EQ(0, chmod(blind, 0755));
     struct run result = demo(blind);
     ASSERT_EQ_FMT(1, result.status, "%d");
-    ASSERT_CONTAINS(result.out, "3 of the steps did not go as expected");
+    ASSERT_CONTAINS(result.out, "4 of the steps did not go as expected");
     PASS();
 }
 
