@@ -31,7 +31,7 @@ static json_t *message_json(const char *words)
     return message;
 }
 
-static json_t *artifact_json(const char *file, const char *root)
+static json_t *new_artifact(const char *file, const char *root)
 {
     char *inside = repository_path(file, root);
     char *path = inside ? inside : tidy_path(file);
@@ -44,6 +44,18 @@ static json_t *artifact_json(const char *file, const char *root)
     text_free(&uri);
     free(path);
     return artifact;
+}
+
+/* Placing a file takes many system calls, and the same few files fill all backtraces. The value is
+ * borrowed. `root` is the same in every call. */
+static json_t *artifact_of(const char *file, const char *root)
+{
+    static json_t *known;
+    if (!known)
+        known = must(json_object());
+    if (!json_object_get(known, file))
+        json_object_set_new_nocheck(known, file, new_artifact(file, root));
+    return must(json_object_get(known, file));
 }
 
 /* GitHub rejects the whole file for one location that names no artifact, as in generated code. */
@@ -64,7 +76,7 @@ static json_t *location_json(const struct frame *frame, const char *root)
             frame->file && frame->line ? json_pack("{si}", "startLine", (int)frame->line) : NULL;
         json_object_set_new(
             location, "physicalLocation",
-            json_pack("{so so*}", "artifactLocation", artifact_json(file, root), "region", region));
+            json_pack("{sO so*}", "artifactLocation", artifact_of(file, root), "region", region));
     }
     if (frame->function)
         json_object_set_new(
@@ -81,10 +93,7 @@ static const struct frame *frame_to_annotate(const struct side *side, const char
         const struct frame *frame = &operation->frames[i];
         if (frame->owner != OWNER_USER || !frame->file || !frame->line)
             continue;
-        char *inside = repository_path(frame->file, root);
-        bool found = inside != NULL;
-        free(inside);
-        if (found)
+        if (json_object_get(artifact_of(frame->file, root), "uriBaseId"))
             return frame;
     }
     return side_frame(side) ? side_frame(side) : operation->frame_count ? operation->frames : NULL;
