@@ -146,6 +146,13 @@ static bool is_any_host_wait(const struct journal_entry *entry, const struct jou
     return is_host_wait(entry);
 }
 
+static bool is_host_wait_for_it(const struct journal_entry *entry,
+                                const struct journal_entry *origin)
+{
+    return entry->type == JOURNAL_DEVICE_SYNC ||
+           (entry->type == JOURNAL_STREAM_SYNC && on_same_stream(entry, origin));
+}
+
 static bool is_awaited_record(const struct journal_entry *entry, const struct journal_entry *wait)
 {
     return entry->type == JOURNAL_RECORD && entry->event == wait->event;
@@ -162,20 +169,23 @@ static void add_surroundings(struct choice *choice, const struct vicinity_call *
                 BACK, 1, is_neighbour);
     add_nearest(choice, call, BACK, 1, is_wait_there);
     add_nearest(choice, call, FORWARD, 1, is_record_there);
-    add_nearest(choice, call, BACK, call->position == choice->end ? HOST_WAITS : 1,
-                is_any_host_wait);
+    add_nearest(choice, call, BACK, 1, is_host_wait_for_it);
+}
+
+static size_t first_conflicting(const struct vicinity *vicinity, const struct draft *draft)
+{
+    size_t first = SIZE_MAX;
+    for (const struct vicinity_call *call = vicinity->calls;
+         call < vicinity->calls + vicinity->count; call++)
+        if (is_conflicting(draft, call->mention) && call->position < first)
+            first = call->position;
+    return first;
 }
 
 /* All that came before a wait for the whole device is done, and would only distract. */
-static size_t last_device_sync(const struct vicinity *vicinity, const struct journal *journal,
-                               const struct draft *draft)
+static size_t device_sync_before(const struct journal *journal, size_t position)
 {
-    size_t index = journal_length(journal);
-    for (size_t i = 0; i < vicinity->count; i++)
-        if (is_conflicting(draft, vicinity->calls[i].mention) &&
-            vicinity->calls[i].position / 2 < index)
-            index = vicinity->calls[i].position / 2;
-    while (index--)
+    for (size_t index = position / 2; index--;)
         if (journal_at(journal, index)->type == JOURNAL_DEVICE_SYNC)
             return position_of(index);
     return 0;
@@ -217,10 +227,14 @@ void vicinity_take(struct vicinity *vicinity, const struct journal *journal,
     /* A change that is noticed at exit may have been made after any call. */
     if (!has_pair(draft) && !draft->last_only_noticed)
         choice.end = 2 * journal_length(journal);
-    choice.start = last_device_sync(vicinity, journal, draft);
+    size_t first = first_conflicting(vicinity, draft);
+    choice.start = device_sync_before(journal, first);
     for (size_t i = 0, mentions = vicinity->count; i < mentions; i++)
         if (is_conflicting(draft, calls[i].mention))
             add_surroundings(&choice, &calls[i]);
+    choice.start = first; /* the host may have waited between the two, for something else */
+    add_nearest(&choice, &(struct vicinity_call){.position = choice.end}, BACK, HOST_WAITS,
+                is_any_host_wait);
     choice.start = 0; /* a wait for a stale record is a common mistake */
     for (size_t i = 0, chosen = vicinity->count; i < chosen; i++)
         if (waits_for_event(&calls[i].entry) && calls[i].entry.event)
