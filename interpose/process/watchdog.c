@@ -10,6 +10,8 @@
 #include <sys/resource.h>
 #include <time.h>
 
+/* A heap that was interrupted in the middle of a change could also make malloc loop for ever. */
+enum { MOST_TICKS = 600 };
 enum { TICK_US = 100000, STALL_TICKS = 15, IDLE_TICK_US = TICK_US / 4 };
 
 /* The timer's signal is the first, which a shelter lets in. */
@@ -29,7 +31,7 @@ struct watch {
     volatile bool finished;
     sigjmp_buf way_out;
     struct rusage usage; /* at the last tick */
-    int idle_ticks;
+    int ticks, idle_ticks;
 };
 
 static PER_THREAD struct watch *volatile this_watch;
@@ -49,7 +51,7 @@ static bool has_stalled(struct watch *watch)
     bool idle = now->ru_nvcsw > before.ru_nvcsw && now->ru_majflt == before.ru_majflt &&
                 computed_us(now) - computed_us(&before) < IDLE_TICK_US;
     watch->idle_ticks = idle ? watch->idle_ticks + 1 : 0;
-    return watch->idle_ticks >= STALL_TICKS;
+    return watch->idle_ticks >= STALL_TICKS || ++watch->ticks >= MOST_TICKS;
 }
 
 /* Another thread's signal is the program's. A fault comes again by itself. */

@@ -94,8 +94,8 @@ static OWN_FRAME void work_along(struct worker *worker, unsigned path)
 {
     if (path <= 1)
         work(worker);
-    else if (path & 1) // NOLINT(bugprone-branch-clone): the two calls return to different places
-        work_along(worker, path >> 1);
+    else if (path & 1)
+        work_along(worker, path >> 1); // NOLINT(bugprone-branch-clone): it returns elsewhere
     else
         work_along(worker, path >> 1);
 }

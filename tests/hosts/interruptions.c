@@ -124,7 +124,8 @@ static void fork_and_wait(void)
     pid_t child = fork();
     if (child == 0)
         _exit(0);
-    MUST(waitpid(child, NULL, 0) != child);
+    if (waitpid(child, NULL, 0) != child)
+        abort();
 }
 
 static atomic_bool is_forking;
