@@ -42,7 +42,7 @@ static void wait_for_context(handle context)
         return;
     struct operation op = {
         .type = OP_CONTEXT_SYNC,
-        .site = {.api = "cuCtxSynchronize", .thread = this_thread_id()},
+        .site = {.api = "the wait at the test's end", .thread = this_thread_id()},
         .context = context,
     };
     engine_before(&op);

@@ -45,6 +45,7 @@ def test_each_failure_holds_its_own_report(verdicts):
         assert failures[name].count("streamsan: error:") == 1
         assert f"error: {kind}" in failures[name]
         assert name.split("[")[0] in failures[name]
+    assert "noticed: the wait at the test's end" in failures["test_faulty_late[2]"]
     assert "error: race" in failures["test_faulty_child"]
     assert "its own failure" in failures["test_faulty_and_wrong"]
     assert "error: race" in failures["test_faulty_and_wrong"]

@@ -37,8 +37,8 @@ class Inbox:
         """The findings that have come since the last call."""
         *lines, self._unfinished_line = (self._unfinished_line + self._file.readall()).split(b"\n")
         findings: list[Finding] = [json.loads(line) for line in lines]
-        # Several processes may have met one mistake.
-        return list({finding["id"]: finding for finding in findings}.values())
+        # Several processes or call paths may meet one mistake, and only some of them prove it.
+        return list({(each["id"], each["fails"]): each for each in findings}.values())
 
     def remove(self) -> None:
         """Tells the launcher that what came need not be shown again. It can still be taken."""

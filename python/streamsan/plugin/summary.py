@@ -25,9 +25,9 @@ class Summary:
         self.outside_tests += getattr(node, "workeroutput", {}).get("streamsan", [])
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        mistakes: dict[str, tuple[Finding, dict[str, None]]] = {}
+        mistakes: dict[tuple[str, bool], tuple[Finding, dict[str, None]]] = {}
         for place, finding in [*self._of_tests, *((_OUTSIDE, each) for each in self.outside_tests)]:
-            mistakes.setdefault(finding["id"], (finding, {}))[1][place] = None
+            mistakes.setdefault((finding["id"], finding["fails"]), (finding, {}))[1][place] = None
         if mistakes:
             terminalreporter.section("streamsan summary", yellow=True)
         for finding, places in mistakes.values():
