@@ -86,7 +86,8 @@ struct allocation *blocks_add(struct memory *memory, const struct knowledge *kno
     block->pool = parent->pool = pool;
     for (uintptr_t next = address; next < end;) {
         struct allocation *old = *memory_keeper_slot(memory, next);
-        if (!old || !old->indexed || old->parent != parent || !allocation_holds(old, next))
+        if (!old || !old->is_freed || !old->indexed || old->parent != parent ||
+            !allocation_holds(old, next))
             old = allocation_of(interval_next(*parent->blocks, NULL, next, end));
         if (!old)
             break;

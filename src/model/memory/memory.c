@@ -95,6 +95,8 @@ void memory_forget(struct memory *memory, struct allocation *allocation)
     allocation->indexed = false;
     if (parent) {
         memory->block_count--;
+        blocks_release_predecessors(memory,
+                                    allocation); /* or a chain of them could grow for ever */
     } else {
         memory->indexed_count--;
         blocks_forget(memory, allocation, allocation->range.start, allocation->range.end);
