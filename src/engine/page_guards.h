@@ -12,7 +12,7 @@ struct page_guards {
 
     /* From now on the CPU's writes to the pages, and its reads if `device_writes`, are passed to
      * engine_host_touch. Guards may overlap. Returns false if nothing can be guarded any more. */
-    bool (*raise)(struct address_range range, bool device_writes);
+    bool (*raise)(struct address_range range, bool device_writes, bool is_managed);
 
     /* Undoes one `raise`. Returns false if some page had lost its guard meanwhile. */
     bool (*lower)(struct address_range range, bool device_writes);

@@ -15,6 +15,16 @@
 #define NEED_GUARDS(variant) SKIPm("guards need x86-64")
 #endif
 
+static bool have_protection_keys(void)
+{
+    return contains(read_file("/proc/cpuinfo"), " ospke");
+}
+
+#define NEED_KEYS_FOR(scenario)                                                                    \
+    SKIP_UNLESS(have_protection_keys() ||                                                          \
+                    !(contains(scenario, "managed") || contains(scenario, "kernel")),              \
+                "the processor has no protection keys, which managed memory needs")
+
 static const char *program(const char *variant, const char *name)
 {
     return built(format("cuda/%s/guard/%s", variant, name));
@@ -84,6 +94,7 @@ static const struct touch_case {
 TEST touch(const char *variant, const struct touch_case *each)
 {
     NEED_GUARDS(variant);
+    NEED_KEYS_FOR(each->scenario);
     CHECK_CALL(is_caught(guarded(variant, "touches", each->scenario, "bug"), each->kind,
                          each->severity, each->function));
     return is_silent(guarded(variant, "touches", each->scenario, "fix"));
@@ -97,6 +108,7 @@ TEST host_pool(void)
 TEST a_recording_makes_a_kernel_certain(const char *scenario, const char *kind)
 {
     NEED_GUARDS(GPU);
+    NEED_KEYS_FOR(scenario);
     SKIP_UNLESS(file_exists(built("lib/streamsan/libstreamsan-exact.so")), "no --exact module");
     const char *command = format("--guard --exact -- %s %s", program(GPU, "touches"), scenario);
     CHECK_CALL(is_caught(run_checked("%s bug", command), kind, "error", scenario));
@@ -139,6 +151,7 @@ static const struct harmless_case {
     {"bystanders", "host_functions_fill_and_read"},
     {"bystanders", "polled_flag"},
     {"bystanders", "nvidia_library"},
+    {"bystanders", "managed_page_in_demand"},
     {"bystanders", "semaphore_beside_a_download"},
     {"bystanders", "registered_among_other_data"},
     {"bystanders", "forked_child"},
@@ -170,6 +183,7 @@ static const struct harmless_case {
 TEST harmless(const char *variant, const struct harmless_case *each)
 {
     NEED_GUARDS(variant);
+    NEED_KEYS_FOR(each->scenario);
     struct run result = guarded(variant, each->program, each->scenario, "fix");
     ASSERT_STR_EQ("ok\n", result.out);
     CHECK_CALL(is_silent(result));
@@ -277,6 +291,14 @@ TEST off_at_too_many_mappings(void)
     return says_once(result, "too many memory mappings");
 }
 
+TEST off_for_managed_memory_without_a_key(void)
+{
+    NEED_GUARDS(STANDIN);
+    struct run result = guarded(STANDIN, "bystanders", "no_protection_key", "bug");
+    ASSERT(find_finding(&result, "host-access", "error", "add_up"));
+    return says_once(result, "for managed memory");
+}
+
 TEST off_once_the_handler_is_replaced(void)
 {
     NEED_GUARDS(STANDIN);
@@ -356,6 +378,7 @@ int main(int argc, char **argv)
     RUN_TEST(off_under_a_debugger);
     RUN_TEST(off_under_compute_sanitizer);
     RUN_TEST(off_at_too_many_mappings);
+    RUN_TEST(off_for_managed_memory_without_a_key);
     RUN_TEST(off_once_the_handler_is_replaced);
     GREATEST_MAIN_END();
 }

@@ -182,6 +182,30 @@ static void nvidia_library(bool bug)
     end_with_a_download(bug);
 }
 
+__global__ void count_up(int *values)
+{
+    atomicAdd(&values[threadIdx.x], 1);
+}
+
+// When the CPU and a kernel keep taking a page from each other, the driver maps it for both.
+static void managed_page_in_demand(bool bug)
+{
+    int *values = managed();
+    for (int round = 0; round < 300; round++) {
+        refill(values, round);
+        count_up<<<1, COUNT, 0, stream()>>>(values);
+        finish();
+    }
+    end_with_a_download(bug);
+}
+
+static void no_protection_key(bool)
+{
+    while (pkey_alloc(0, 0) > 0) {
+    }
+    managed_page_in_demand(true);
+}
+
 // The kernel refuses a futex on a guarded page, and libc then ends the process.
 static void semaphore_beside_a_download(bool bug)
 {
@@ -304,6 +328,8 @@ int main(int argc, char **argv)
         SCENARIO(polled_flag),
         SCENARIO(flag_polled_by_another_thread),
         SCENARIO(nvidia_library),
+        SCENARIO(managed_page_in_demand),
+        SCENARIO(no_protection_key),
         SCENARIO(semaphore_beside_a_download),
         SCENARIO(registered_among_other_data),
         SCENARIO(forked_child),

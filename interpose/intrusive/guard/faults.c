@@ -149,7 +149,7 @@ bool faults_start(void)
         return false;
     trial_page = page;
     signal_mask mask = mask_exchange(STEP_MASK);
-    pages_raise(byte_at((uintptr_t)page), true);
+    pages_raise(byte_at((uintptr_t)page), true, false);
     *trial_page = 1;
     atomic_signal_fence(memory_order_seq_cst);
     bool stepped = !step.count;

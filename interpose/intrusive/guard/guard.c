@@ -29,6 +29,7 @@ extern void __msan_init(void) __attribute__((weak, visibility("default")));
 static bool prepared;
 static const char *_Atomic obstacle; /* why no guard may be raised */
 static atomic_bool armed;            /* the handlers are installed */
+static _Atomic enum { MANAGED_UNUSED, MANAGED_GUARDED, MANAGED_UNGUARDED } managed;
 static bool (*read_unguarded)(void *destination, uintptr_t source, size_t size);
 
 /* A field of /proc/self/task/THREAD/status, as a hexadecimal number; 0 if there is none. */
@@ -138,17 +139,26 @@ static void arm(void)
     shelter_end();
 }
 
-static struct address_range guardable(const struct allocation *allocation)
+static bool can_guard_managed(void)
 {
-    return armed ? guardable_part(allocation) : (struct address_range){0};
+    if (!managed)
+        managed = pages_get_key() ? MANAGED_GUARDED : MANAGED_UNGUARDED;
+    return managed == MANAGED_GUARDED;
 }
 
-static bool raise_guard(struct address_range range, bool device_writes)
+static struct address_range guardable(const struct allocation *allocation)
+{
+    if (!armed || (allocation->kind == MEMORY_MANAGED && !can_guard_managed()))
+        return (struct address_range){0};
+    return guardable_part(allocation);
+}
+
+static bool raise_guard(struct address_range range, bool device_writes, bool is_managed)
 {
     if (!signals_are_ours())
         pages_give_up("the program has replaced the handler of SIGSEGV or SIGTRAP past libc");
     guardable_expect(range);
-    return pages_raise(range, device_writes);
+    return pages_raise(range, device_writes, is_managed);
 }
 
 /* The engine takes a page that it cannot read for unmapped. */
@@ -187,11 +197,13 @@ static void prepare(const struct operation *op)
 
 static void note_trouble(void)
 {
-    static atomic_flag said = ATOMIC_FLAG_INIT;
+    static atomic_flag said = ATOMIC_FLAG_INIT, said_of_managed = ATOMIC_FLAG_INIT;
     const char *cause = obstacle ? obstacle : pages_trouble();
     if (cause && !atomic_flag_test_and_set(&said))
         report_note("--guard is off%s: %s. The other checks go on.",
                     obstacle ? "" : " from here on", cause);
+    if (managed == MANAGED_UNGUARDED && !atomic_flag_test_and_set(&said_of_managed))
+        report_note("--guard is off for managed memory: no memory protection key is to be had");
 }
 
 static void after(const struct operation *op, struct placement placement)

@@ -41,6 +41,11 @@ bool pages_start(void)
     return runs_start();
 }
 
+bool pages_get_key(void)
+{
+    return runs_get_key();
+}
+
 static signal_mask lock(void)
 {
     signal_mask mask = masked_lock(&locked);
@@ -82,13 +87,14 @@ static void end_change(struct address_range range)
     }
 }
 
-bool pages_raise(struct address_range range, bool device_writes)
+bool pages_raise(struct address_range range, bool device_writes, bool is_managed)
 {
     signal_mask mask = lock();
     range = begin_change(range);
     FOR_EACH_RUN(run, range)
     {
         run->guards[device_writes]++;
+        run->keyed |= is_managed;
         run->abandoned = false;
         run->faults = 0;
     }

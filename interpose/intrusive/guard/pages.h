@@ -20,8 +20,14 @@ static inline struct address_range byte_at(uintptr_t address)
 /* False if there is no memory for the tables. Nothing else may be called before it. */
 bool pages_start(void);
 
+/* Managed memory must not be protected with mprotect. While the driver serves a fault of the GPU's,
+ * it may map the page for the CPU too, as when the two keep taking it from each other. If the
+ * mapping forbids that, the kernel that faulted dies of an illegal address. The driver knows
+ * nothing of protection keys, so those serve instead. Returns false if there is none to be had. */
+bool pages_get_key(void);
+
 /* As in struct page_guards. */
-bool pages_raise(struct address_range range, bool device_writes);
+bool pages_raise(struct address_range range, bool device_writes, bool is_managed);
 bool pages_lower(struct address_range range, bool device_writes);
 uint64_t pages_exposures(void);
 uint64_t pages_last_exposure(struct address_range range);

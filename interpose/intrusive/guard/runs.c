@@ -8,6 +8,7 @@
 enum { OPEN = PROT_READ | PROT_WRITE, RUN_CAPACITY = 1 << 16 };
 
 static _Atomic uint64_t protections;
+static int key;
 static struct run *storage;
 static struct run_table {
     struct interval *index, *spare;
@@ -32,11 +33,21 @@ struct run *runs_next(const struct run *after, struct address_range range)
     return run_of(interval_next(table.index, after ? &after->range : NULL, range.start, range.end));
 }
 
-/* Not through libc, whose mprotect is replaced (system_calls.c). */
-static bool set_protection(uintptr_t start, uintptr_t end, int protection)
+bool runs_get_key(void)
 {
+    key = (int)syscall(SYS_pkey_alloc, 0, PKEY_DISABLE_ACCESS);
+    return key > 0;
+}
+
+/* Not through libc, whose mprotect is replaced (system_calls.c). Linux denies every thread the use
+ * of a key until it asks for it. */
+static bool set_protection(struct address_range range, bool keyed, int protection)
+{
+    size_t size = range.end - range.start;
     protections++;
-    return syscall(SYS_mprotect, start, end - start, protection) == 0;
+    return (keyed
+                ? syscall(SYS_pkey_mprotect, range.start, size, OPEN, protection == OPEN ? 0 : key)
+                : syscall(SYS_mprotect, range.start, size, protection)) == 0;
 }
 
 static bool add_run(uintptr_t start, uintptr_t end, struct run like)
@@ -98,22 +109,24 @@ static uint8_t protection_due(const struct run *run)
 {
     if (run->abandoned || is_held_writable(run) || !run_is_guarded(run))
         return OPEN;
+    if (run->keyed)
+        return run->holds[HOLD_READABLE] ? OPEN : PROT_NONE;
     return run->guards[true] && !run->holds[HOLD_READABLE] ? PROT_NONE : PROT_READ;
 }
 
 /* Returns false if the process has too many mappings. Other failures, as on huge pages or on
  * memory that is gone, cost only these pages their guard. Throughout, a run's `protection` allows
  * no more than its pages do, which is what runs_clear_in_child relies on. */
-static bool protect(struct address_range range, uint8_t protection)
+static bool protect(struct address_range range, bool keyed, uint8_t protection)
 {
     FOR_EACH_RUN(run, range)
     run->protection &= protection;
-    bool failed = !set_protection(range.start, range.end, protection);
+    bool failed = !set_protection(range, keyed, protection);
     if (failed && errno == ENOMEM &&
         syscall(SYS_msync, range.start, range.end - range.start, MS_ASYNC) == 0)
         return false;
     if (failed)
-        set_protection(range.start, range.end, OPEN);
+        set_protection(range, keyed, OPEN);
     table.openings += failed || protection != PROT_NONE;
     FOR_EACH_RUN(run, range)
     {
@@ -137,15 +150,17 @@ bool runs_apply(struct address_range range)
 {
     for (const struct run *run = runs_next(NULL, range); run;) {
         uint8_t due = protection_due(run);
+        bool keyed = run->keyed;
         struct address_range changing = {0};
-        for (; run && protection_due(run) == due; run = runs_next(run, range)) {
+        for (; run && protection_due(run) == due && run->keyed == keyed;
+             run = runs_next(run, range)) {
             if (run->protection == due && changing.end)
                 break;
             if (run->protection != due)
                 changing = (struct address_range){changing.end ? changing.start : run->range.start,
                                                   run->range.end};
         }
-        if (changing.end && !protect(changing, due))
+        if (changing.end && !protect(changing, keyed, due))
             return false;
     }
     drop_unclaimed(range);
@@ -168,17 +183,19 @@ void runs_clear(void)
 {
     const struct address_range everything = {0, UINTPTR_MAX};
     struct address_range closed = {0};
+    bool keyed = false;
     FOR_EACH_RUN(run, everything)
     {
         if (run->protection == OPEN)
             continue;
-        if (run->range.start != closed.end) {
-            set_protection(closed.start, closed.end, OPEN);
+        if (run->range.start != closed.end || run->keyed != keyed) {
+            set_protection(closed, keyed, OPEN);
+            keyed = run->keyed;
             closed.start = run->range.start;
         }
         closed.end = run->range.end;
     }
-    set_protection(closed.start, closed.end, OPEN);
+    set_protection(closed, keyed, OPEN);
     table = (struct run_table){.openings = table.openings + 1};
 }
 
@@ -186,6 +203,7 @@ void runs_clear_in_child(void)
 {
     for (const struct run *run = storage; run < storage + table.used; run++)
         if (run->protection != OPEN && run->range.start < run->range.end)
-            set_protection(run->range.start, run->range.end, OPEN);
+            set_protection((struct address_range){run->range.start, run->range.end}, run->keyed,
+                           OPEN);
     table = (struct run_table){.openings = table.openings + 1};
 }

@@ -15,9 +15,11 @@ struct run {
     uint16_t faults;
     uint8_t protection;
     bool abandoned;
+    bool keyed; /* it is closed by a protection key, and so to reads and writes alike */
 };
 
 bool runs_start(void);
+bool runs_get_key(void);
 
 /* The first run that overlaps `range` and lies behind `after`, which may be NULL. */
 struct run *runs_next(const struct run *after, struct address_range range);

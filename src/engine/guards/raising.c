@@ -59,8 +59,9 @@ static bool put_up(struct guard *guard)
 {
     const struct page_guards *pages = engine.backend->guards;
     guard->exposures = pages->exposures();
-    guard->is_up = pages->raise((struct address_range){guard->range.start, guard->range.end},
-                                guard_device_writes(guard));
+    guard->is_up =
+        pages->raise((struct address_range){guard->range.start, guard->range.end},
+                     guard_device_writes(guard), guard->allocation->kind == MEMORY_MANAGED);
     return guard->is_up;
 }
 

@@ -12,9 +12,9 @@ static struct address_range guardable(const struct allocation *allocation)
     return (struct address_range){allocation->range.start, allocation->range.end};
 }
 
-static bool raise_guard(struct address_range range, bool device_writes)
+static bool raise_guard(struct address_range range, bool device_writes, bool is_managed)
 {
-    (void)range, (void)device_writes;
+    (void)range, (void)device_writes, (void)is_managed;
     guards_up++;
     return true;
 }
