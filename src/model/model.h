@@ -23,6 +23,7 @@ struct learning {
     uint32_t sweep;
     uint64_t busy_launches, swept_at; /* beside other streams: so far, and at the last sweep */
     uint64_t sweep_cost;              /* the launches that it has recorded */
+    uint64_t next_surprise; /* the first busy launch whose neighbours may be recorded with it */
     struct map suspicions;
     struct list watching; /* the suspicions whose sides are being recorded */
 };

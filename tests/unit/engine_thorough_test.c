@@ -42,9 +42,9 @@ static void on_demand(struct operation op, stack_id path, const struct touched *
 static void run_kernel(stack_id side, uintptr_t pointer, uintptr_t scalar, struct touched touched)
 {
     const uintptr_t words[] = {pointer, scalar};
-    on_demand(
-        (struct operation){OP_KERNEL, .stream = streams[side], .launch = launch_of(&functor, words)},
-        side, &touched);
+    on_demand((struct operation){OP_KERNEL, .stream = streams[side],
+                                 .launch = launch_of(&functor, words)},
+              side, &touched);
 }
 
 /* fill(data, offset) */
@@ -66,6 +66,18 @@ static void slices_meet_during(int first, int last)
 static void a_late_race_on_a_slice_recurs(bool bug)
 {
     slices_meet_during(bug ? LATE : STEPS, LATE + 1);
+}
+
+/* No recording is judged before the loop is over. */
+static void the_same_while_the_host_runs_ahead(bool bug)
+{
+    uintptr_t data = start();
+    for (int step = 0; step < STEPS; step++) {
+        fill_half(LEFT, data, 0);
+        fill_half(RIGHT, data, bug && (step == LATE || step == LATE + 1) ? HALF - 64 : HALF);
+        join(streams[LEFT], streams[RIGHT]);
+        join(streams[RIGHT], streams[LEFT]);
+    }
 }
 
 static void a_late_race_never_recurs(bool bug)
@@ -165,8 +177,8 @@ static void a_graph_loses_its_wait(bool bug)
     const struct touched touched = {words[0], UINT64_MAX, SIZE / 64, ACCESS_WRITE, 1};
     handle graph = instantiate(&node, 1, NULL, 0);
     for (int step = 0; step < STEPS; step++) {
-        on_demand((struct operation){OP_GRAPH_LAUNCH, .stream = streams[LEFT], .graph = graph}, LEFT,
-                  &touched);
+        on_demand((struct operation){OP_GRAPH_LAUNCH, .stream = streams[LEFT], .graph = graph},
+                  LEFT, &touched);
         if (!bug || step < STEPS - 2)
             join(streams[LEFT], streams[RIGHT]);
         run_kernel(RIGHT, words[0] + HALF, 0, span(words[0] + HALF, HALF, ACCESS_READ));
@@ -251,12 +263,16 @@ TEST a_kernel_that_cannot_be_covered_is_tried_only_at_first(void)
 
 GREATEST_MAIN_DEFS();
 
-#define FAULT(program, verdict) {#program, program, verdict}
+#define FAULT(program, verdict)                                                                    \
+    {                                                                                              \
+#program, program, verdict                                                                 \
+    }
 
 int main(int argc, char **argv)
 {
     static const struct late_fault faults[] = {
         FAULT(a_late_race_on_a_slice_recurs, RACE),
+        FAULT(the_same_while_the_host_runs_ahead, RACE),
         FAULT(a_late_race_never_recurs, "warning race unordered"),
         FAULT(a_race_recurs_much_later, RACE),
         FAULT(a_pointer_moves_onto_the_other_slice, RACE),

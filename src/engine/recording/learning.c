@@ -15,12 +15,25 @@ enum {
     FIRST_LAUNCHES = 2,     /* of an origin. Two, so that a sweep holds one whole turn of a loop. */
     NEW_SHAPES = 128,       /* of an origin that works on slices beside other streams */
     STEADY_LAUNCHES = 32,   /* with known shapes, after which a new one is worth recording */
+    NEIGHBOURS = 16,        /* launches that are recorded behind such a one */
     RECENT_TURNS = 1 << 14, /* streams count as busy for this long after unordered work */
-    SWEEP_RARITY = 48,      /* launches between two sweeps, for each that the first recorded */
+    SWEEP_RARITY = 48, /* launches between two sweeps, at least, for each that the first recorded */
 };
 
 /* A sweep records again all the origins whose arguments may not tell what they touch. They are
- * recorded together, since only two recordings make an error, and ever more rarely. */
+ * recorded together, since only two recordings make an error. The wait for the next grows with the
+ * square of the last one's size, so that a small program is swept often and a large one cheaply. */
+static void sweep_if_due(struct learning *learning)
+{
+    uint64_t since = learning->busy_launches - learning->swept_at;
+    uint64_t cost = learning->sweep_cost + 1;
+    if (since < SWEEP_RARITY * cost + 4 * cost * cost || since < learning->swept_at / 4)
+        return;
+    learning->sweep++;
+    learning->swept_at = learning->busy_launches;
+    learning->sweep_cost = 0;
+}
+
 static void count_launch(struct learning *learning, bool busy)
 {
     uint32_t phase = inbox_phase() + 1;
@@ -28,14 +41,9 @@ static void count_launch(struct learning *learning, bool busy)
         learning->phase = phase;
         learning->opening_left = OPENING_LAUNCHES;
     }
-    if (!busy)
-        return;
-    uint64_t since = ++learning->busy_launches - learning->swept_at;
-    if (since >= SWEEP_RARITY * (learning->sweep_cost + 1) && since >= learning->swept_at / 4) {
-        learning->sweep++;
-        learning->swept_at = learning->busy_launches;
-        learning->sweep_cost = 0;
-    }
+    learning->busy_launches += busy;
+    if (busy)
+        sweep_if_due(learning);
 }
 
 /* Takes one launch from the quota, which each test and each sweep renews. */
@@ -51,10 +59,24 @@ static bool spend(struct learning *learning, struct quota *quota, bool is_swept)
     return true;
 }
 
-static bool wants_new_shape(struct origin *origin, bool busy)
+/* A steady loop has changed. The host may be far ahead of the device, and the change over before
+ * this launch's recording could raise a suspicion. So its neighbours are recorded with it. */
+static void record_neighbours(struct learning *learning)
+{
+    if (learning->busy_launches < learning->next_surprise)
+        return;
+    learning->next_surprise =
+        learning->busy_launches + SWEEP_RARITY * NEIGHBOURS + learning->busy_launches / 4;
+    if (learning->opening_left < NEIGHBOURS)
+        learning->opening_left = NEIGHBOURS;
+}
+
+static bool wants_new_shape(struct learning *learning, struct origin *origin, bool busy)
 {
     bool was_steady = origin->since_new >= STEADY_LAUNCHES;
     origin->since_new = 0;
+    if (busy && was_steady && origin->on_slices)
+        record_neighbours(learning);
     if (!busy || was_steady)
         return busy;
     return (origin->on_slices || origin->suspected) && origin->new_shapes++ < NEW_SHAPES;
@@ -71,7 +93,7 @@ static bool wants_origin(struct learning *learning, struct origin *origin, uint6
     origin->since_new += known && origin->since_new < STEADY_LAUNCHES;
     wanted |= known && spend(learning, &known->quota, is_swept);
     learning->sweep_cost += wanted && is_swept;
-    return (!known && wants_new_shape(origin, busy)) || wanted;
+    return (!known && wants_new_shape(learning, origin, busy)) || wanted;
 }
 
 bool learning_wants_recording(struct turn *turn, const struct launch *launch, stack_id stack)

@@ -19,7 +19,9 @@ struct suspicion {
     struct link link; /* in `watching`, while `is_watched` */
     struct side sides[SIDES];
     bool is_watched;
-    uint32_t settled_in; /* the phase in which the pair had a finding of its own, or 0 */
+    uint32_t settled_in; /* the phase in which the pair had an error, or 0 */
+    bool was_warned_of;  /* recordings left it in doubt: it gets no second warning, nor a long watch
+                          */
     uint64_t held_at;    /* the serial of `held`; 0 if there is none */
     struct draft held;
 };
@@ -112,7 +114,8 @@ static bool is_belied(struct suspicion *suspicion)
 
 static void suspect(struct model *model, struct suspicion *suspicion, const struct draft *draft)
 {
-    bool is_likely = draft->uses[0].basis != BASIS_BOUND && draft->uses[1].basis != BASIS_BOUND;
+    bool is_likely = !suspicion->was_warned_of && draft->uses[0].basis != BASIS_BOUND &&
+                     draft->uses[1].basis != BASIS_BOUND;
     if (is_likely && (!suspicion->held_at || is_belied(suspicion))) {
         suspicion->held = *draft;
         suspicion->held_at = model->serial;
@@ -135,7 +138,10 @@ static bool sift(struct model *model, const struct draft *draft)
         suspect(model, suspicion, draft);
         return false;
     }
-    suspicion->settled_in = learning->phase;
+    if (certainty_verdict(draft->certainty) == VERDICT_ERROR)
+        suspicion->settled_in = learning->phase;
+    else
+        suspicion->was_warned_of = true;
     suspicion->held_at = 0;
     end_watch(learning, suspicion);
     return true;

@@ -9,6 +9,11 @@
 
 enum { LEAST_PATIENCE = 4, MOST_PATIENCE = 64 };
 
+/* Launches of any module since the last that was recorded. After QUIET_SPELL of them, recording is
+ * over for now, and every module may go off. */
+enum { QUIET_SPELL = 128 };
+static _Atomic uint64_t unrecorded_launches;
+
 struct patch {
     Sanitizer_InstructionId instruction;
     const char *function;
@@ -164,11 +169,13 @@ bool patching_misses_writes(CUcontext context, const char *kernel)
 
 bool patching_count_launch(struct patched_module *module, bool recorded)
 {
-    if (recorded)
+    if (recorded) {
         module->unneeded = 0;
-    else
-        module->unneeded++;
-    return module->is_on && module->unneeded >= module->patience;
+        unrecorded_launches = 0;
+        return false;
+    }
+    bool is_quiet = unrecorded_launches >= QUIET_SPELL || ++unrecorded_launches >= QUIET_SPELL;
+    return (++module->unneeded >= module->patience || is_quiet) && module->is_on;
 }
 
 static struct patched_module *next_off(size_t *cursor, CUcontext context, const char *kernel)
@@ -221,7 +228,8 @@ void patching_switch_off(CUcontext context)
     pthread_mutex_lock(&patching_lock);
     for (struct patched_module *entry; (entry = map_next(&modules, &cursor));)
         if (entry->context == context && entry->is_on &&
-            entry->unneeded >= entry->patience / LEAST_PATIENCE)
+            (unrecorded_launches >= QUIET_SPELL ||
+             entry->unneeded >= entry->patience / LEAST_PATIENCE))
             entry->is_on = sanitizerUnpatchModule(entry->module) != SANITIZER_SUCCESS;
     pthread_mutex_unlock(&patching_lock);
 }

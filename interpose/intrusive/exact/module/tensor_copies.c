@@ -10,9 +10,19 @@ enum { MOST_TERMS = 8, MOST_DEPTH = 12, STEPS_PER_KERNEL = 1 << 24 };
 enum { UNIFORM = 0x100, SPILLED = 1 << 24 };
 
 /* A uniform instruction's opcode is its twin's plus 0x80. */
-enum { MOV = 0x02, SEL = 0x07, IADD3 = 0x10, LEA = 0x11, IADD3_64 = 0x17, IMAD = 0x24, IMAD_WIDE };
+enum {
+    MOV = 0x02,
+    SEL = 0x07,
+    IADD3 = 0x10,
+    LEA = 0x11,
+    LOP3,
+    IADD3_64 = 0x17,
+    IMAD = 0x24,
+    IMAD_WIDE
+};
 enum { IADD_64 = 0x35, VIADD, ON_UNIFORM_PATH = 0x80, UISETP = 0x8c, UPLOP3 = 0x9c, ULDC = 0xb9 };
 enum { R2UR = 0xca, BRA = 0x147, EXIT = 0x14d, LDC = 0x182, LDCU = 0x1ac, S2UR = 0x1c3, REDUX };
+enum { XOR_TABLE = 0x3c };
 enum { LDL = 0x183, STL = 0x187, SHFL = 0x189 };
 
 /* One value that a register may hold: `constant`, plus the arguments' address, plus more. */
@@ -83,6 +93,8 @@ static bool writes(struct instruction instruction, unsigned target)
 
 static void add_term(struct terms *terms, struct term term)
 {
+    if (term.plus_unknown && !term.in_arguments)
+        term.constant = 0; /* an index, whatever it was counted from */
     for (size_t i = 0; i < terms->count; i++) {
         if (terms->at[i].constant == term.constant &&
             terms->at[i].in_arguments == term.in_arguments) {
@@ -92,8 +104,6 @@ static void add_term(struct terms *terms, struct term term)
     }
     if (terms->count < MOST_TERMS)
         terms->at[terms->count++] = term;
-    else
-        terms->at[0] = unknown.at[0];
 }
 
 static struct terms either(struct terms one, struct terms other)
@@ -167,6 +177,11 @@ static struct terms result_of(struct walk *walk, size_t place, unsigned depth)
         return source(walk, place, 1, depth);
     case SEL:
         return either(source(walk, place, 0, depth), source(walk, place, 1, depth));
+    case LOP3:
+        /* Three exclusive ors swap two registers. */
+        return byte_at(instruction.high, 8) == XOR_TABLE
+                   ? either(source(walk, place, 0, depth), source(walk, place, 1, depth))
+                   : unknown;
     case VIADD:
     case IADD_64:
         return sum(source(walk, place, 0, depth), source(walk, place, 1, depth));
@@ -267,11 +282,12 @@ void tensor_copies_trace(const struct instruction *code, size_t length, unsigned
         unsigned opcode = opcode_of(code[i]);
         if (opcode < UTMALDG || opcode > UTMAREDG)
             continue;
+        /* Not every path can be taken, so one that leads to the arguments is enough. */
         struct terms terms = trace(&walk, i, UNIFORM | byte_at(code[i].low, 24), 0);
-        terms = terms.count ? terms : unknown;
+        bool traced = false;
         for (size_t k = 0; k < terms.count; k++)
-            if (!add_map(copies, terms.at[k], modes[opcode - UTMALDG]))
-                *(opcode == UTMALDG ? &copies->untraced_loads : &copies->untraced_stores) = true;
+            traced |= add_map(copies, terms.at[k], modes[opcode - UTMALDG]);
+        *(opcode == UTMALDG ? &copies->untraced_loads : &copies->untraced_stores) |= !traced;
     }
     free(jumps);
 }
