@@ -281,7 +281,7 @@ static void touch_allocation(struct submission *submission, struct allocation *a
         blocks_release_predecessors(&model->memory, allocation);
     }
     if (use_is_plausible(use))
-        allocation->last_lane = stamp_lane(submission->point.own);
+        allocation->last_lane = (uint16_t)stamp_lane(submission->point.own);
     if (submission->finished)
         return;
     accesses_add(&model->accesses, known, allocation, *region, &submission->party,
@@ -373,8 +373,11 @@ static inline void touch_private(struct submission *submission, const struct arg
     }
     allocation->touched = true;
     if (use_is_plausible(argument->use))
-        allocation->last_lane = stamp_lane(submission->point.own);
-    if (!allocation->parent || argument->address != allocation->base ||
+        allocation->last_lane = (uint16_t)stamp_lane(submission->point.own);
+    /* An undecided word gives the same verdicts wherever in its block it points. */
+    bool as_start =
+        argument->address == allocation->base || argument->use.evidence == EVIDENCE_UNDECIDED;
+    if (!allocation->parent || !as_start ||
         !accesses_hold(&model->order.known, allocation, &submission->party, argument->use,
                        submission->point))
         accesses_add(&model->accesses, &model->order.known, allocation,

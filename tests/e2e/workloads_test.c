@@ -187,6 +187,10 @@ static bool shows_line(const json_t *finding, const char *file, long line)
                 return true;
         }
     }
+    const json_t *variants = json_object_get(finding, "variants");
+    for (size_t i = 0; i < json_array_size(variants); i++)
+        if (shows_line(json_array_get(variants, i), file, line))
+            return true;
     return false;
 }
 

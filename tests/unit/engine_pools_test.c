@@ -332,6 +332,14 @@ static void padding_holds_part_of_a_pointer(bool bug)
     launch(&functor, bug ? gone : gone + 1, 0, stream);
 }
 
+static void scratch_ends_in_a_freed_block(bool bug)
+{
+    handle stream = new_stream();
+    uintptr_t gone = news(OP_ALLOC, POOL_RMM, segment(), SEGMENT, 0, 0);
+    destroy(gone, stream);
+    launch(&reader, buffer(gone, stream) + SIZE + (bug ? 8 : 0), 0, stream);
+}
+
 static void news_adds_no_edge(bool bug)
 {
     handle a = new_blocking_stream(), b = new_blocking_stream();
@@ -405,6 +413,7 @@ SUITE(pools)
         TWINS(range_ends_at_a_neighbour, CATCH_ALL("race"), NULL),
         TWINS(iterator_holds_only_an_end, DROPPED, NULL),
         TWINS(padding_holds_part_of_a_pointer, DROPPED, NULL),
+        TWINS(scratch_ends_in_a_freed_block, DROPPED, NULL),
         TWINS(news_adds_no_edge, "error race unordered", NULL),
         TWINS(news_is_legal_in_a_host_function, "error use-after-free already-freed", NULL),
         TWINS(blocks_have_their_own_limits, "error use-after-free already-freed", NULL),

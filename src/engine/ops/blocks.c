@@ -93,10 +93,12 @@ static struct allocation *allocated(struct turn *turn)
     const struct operation *op = turn->op;
     /* The pool itself may just have told of the block, with no stream and a rounded size. */
     struct allocation *block = op->flags & OP_ABOVE_POOL ? block_named(turn) : NULL;
-    if (block && !block->is_freed && block->size >= op->size)
+    if (block && !block->is_freed && block->size >= op->size) {
         block->size = op->size;
-    else
+        block->made.site.api = op->site.api;
+    } else {
         block = new_block(turn);
+    }
     struct stream *stream = block && op->stream ? turn_stream(turn) : NULL;
     if (stream) {
         block->made.stream = stream->label;

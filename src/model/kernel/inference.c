@@ -7,7 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WORD = sizeof(uintptr_t), LARGE_STRUCT = 512, LIST_BYTES = 2048, BUFFER_BYTES = 4096 };
+enum {
+    WORD = sizeof(uintptr_t),
+    SPAN_BYTES = 24,
+    LARGE_STRUCT = 512,
+    LIST_BYTES = 2048,
+    BUFFER_BYTES = 4096
+};
 enum { CREDIT_FOR_A_BLOCK = 16, MOST_CREDIT = 128, LASTING_CREDIT = UINT8_MAX };
 
 static enum holder holder_of(uint32_t size)
@@ -40,6 +46,7 @@ static void add_slots(struct kernel_facts *facts, const struct kernel *kernel, u
             .use = use,
             .is_parameter = is_parameter,
             .is_const = use.mode == ACCESS_READ,
+            .is_in_span = parameter->size <= SPAN_BYTES,
             .is_first_word = at == parameter->offset,
             .holder = holder_of(parameter->size) & 3U,
         };

@@ -20,9 +20,10 @@ struct slot {
     bool is_parameter : 1; /* a whole parameter, which is a pointer as far as the name tells */
     bool reaches_host : 1; /* it has pointed to pageable memory: see discover_arguments */
     bool is_const : 1;
-    bool is_first_word : 1;                    /* of its parameter */
-    bool was_stale : 1;                        /* it has pointed to a freed block */
-    unsigned holder : 2;                       /* enum holder */
+    bool is_first_word : 1; /* of its parameter */
+    bool is_in_span : 1;    /* or in another parameter that is too small to have much padding */
+    bool was_stale : 1;     /* it has pointed to a freed block */
+    unsigned holder : 2;    /* enum holder */
     bool closed_a_range : 1, never_closes : 1; /* see closes_range */
     uint8_t output_credit; /* further launches for which it passes for an output */
 };

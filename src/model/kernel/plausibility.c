@@ -1,6 +1,6 @@
 #include "src/model/kernel/plausibility.h"
 
-enum { WORD = sizeof(uintptr_t), LONGEST_OPERAND_RUN = 8, FARTHEST_RANGE_START = 8 };
+enum { WORD = sizeof(uintptr_t), LONGEST_OPERAND_RUN = 8 };
 
 static bool is_live(const struct argument *argument)
 {
@@ -65,18 +65,17 @@ static size_t weigh_struct_words(struct argument *first, const struct argument *
     return length;
 }
 
-/* Whether `last` may close a range that `first` opens. */
+/* Whether `last` may close a range that `first` opens. Where no pool tells of its blocks, a range
+ * may end anywhere in the allocation. */
 static bool may_close(const struct argument *first, const struct argument *last)
 {
     const struct allocation *allocation = first->allocation;
     if (first->slot->is_const != last->slot->is_const || first->use.evidence != EVIDENCE_INFERRED ||
-        first->address >= last->address || !is_live(first))
+        last->slot->offset != first->slot->offset + WORD || !is_live(first))
         return false;
-    if (last->address == allocation->base + allocation->size)
-        return true;
-    /* Where no pool tells of its blocks, a range may end anywhere in the allocation. */
-    return first + 1 == last && last->allocation == allocation &&
-           last->slot->offset == first->slot->offset + WORD;
+    if (first->address == last->address)
+        return last->slot->closed_a_range; /* an empty one */
+    return first->address < last->address && last->address <= allocation->base + allocation->size;
 }
 
 /* An end pointer holds the address of whatever comes next, which the kernel never touches. A slot
@@ -84,56 +83,70 @@ static bool may_close(const struct argument *first, const struct argument *last)
  * kernels take no ranges. */
 static bool closes_range(const struct argument *arguments, const struct argument *last)
 {
-    for (const struct argument *first = last; last->allocation->pool != POOL_PYTORCH &&
-                                              first > arguments &&
-                                              last - first < FARTHEST_RANGE_START;) {
-        if (may_close(--first, last))
+    struct slot *slot = last->slot;
+    if (slot->never_closes)
+        return false;
+    slot->closed_a_range =
+        last > arguments && last->allocation->pool != POOL_PYTORCH && may_close(last - 1, last);
+    slot->never_closes = !slot->closed_a_range;
+    return slot->closed_a_range;
+}
+
+/* Whether the word points to a stream-ordered pool's buffer that is freed, or is another stream's.
+ */
+static bool is_foreign_buffer(const struct argument *argument, uint32_t lane)
+{
+    const struct allocation *buffer = argument->allocation;
+    if (!buffer->pool || pool_caches(buffer->pool) || buffer->blocks)
+        return false;
+    return buffer->is_freed ||
+           (buffer->last_lane ? buffer->last_lane : stamp_lane(buffer->begins)) != lane;
+}
+
+/* Some end pointers come with no start beside them: a reverse iterator, or an empty last part of
+ * CUB's scratch memory. Such a word points just behind a block that this stream is using. */
+static bool is_lone_end(const struct argument *arguments, const struct argument *argument,
+                        uint32_t lane)
+{
+    const struct allocation *block = argument->allocation;
+    if (!block->parent || argument->address != block->range.start)
+        return false;
+    const struct allocation *before = memory_block(block->parent, argument->address - 1);
+    if (!before || before->is_freed)
+        return false;
+    if (argument->address != block->base)
+        return true; /* it is only what `before` has left of a freed block */
+    if (!argument->slot->is_parameter && before->last_lane == lane &&
+        (block->is_freed || block->last_lane))
+        return true;
+    for (const struct argument *each = arguments; each < argument; each++)
+        if (each->allocation == before && each->slot->is_const == argument->slot->is_const)
             return true;
-        if (first->address == last->address && first + 1 == last)
-            return last->slot->closed_a_range; /* an empty one */
-    }
-    last->slot->never_closes = true;
     return false;
 }
 
-/* A reverse iterator holds only the end of its range. */
-static bool is_lone_end(const struct argument *argument, uint32_t lane)
-{
-    const struct allocation *block = argument->allocation;
-    const struct allocation *before = memory_block(block->parent, argument->address - 1);
-    return before && !before->is_freed && before->base + before->size == argument->address &&
-           before->last_lane == lane && (!is_live(argument) || block->last_lane);
-}
-
-/* A struct's padding keeps what was on the stack. Behind a bool or an int, that makes a word which
- * is part of an old pointer; and nearly all of a pool's addresses are in some block, live or freed.
- * So a struct's word counts against another stream's buffer only if it is that buffer's start. */
-static bool may_be_padding(const struct argument *argument, uint32_t lane)
+/* A struct's padding and unset members keep what was on the stack. Behind a bool or an int, that
+ * makes a word which is part of an old pointer; and nearly all of RMM's addresses are in some
+ * buffer, live or freed. So only a buffer's start counts, and a freed one's only in a span. */
+static bool may_be_padding(const struct argument *argument)
 {
     const struct allocation *buffer = argument->allocation;
     struct slot *slot = argument->slot;
-    if (slot->is_parameter || !buffer->pool || pool_caches(buffer->pool) || buffer->blocks ||
-        (is_live(argument) &&
-         (buffer->last_lane ? buffer->last_lane : stamp_lane(buffer->begins)) == lane))
+    if (slot->is_parameter || buffer->pool != POOL_RMM)
         return false;
-    if (argument->address != buffer->base && buffer->pool == POOL_RMM) {
-        slot->was_stale = slot->was_stale || !is_live(argument);
-        return true;
-    }
-    return slot->was_stale || (buffer->parent && is_lone_end(argument, lane));
+    bool inside = argument->address != buffer->base;
+    slot->was_stale = slot->was_stale || (buffer->is_freed && (inside || !slot->is_in_span));
+    return inside || slot->was_stale;
 }
 
 void plausibility_weigh(struct argument *arguments, size_t count, struct launcher launcher)
 {
     for (struct argument *each = arguments, *end = each + count; each < end; each++) {
-        struct slot *slot = each->slot;
-        if (slot->holder != IN_SMALL_PARAMETER) {
+        if (each->slot->holder != IN_SMALL_PARAMETER)
             each += weigh_struct_words(each, end, launcher) - 1;
-        } else if (!slot->never_closes && closes_range(arguments, each)) {
-            slot->closed_a_range = true;
+        else if (closes_range(arguments, each) ||
+                 (is_foreign_buffer(each, launcher.lane) &&
+                  (may_be_padding(each) || is_lone_end(arguments, each, launcher.lane))))
             each->use.evidence = EVIDENCE_UNDECIDED;
-        } else if (may_be_padding(each, launcher.lane)) {
-            each->use.evidence = EVIDENCE_UNDECIDED;
-        }
     }
 }

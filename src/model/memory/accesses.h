@@ -34,7 +34,7 @@ struct access {
  * such accesses itself, one of each sort, and they enter its index only if that is searched. */
 struct block {
     struct allocation allocation;
-    struct held_access {
+    _Alignas(64) struct held_access {
         stamp stamp;
         struct party party;
     } held[HELD_ACCESSES];

@@ -105,14 +105,34 @@ void memory_forget(struct memory *memory, struct allocation *allocation)
     memory_release(memory, allocation);
 }
 
+static struct allocation *spare_allocation(struct memory *memory)
+{
+    struct allocation *spare = CONTAINER(list_pop(&memory->spare), struct allocation, link);
+    return spare ? spare : model_calloc(1, sizeof *spare);
+}
+
+/* Blocks come in slabs, each at the start of a cache line. Scattered through the program's heap,
+ * every look at one would miss the TLB. */
+static struct allocation *spare_block(struct memory *memory)
+{
+    enum { SLAB_BLOCKS = 128, ALIGNMENT = _Alignof(struct block) };
+    char *slab =
+        memory->spare_blocks.count ? NULL : model_calloc(SLAB_BLOCKS + 1, sizeof(struct block));
+    if (slab) {
+        struct block *blocks =
+            (struct block *)(slab + (ALIGNMENT - (uintptr_t)slab % ALIGNMENT) % ALIGNMENT);
+        for (size_t i = 0; i < SLAB_BLOCKS; i++)
+            list_append(&memory->spare_blocks, &blocks[i].allocation.link);
+    }
+    return CONTAINER(list_pop(&memory->spare_blocks), struct allocation, link);
+}
+
 struct allocation *memory_new(struct memory *memory, uintptr_t address, size_t size,
                               enum memory_kind kind, enum allocator allocator)
 {
-    bool is_block = allocator == ALLOCATOR_BLOCK;
-    struct allocation *allocation = CONTAINER(
-        list_pop(is_block ? &memory->spare_blocks : &memory->spare), struct allocation, link);
-    if (!allocation &&
-        !(allocation = model_calloc(1, is_block ? sizeof(struct block) : sizeof *allocation)))
+    struct allocation *allocation =
+        allocator == ALLOCATOR_BLOCK ? spare_block(memory) : spare_allocation(memory);
+    if (!allocation)
         return NULL;
     *allocation = (struct allocation){
         .range = {.start = address, .end = address + size},

@@ -20,11 +20,10 @@ enum { MOST_PREDECESSORS = 4, HELD_ACCESSES = 3 };
 struct allocation {
     struct interval range; /* a freed block's shrinks as new blocks take its place */
     uintptr_t base;        /* with `size`, what the program was given */
-    size_t size;
-    enum memory_kind kind;
-    enum allocator allocator;
-    enum pool pool;   /* that handed it out, or that cuts blocks from it */
-    bool indexed : 1; /* memory_find gives it */
+    enum memory_kind kind : 4;
+    enum allocator allocator : 4;
+    enum pool pool : 4; /* that handed it out, or that cuts blocks from it */
+    bool indexed : 1;   /* memory_find gives it */
     bool is_freed : 1;
     bool touched : 1;       /* it may hold something: it is no longer fresh */
     bool vendor : 1;        /* made under one of NVIDIA's libraries */
@@ -38,16 +37,19 @@ struct allocation {
     bool has_unseen_neighbours : 1; /* its pool hands out other blocks that nobody tells of */
     bool used_in_parts : 1; /* --guard: CUDA has been given an address in the middle of it */
     uint8_t predecessor_count;
-    uint32_t references;
-    uint32_t last_lane;                 /* of its last plausible use; 0 before the first */
+    uint16_t last_lane;                 /* of its last plausible use; 0 before the first */
     uint16_t held_sorts[HELD_ACCESSES]; /* see struct block; 0 where none is held */
     stamp begins; /* of a stream-ordered allocation, which every use must follow; else 0 */
     struct point all_uses, all_writes; /* the frontiers (accesses.h) of its unfinished accesses */
-    struct allocation *next_alias;     /* a ring of the live mappings of one `backing`, or NULL */
     struct allocation *parent;         /* referenced; NULL but in a block */
+    struct interval *
+        *blocks; /* see blocks.h; NULL until there is one, then `block_tree` or `mapped_blocks` */
 
-    /* See blocks.h. `blocks` is NULL until there is one; it is `block_tree`, or `mapped_blocks`. */
-    struct interval **blocks, *block_tree;
+    /* A launch reads only the members above, which fill two cache lines. */
+    size_t size;
+    uint32_t references;
+    struct interval *block_tree;
+
     struct allocation *predecessors[MOST_PREDECESSORS]; /* referenced, until its first use */
 
     struct region_index reads, writes; /* its unfinished accesses */
@@ -59,6 +61,7 @@ struct allocation {
     handle context;
     handle
         backing; /* the physical memory that cuMemMap put here, which it may also map elsewhere */
+    struct allocation *next_alias; /* a ring of the live mappings of one `backing`, or NULL */
     struct milestone made, freed;
     struct allocation *freed_with; /* the next one that the call in progress frees */
     struct link link;              /* in a freed list, or the spare one */

@@ -72,11 +72,11 @@ static bool
 
 /* Two caches that save walking the tree. A guess is the path that last came in some context. An
  * answer is a path with its Python lines: the id, under a tag. */
-enum { CACHE_BITS = 13, ID_BITS = 20, IMPRINT_BYTES = 4 * MIB };
+enum { GUESS_BITS = 15, ANSWER_BITS = 13, ID_BITS = 20, IMPRINT_BYTES = 4 * MIB };
 _Static_assert(NODE_LIMIT < 1 << ID_BITS, "an answer must hold any id");
-static const struct imprint *_Atomic guesses[1 << CACHE_BITS];
-static _Atomic uint64_t answers[1 << CACHE_BITS];
-static PER_THREAD stack_id previous_path;
+static const struct imprint *_Atomic guesses[1 << GUESS_BITS];
+static _Atomic uint64_t answers[1 << ANSWER_BITS];
+static PER_THREAD uint64_t last_two_paths;
 
 static const struct node *branch(uintptr_t from, uintptr_t address)
 {
@@ -346,8 +346,8 @@ static __attribute__((noinline)) stack_id find_python_lines(const struct node *n
 /* `position` is that of the first window of lines, so it settles only what needs no more. */
 static inline stack_id under_python(stack_id path, uint64_t position)
 {
-    uint64_t key = map_key(path, position), tag = key << CACHE_BITS >> ID_BITS << ID_BITS;
-    _Atomic uint64_t *slot = &answers[key >> (64 - CACHE_BITS)];
+    uint64_t key = map_key(path, position), tag = key << ANSWER_BITS >> ID_BITS << ID_BITS;
+    _Atomic uint64_t *slot = &answers[key >> (64 - ANSWER_BITS)];
     uint64_t answer = atomic_load_explicit(slot, memory_order_acquire) ^ tag;
     if (LIKELY(answer && answer < 1 << ID_BITS))
         return (stack_id)answer;
@@ -394,17 +394,17 @@ static inline ALWAYS_INLINE stack_id capture_from(struct frame_state state, size
     uintptr_t root = atomic_load_explicit(&objects_generation, memory_order_relaxed) |
                      (position ? BELOW_PYTHON : 0);
     const struct imprint *_Atomic *slot =
-        &guesses[map_key(state.stack_pointer ^ position, previous_path) >> (64 - CACHE_BITS)];
+        &guesses[map_key(state.stack_pointer ^ position, last_two_paths) >> (64 - GUESS_BITS)];
     const struct imprint *guess = atomic_load_explicit(slot, memory_order_acquire);
     if (LIKELY(guess && guess->root == root && imprint_matches(guess, state))) {
-        previous_path = guess->path;
+        last_two_paths = last_two_paths << 32 | guess->path;
         return guess->in_python && position ? under_python(guess->path, position) : guess->path;
     }
     const struct node *node = find_path(state, root, native_budget);
     if (!node)
         return 0;
     atomic_store_explicit(slot, node->imprint, memory_order_release);
-    previous_path = node->id;
+    last_two_paths = last_two_paths << 32 | node->id;
     return find_python_lines(node);
 }
 
