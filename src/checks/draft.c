@@ -9,6 +9,11 @@ static void place_in_order(struct finding_operation *operation, const struct men
 {
     unsigned number = mention->actor.stream.number;
     uint64_t thread = number == STREAM_PER_THREAD ? (uint64_t)mention->actor.site.thread : 0;
+    if (mention->captured.serial) {
+        operation->serial = mention->captured.serial;
+        operation->stream_id = mention->captured.stream;
+        return;
+    }
     operation->serial = mention->serial;
     operation->stream_id = thread << 32 | number;
     operation->on_default_stream = number == STREAM_LEGACY || number == STREAM_PER_THREAD;

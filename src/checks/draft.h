@@ -13,6 +13,7 @@ struct mention {
     bool current;    /* this thread is inside that call; a stack of 0 is taken on delivery */
     size_t capture;  /* set by finding_outline: the operation that shows a node's captured call */
     uint64_t serial; /* of one of the call's turns, or 0 if unknown; it places it in a timeline */
+    struct captured_turn captured; /* set on delivery, where both sides are nodes of one launch */
 };
 
 /* The finding without its words, which is all that it takes to recognise a repeat. A captured graph

@@ -91,6 +91,22 @@ static void deliver_new_draft(void *draft)
     deliver_account(account);
 }
 
+static void find_captured_turns(struct mention sides[2])
+{
+    if (!sides[0].actor.node_stack || !sides[1].actor.node_stack ||
+        sides[0].serial != sides[1].serial)
+        return;
+    engine_lock();
+    const struct map *turns = &engine.model->captures.turns;
+    const struct captured_turn *one = map_get(turns, sides[0].actor.node_stack),
+                               *other = map_get(turns, sides[1].actor.node_stack);
+    if (one && other) {
+        sides[0].captured = *one;
+        sides[1].captured = *other;
+    }
+    engine_unlock();
+}
+
 static void deliver_draft(struct draft *draft)
 {
     if (!options_check(engine.options, draft->kind) ||
@@ -103,6 +119,7 @@ static void deliver_draft(struct draft *draft)
             draft->certainty.doubts |= DOUBT_LIBRARY_WRITE;
     }
     take_missing_stacks(draft->mentions, draft->mention_count);
+    find_captured_turns(draft->mentions);
     struct finding_operation operations[2 * DRAFT_MENTIONS];
     struct finding finding = finding_outline(draft->kind, draft->certainty, draft->rule,
                                              draft->mentions, draft->mention_count, operations);

@@ -59,11 +59,6 @@ static uint64_t hash_side(const struct side *side, frame_hash *hash_frame,
     return hash;
 }
 
-uint64_t side_identity(const struct side *side, enum identity_scope scope)
-{
-    return hash_side(side, hash_frame_place, scope);
-}
-
 uint64_t sides_meeting(const struct sides *sides)
 {
     uint64_t places[2] = {0};

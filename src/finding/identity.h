@@ -19,9 +19,6 @@ uint64_t record_fingerprint(const struct record *record, enum identity_scope sco
 /* Equal for two records that have the same severity and the same whole backtraces. */
 uint64_t record_path(const struct record *record);
 
-/* One side's part of record_mistake. */
-uint64_t side_identity(const struct side *side, enum identity_scope scope);
-
 /* Stands for the two lines, in the function that calls both sides, between which a wait is missing.
  * 0 if there are no such lines. */
 uint64_t sides_meeting(const struct sides *sides);

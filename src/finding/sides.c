@@ -229,10 +229,13 @@ static const struct record_operation *upload_culprit(const struct record *record
     struct side uploading = lone_side(copy, record->kind),
                 writing = lone_side(writer, record->kind);
     const struct frame *maker = side_frame(&uploading), *changer = side_frame(&writing);
-    return maker && changer && is_in_module(changer, maker->module) &&
-                   frame_is_constructor(maker) && frame_is_setter(changer)
-               ? writer
-               : copy;
+    if (!maker || !changer || !frame_is_setter(changer))
+        return copy;
+    /* A setter that ends with its upload makes a tail call, and is missing from that backtrace. */
+    for (size_t i = writing.site + 1; i < writer->frame_count; i++)
+        if (frames_are_equal(&writer->frames[i], maker))
+            return writer;
+    return is_in_module(changer, maker->module) && frame_is_constructor(maker) ? writer : copy;
 }
 
 static bool only_explains(const struct record_operation *operation)

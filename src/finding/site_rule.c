@@ -93,14 +93,21 @@ static void write_mark(struct text *out, const struct mark *mark)
     }
 }
 
+/* The sides are sorted, so that a conflict that is met in both orders gets one rule. */
 void site_rule_write(struct text *out, const struct marked_sides *marked)
 {
+    struct text sides[2] = {0};
     for (size_t i = 0; i < marked->count; i++) {
         for (size_t j = 0; j < marked->of[i].count; j++) {
-            text_puts(out, j ? frame_separator : i ? side_separator : "");
-            write_mark(out, &marked->of[i].marks[j]);
+            text_puts(&sides[i], j ? frame_separator : "");
+            write_mark(&sides[i], &marked->of[i].marks[j]);
         }
     }
+    bool swapped = marked->count == 2 && strcmp(text_string(&sides[0]), text_string(&sides[1])) > 0;
+    text_printf(out, "%s%s%s", text_string(&sides[swapped]),
+                marked->count == 2 ? side_separator : "", text_string(&sides[!swapped]));
+    text_free(&sides[0]);
+    text_free(&sides[1]);
 }
 
 /* A position that this build does not show, as a line without -g, is not held against it. */

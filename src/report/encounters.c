@@ -7,7 +7,6 @@ enum { KEPT = 64 };
 /* An encounter whose two serials have closed in on the stretch in which its wait belongs. */
 static struct kept {
     struct encounter stretch;
-    uint64_t sides[2];
     struct tally *tally;
 } ring[KEPT];
 static size_t added;
@@ -20,14 +19,16 @@ static bool has_role(const struct finding_operation *operation, const char *role
 bool encounter_of(const struct finding *finding, struct encounter *encounter)
 {
     const struct finding_operation *later = finding->operations, *earlier = later + 1;
+    /* The call that merely notices a changed upload source may be unrelated to the change. */
     if (finding->operation_count < 2 || !later->serial || !earlier->serial ||
-        has_role(later, "copy") || has_role(earlier, "copy"))
+        later->serial == earlier->serial || has_role(later, "copy"))
         return false;
     if (later->serial < earlier->serial) {
         later++;
         earlier--;
     }
     *encounter = (struct encounter){.kind = finding->kind,
+                                    .severity = finding->severity,
                                     .earlier = earlier->serial,
                                     .later = later->serial,
                                     .earlier_stream = earlier->stream_id,
@@ -53,32 +54,26 @@ static bool is_one_stray_call(const struct encounter *first, const struct encoun
            first->earlier_stream == then->later_stream;
 }
 
-static bool have_one_fix(const struct kept *kept, const struct encounter *now,
-                         const uint64_t sides[2])
+static bool have_one_fix(const struct encounter *before, const struct encounter *now)
 {
-    const struct encounter *before = &kept->stretch;
+    /* Kinds stay apart, but that a mere warning adds nothing to an error with the same wait. */
     if (before->kind != now->kind)
-        return false;
-    /* A graph's nodes have one serial and one stream, so only a common node links two pairs. */
-    if (now->earlier == now->later || before->earlier == before->later)
-        return before->earlier == now->earlier && before->later == now->later &&
-               (sides[0] == kept->sides[0] || sides[0] == kept->sides[1] ||
-                sides[1] == kept->sides[0] || sides[1] == kept->sides[1]);
+        return before->severity > now->severity && one_wait_orders(before, now);
     if (before->earlier_is_free && now->earlier_is_free)
         return before->earlier == now->earlier || before->later == now->later;
     return one_wait_orders(before, now) || is_one_stray_call(before, now) ||
            is_one_stray_call(now, before);
 }
 
-struct tally *encounters_find(const struct encounter *encounter, const uint64_t sides[2])
+struct tally *encounters_find(const struct encounter *encounter)
 {
     for (size_t age = 1; age <= KEPT && age <= added; age++)
-        if (have_one_fix(&ring[(added - age) % KEPT], encounter, sides))
+        if (have_one_fix(&ring[(added - age) % KEPT].stretch, encounter))
             return ring[(added - age) % KEPT].tally;
     return NULL;
 }
 
-void encounters_add(const struct encounter *encounter, const uint64_t sides[2], struct tally *tally)
+void encounters_add(const struct encounter *encounter, struct tally *tally)
 {
     for (size_t age = 1; age <= KEPT && age <= added; age++) {
         struct kept *kept = &ring[(added - age) % KEPT];
@@ -90,7 +85,7 @@ void encounters_add(const struct encounter *encounter, const uint64_t sides[2], 
         stretch->later = encounter->later < stretch->later ? encounter->later : stretch->later;
         return;
     }
-    ring[added++ % KEPT] = (struct kept){*encounter, {sides[0], sides[1]}, tally};
+    ring[added++ % KEPT] = (struct kept){*encounter, tally};
 }
 
 void encounters_reset(void)

@@ -10,6 +10,7 @@ struct tally;
 /* Which streams a conflict is between, and when. */
 struct encounter {
     enum kind kind;
+    enum severity severity;
     uint64_t earlier, later;               /* the two calls' serials */
     uint64_t earlier_stream, later_stream; /* 0 for the host */
     bool later_is_on_default;              /* on a default stream, as work that was given none is */
@@ -19,9 +20,8 @@ struct encounter {
 /* Returns false if the finding is no conflict between two calls. Needs no lock. */
 bool encounter_of(const struct finding *finding, struct encounter *encounter);
 
-/* The tally of a recent conflict that has the same fix, or NULL. `sides`: their side_identity. */
-struct tally *encounters_find(const struct encounter *encounter, const uint64_t sides[2]);
+/* The tally of a recent conflict that has the same fix, or NULL. */
+struct tally *encounters_find(const struct encounter *encounter);
 
-void encounters_add(const struct encounter *encounter, const uint64_t sides[2],
-                    struct tally *tally);
+void encounters_add(const struct encounter *encounter, struct tally *tally);
 void encounters_reset(void);

@@ -112,7 +112,7 @@ void tallies_count(struct tally *tally, const struct encounter *encounter)
     if (encounter && *tally->id) {
         shelter_begin();
         report_lock(LOCK_FINDINGS);
-        encounters_add(encounter, tally->sides, finding_of(tally));
+        encounters_add(encounter, finding_of(tally));
         report_unlock(LOCK_FINDINGS);
         shelter_end();
     }
@@ -135,7 +135,7 @@ struct arrival {
     struct resolved *resolved;
     const struct encounter *encounter;
     struct rule_tally *rule;
-    uint64_t mistake, meeting, sides[2];
+    uint64_t mistake, meeting;
 };
 
 /* NULL at the group's limit, or if memory runs out. */
@@ -150,7 +150,6 @@ static struct tally *create(const struct arrival *arrival, size_t group)
     distinct[group]++;
     tally->severity = arrival->resolved->record.severity;
     tally->suppressed_by = arrival->rule;
-    memcpy(tally->sides, arrival->sides, sizeof tally->sides);
     if (!arrival->rule)
         memcpy(tally->id, arrival->resolved->id_text, sizeof tally->id);
     return tally;
@@ -191,7 +190,7 @@ static struct tally *with_same_fix(const struct arrival *arrival)
 {
     struct tally *tally = arrival->meeting ? map_get(&by_meeting, arrival->meeting) : NULL;
     if (!tally && arrival->encounter)
-        tally = encounters_find(arrival->encounter, arrival->sides);
+        tally = encounters_find(arrival->encounter);
     return finding_of(tally);
 }
 
@@ -240,11 +239,9 @@ struct tally *tallies_add(struct resolved *resolved, const struct encounter *enc
                           enum novelty *novelty)
 {
     struct record *record = &resolved->record;
-    struct arrival arrival = {resolved, encounter, tallies_match(record), 0, 0, {0}};
+    struct arrival arrival = {resolved, encounter, tallies_match(record), 0, 0};
     arrival.mistake = map_key(record_mistake(record, WITHIN_BUILD), (uintptr_t)arrival.rule);
     struct sides sides = record_sides(record);
-    for (size_t i = 0; i < sides.count; i++)
-        arrival.sides[i] = side_identity(&sides.of[i], WITHIN_BUILD);
     uint64_t meeting = encounter ? sides_meeting(&sides) : 0;
     if (meeting)
         arrival.meeting = map_key(map_key(meeting, encounter->kind),

@@ -16,7 +16,6 @@ struct tally {
     struct rule_tally *suppressed_by; /* or NULL */
     struct tally *_Atomic same_as;    /* NULL in a finding */
     struct tally *_Atomic next;
-    uint64_t sides[2]; /* their side_identity */
     enum severity severity;
     _Atomic uint32_t delivered_in; /* the last inbox_phase in which it went to the inbox */
     char id[17];                   /* empty if it is not in the log */

@@ -48,6 +48,7 @@ static const struct scene {
     {"warning-then-error", 1, 2, "warning_then_error"},
     {"callbacks", 1, 2, "consume"},
     {"two-of-two", 2, 1, "in_one_function"},
+    {"graph", 2, 2, "branches_of_a_graph"},
     {"forgets wrong-wait", 2, 1, "consume"},
     {"weights labels", 2, 1, "stage_weights"},
 };
@@ -107,6 +108,26 @@ TEST processes_that_meet_one_mistake_by_other_paths_merge(void)
     ASSERT_EQ(1, count_findings(&result, NULL, NULL));
     ASSERT_EQ(3, number_of(first_finding(&result), "count"));
     ASSERT_EQ(2, json_array_size(json_object_get(first_finding(&result), "variants")));
+    PASS();
+}
+
+TEST writes_that_one_synchronize_would_cure_are_one_finding(void)
+{
+    struct run result = play("--guard", "refill");
+    ASSERT_EQ(1, count_findings(&result, "host-buffer", "error"));
+    ASSERT_EQ(2, number_of(first_finding(&result), "count"));
+    result = run_checked("--guard -- %s fix refill", build("mistakes"));
+    ASSERT_EQ(0, count_findings(&result, NULL, NULL));
+    PASS();
+}
+
+/* 0.1 gave twelve errors, at four pairs of lines. */
+TEST old_and_new_logs_of_one_bug_merge(const char *first, const char *second)
+{
+    struct run result = merged(format(STORED "%s " STORED "%s", first, second));
+    ASSERT_EQ(1, count_findings(&result, NULL, NULL));
+    ASSERT_STR_EQ("fill_integrals", site_of(first_finding(&result)));
+    ASSERT_EQ(2, json_array_size(json_object_get(first_finding(&result), "processes")));
     PASS();
 }
 
@@ -179,6 +200,11 @@ int main(int argc, char **argv)
     RUN_TESTp(a_generated_rule_leaves, "first-caller", "second-caller", 0);
     RUN_TEST(a_rule_for_one_caller_leaves_the_other_callers);
     RUN_TEST(processes_that_meet_one_mistake_by_other_paths_merge);
+    RUN_TEST(writes_that_one_synchronize_would_cure_are_one_finding);
+    RUN_TESTp(old_and_new_logs_of_one_bug_merge, "cupy_stray_kernel.0.1.jsonl",
+              "cupy_stray_kernel.json");
+    RUN_TESTp(old_and_new_logs_of_one_bug_merge, "cupy_stray_kernel.json",
+              "cupy_stray_kernel.0.1.jsonl");
     RUN_TEST(verbose_shows_the_variants);
     RUN_TEST(cudfs_scalar_bug_counts_once_and_survives_the_orc_rule);
     RUN_TEST(a_rule_of_release_1_hides_what_it_did);

@@ -50,6 +50,38 @@ static void one_wait_for_three_buffers()
     cudaMemcpyAsync(out, c, BYTES, cudaMemcpyDefault, consumer);
 }
 
+static void join(cudaStream_t from, cudaStream_t to)
+{
+    cudaEvent_t event;
+    cudaEventCreate(&event);
+    cudaEventRecord(event, from);
+    cudaStreamWaitEvent(to, event);
+}
+
+// Two waits are missing: one for `a` and `b`, and one for `c`.
+static void branches_of_a_graph()
+{
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    cudaStreamBeginCapture(consumer, cudaStreamCaptureModeGlobal);
+    join(consumer, producer);
+    cudaMemsetAsync(a, 1, BYTES, producer);
+    cudaMemsetAsync(b, 1, BYTES, producer);
+    if (fixed)
+        join(producer, consumer);
+    cudaMemcpyAsync(out, a, BYTES, cudaMemcpyDefault, consumer);
+    cudaMemcpyAsync(out, b, BYTES, cudaMemcpyDefault, consumer);
+    cudaMemsetAsync(c, 1, BYTES, producer);
+    if (fixed)
+        join(producer, consumer);
+    cudaMemcpyAsync(out, c, BYTES, cudaMemcpyDefault, consumer);
+    join(producer, consumer);
+    cudaStreamEndCapture(consumer, &graph);
+    cudaGraphInstantiate(&executable, graph);
+    cudaGraphDestroy(graph);
+    cudaGraphLaunch(executable, consumer);
+}
+
 static void stray_call()
 {
     cudaMemsetAsync(a, 1, BYTES, producer);
@@ -127,6 +159,15 @@ static void stage_labels()
     pinned[0]++;
 }
 
+static void refill_two_sources()
+{
+    cudaMemcpyAsync(a, pinned, BYTES / 2, cudaMemcpyDefault, producer);
+    cudaMemcpyAsync(b, pinned + BYTES / 2, BYTES / 2, cudaMemcpyDefault, producer);
+    wait_if_fixed(producer);
+    pinned[0]++;
+    pinned[BYTES / 2]++;
+}
+
 __global__ void fill(char *to)
 {
     to[threadIdx.x] = 1;
@@ -149,6 +190,8 @@ static const struct {
     {"first-caller", first_caller},
     {"second-caller", second_caller},
     {"one-wait", one_wait_for_three_buffers},
+    {"graph", branches_of_a_graph},
+    {"refill", refill_two_sources},
     {"stray", stray_call},
     {"one-of-two", [] { in_one_function(false); }},
     {"two-of-two", [] { in_one_function(true); }},

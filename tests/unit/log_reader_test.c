@@ -62,6 +62,20 @@ TEST across_builds_folds_by_fingerprint_and_line(void)
     PASS();
 }
 
+TEST a_variant_joins_two_entries_and_later_findings_stay_apart(void)
+{
+    read_text(HEADER FINDING("x", "f", 1) FINDING("y", "g", 2) COUNT("y", 5));
+    read_text(HEADER FINDING("x", "f", 1) FINDING("y\",\"same_as\":\"x", "g", 2)
+                  FINDING("z", "h", 3));
+    ASSERT_EQ(2, results.entry_count);
+    ASSERT_EQ(8, results.entries[0].record.count);
+    ASSERT_EQ(2, results.entries[0].sighting_count);
+    ASSERT_EQ(6, results.entries[0].sightings[0].count);
+    ASSERT_EQ(1, results.entries[1].sighting_count);
+    ASSERT_EQ(0, results.entries[1].variant_count);
+    PASS();
+}
+
 TEST joined_logs_stay_separate_processes(void)
 {
     read_text(HEADER FINDING("x", "f", 1) SUMMARY HEADER FINDING("x", "f", 1));
@@ -181,6 +195,7 @@ SUITE(logs)
     SET_TEARDOWN(reset, NULL);
     RUN_TEST(folds_processes_and_takes_the_largest_count_of_each);
     RUN_TEST(across_builds_folds_by_fingerprint_and_line);
+    RUN_TEST(a_variant_joins_two_entries_and_later_findings_stay_apart);
     RUN_TEST(joined_logs_stay_separate_processes);
     RUN_TEST(a_log_cut_anywhere_keeps_its_whole_lines);
     RUN_TEST(damage_in_the_middle_loses_only_that_line);

@@ -118,6 +118,7 @@ static struct placement join_entries(struct results *results, size_t one, size_t
         counts_add(&kept->tests, key, member_count(gone->tests, key));
     json_decref(gone->tests);
     memmove(gone, gone + 1, (--results->entry_count - placement.removed) * sizeof *gone);
+    results->entries[results->entry_count] = (struct results_entry){0}; /* as APPEND expects */
     json_object_foreach(results->entry_index, key, value) json_integer_set(
         value, (json_int_t)placement_moves(placement, (size_t)json_integer_value(value)));
     return placement;
@@ -134,13 +135,41 @@ static bool is_new_path(struct results *results, const struct record *record, co
     return is_new;
 }
 
+static bool is_on_default_stream(const struct record_operation *operation)
+{
+    return strcmp(operation->stream, "legacy") == 0 || strcmp(operation->stream, "per-thread") == 0;
+}
+
+/* Release 0.1 did not log which conflicts one wait would order. Those of one process come nearest
+ * that have one call in common, on the same side, and are between the same two streams. A call on
+ * a default stream may have strayed there, and counts on either side. Returns NULL for any other
+ * record, and otherwise a key for that call, to be freed. */
+static char *common_call_key(const struct results *results, const struct record *record,
+                             size_t side)
+{
+    const struct record_operation *calls = record->operations;
+    if (!record->is_of_first_release || record_is_catch_all(record) ||
+        record->operation_count < 2 || !calls[0].stream || !calls[1].stream ||
+        strcmp(calls[0].stream, calls[1].stream) == 0 || !calls[side].frame_count ||
+        (record->kind != KIND_RACE && record->kind != KIND_USE_AFTER_FREE))
+        return NULL;
+    struct record alone = {.kind = record->kind, .operations = &calls[side], .operation_count = 1};
+    return string_printf("call %zu %" PRIx64 " %zu %s %s", results->process_count,
+                         record_path(&alone), is_on_default_stream(&calls[side]) ? 0 : side,
+                         calls[side].stream, calls[!side].stream);
+}
+
 struct placement results_fold(struct results *results, const json_t *line, size_t same_as)
 {
     enum identity_scope scope = results->across_builds ? ACROSS_BUILDS : WITHIN_BUILD;
     struct record record = record_from_log(results, line);
-    record.is_of_first_release = !json_object_get(line, "site");
+    record.is_of_first_release = !json_object_get(line, "evidence");
     renew_fingerprint(results, &record, scope);
     const struct suppression *rule = rule_for(results, &record);
+    char *calls[] = {common_call_key(results, &record, 0), common_call_key(results, &record, 1)};
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        if (calls[i] && json_object_get(results->entry_index, calls[i]))
+            same_as = member_count(results->entry_index, calls[i]);
     if (same_as != NO_ENTRY && rule != rule_for(results, &results->entries[same_as].record))
         same_as = NO_ENTRY;
 
@@ -156,6 +185,11 @@ struct placement results_fold(struct results *results, const json_t *line, size_
     else
         add_record(&results->entries[placement.entry], record);
     free(key);
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        if (calls[i] && !json_object_get(results->entry_index, calls[i]))
+            counts_add(&results->entry_index, calls[i], placement.entry);
+        free(calls[i]);
+    }
     return same_as == NO_ENTRY || same_as == placement.entry
                ? placement
                : join_entries(results, same_as, placement.entry);

@@ -100,6 +100,8 @@ void capturing_note_node(struct turn *turn)
     if (!node)
         return;
     node->site = op->site;
+    captures_note_turn(&turn->model->captures, op->site.stack,
+                       (struct captured_turn){turn->outbox.serial, op->stream});
     if (!turn_is_ignored(turn) && options_check(engine.options, KIND_HOST_BUFFER))
         hash_source(turn, node, &source);
 }

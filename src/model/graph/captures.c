@@ -46,3 +46,15 @@ void captures_forget_graph(struct captures *captures, handle graph)
         free(node);
     }
 }
+
+void captures_note_turn(struct captures *captures, stack_id stack, struct captured_turn turn)
+{
+    struct captured_turn *kept = map_get(&captures->turns, stack);
+    if (!kept && (kept = model_calloc(1, sizeof *kept)) &&
+        !model_put(&captures->turns, stack, kept)) {
+        free(kept);
+        return;
+    }
+    if (kept)
+        *kept = turn;
+}

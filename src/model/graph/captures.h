@@ -26,11 +26,19 @@ struct captured_node {
     struct captured_node *next; /* in its graph */
 };
 
+/* Where a call stood in its capture. A graph keeps neither, but they tell which of its conflicts
+ * one wait would order. */
+struct captured_turn {
+    uint64_t serial;
+    handle stream;
+};
+
 struct captures {
     struct list open;
     _Atomic size_t open_count; /* may be read without the lock */
     struct map nodes;          /* by id */
     struct map graphs;         /* each one's newest node */
+    struct map turns;          /* by backtrace: the latest captured_turn; they outlive graphs */
 };
 
 static inline struct capture *capture_at(const struct link *link)
@@ -53,3 +61,5 @@ void captures_close(struct captures *captures, struct capture *capture);
 /* NULL at a limit. */
 struct captured_node *captures_add_node(struct captures *captures, handle graph, handle id);
 void captures_forget_graph(struct captures *captures, handle graph);
+
+void captures_note_turn(struct captures *captures, stack_id stack, struct captured_turn turn);
