@@ -136,6 +136,33 @@ static void data_behind_one_read_of_a_flag(bool bug)
     cpu_scans(data, SIZE);
 }
 
+static void downloaded_bound_read_in_a_loop(bool bug)
+{
+    uintptr_t data = start(false);
+    handle stream = new_stream();
+    uintptr_t bound = download_flag(stream);
+    copy(data, on_device(), stream);
+    if (!bug)
+        sync_stream(stream);
+    for (uintptr_t i = 0; i < 2; i++) {
+        cpu_reads(bound, LOOP);
+        cpu_reads(data + i * sizeof(int), ELSEWHERE);
+    }
+}
+
+/* Any word of a later download may have been the flag. */
+static void data_behind_one_read_of_a_record(bool bug)
+{
+    uintptr_t data = start(false), status = pinned();
+    handle stream = new_stream();
+    copy(data, on_device(), stream);
+    copy(status, on_device(), stream);
+    cpu_reads(status, LOOP);
+    if (!bug)
+        cpu_reads(status, LOOP);
+    cpu_scans(data, SIZE);
+}
+
 static const struct twins twins[] = {
     TWINS(read_of_recorded_bytes, "error " READ_TOO_SOON, "the CPU reads pinned host memory"),
     TWINS(write_to_recorded_input, "error host-buffer input-changed", NULL),
@@ -145,6 +172,9 @@ static const struct twins twins[] = {
     TWINS(cpu_polls_a_kernel, "error " READ_TOO_SOON, NULL),
     TWINS(bound_read_in_a_loop, "error " READ_TOO_SOON, NULL),
     TWINS(poll_covers_only_earlier_work, "error " READ_TOO_SOON, NULL),
+    TWINS(downloaded_bound_read_in_a_loop, "error " READ_TOO_SOON "; warning " READ_TOO_SOON, NULL),
+    TWINS(data_behind_one_read_of_a_record, "warning " READ_TOO_SOON "; warning " READ_TOO_SOON,
+          NULL),
     TWINS(two_lines_read_one_word, "warning " READ_TOO_SOON, "polls a flag"),
     TWINS(data_behind_one_read_of_a_flag, "warning " READ_TOO_SOON, "has polled a flag"),
 };

@@ -40,9 +40,7 @@ bool lowering_has_evidence(const struct guard *guard)
 bool lowering_may_have_told(const struct guard *guard)
 {
     uint64_t value = 0;
-    if (!guard->glimpse.is_alone || !guard_is_observed(guard))
-        return guard->glimpse.is_alone;
-    return guard_is_one_word(guard) &&
+    return guard->glimpse.is_alone &&
            (!guard->has_old_value ||
             !engine.backend->read_host(&value, guard->region.address, guard->region.width) ||
             value != guard->old_value);

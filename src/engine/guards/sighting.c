@@ -56,11 +56,15 @@ static bool follows_glimpse(struct model *model, const struct guard *guard)
 {
     FOR_EACH_GUARD(flag, &model->guards, 0, model->guards.any_glimpse ? UINTPTR_MAX : 0)
     {
-        if ((flag != guard || guard_is_one_word(guard)) && flag->glimpse.is_alone &&
-            point_follows(&model->order.known, flag->point, guard->point.own) &&
+        if ((flag == guard && !guard_is_one_word(guard)) || !flag->glimpse.is_alone)
+            continue;
+        /* A loop that reads data between two reads of a word, such as its bound, is no poll. */
+        if (flag != guard && guard_is_one_word(flag) && !guard->is_flag)
+            flag->glimpse.address = 0;
+        if (point_follows(&model->order.known, flag->point, guard->point.own) &&
             lowering_may_have_told(flag)) {
-            /* A recording may yet clear the sighting, and two glimpses may explain each other. */
-            flag->glimpse.explained |= guard_is_observed(guard) && !guard->glimpse.is_alone;
+            /* This guard is sure to give a finding now, unless it is a kernel's. */
+            flag->glimpse.explained |= guard_is_observed(guard) && guard_is_one_word(flag);
             return true;
         }
     }
