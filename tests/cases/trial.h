@@ -9,8 +9,8 @@ enum level { BY_DEFAULT, THOROUGH, EXACT };
 /* One way to run a case. */
 struct trial {
     const struct test_case *test_case;
-    bool bug;
     enum level level;
+    bool bug;
     bool gpu, shared_runtime;
     bool batched; /* in one process with like scenarios of its file */
 };

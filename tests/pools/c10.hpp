@@ -3,7 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace c10 {
+namespace c10
+{
 #ifdef OTHER_ABI
 #define Device OtherDevice
 #endif

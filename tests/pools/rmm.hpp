@@ -1,21 +1,25 @@
-// As much of RMM as the hooks depend on, with its real names and layouts. RMM_SPACE is the release's
-// inline namespace. Without RMM_EXPORTS_POOLS, pools are hidden, as before 26.6.
+// As much of RMM as the hooks depend on, with its real names and layouts. RMM_SPACE is the
+// release's inline namespace. Without RMM_EXPORTS_POOLS, pools are hidden, as before 26.6.
 #pragma once
 #include <cstddef>
 #include <cuda_runtime_api.h>
 #include <utility>
 
-namespace cuda {
-inline namespace __4 {
+namespace cuda
+{
+inline namespace __4
+{
 struct stream_ref {
     cudaStream_t stream;
 };
 } // namespace __4
 } // namespace cuda
 
-namespace rmm {
+namespace rmm
+{
 #ifdef RMM_SPACE
-inline namespace RMM_SPACE {
+inline namespace RMM_SPACE
+{
 #endif
 #ifdef RMM_EXPORTS_POOLS
 #define RMM_EXPORTED
@@ -23,7 +27,8 @@ inline namespace RMM_SPACE {
 #define RMM_EXPORTED __attribute__((visibility("hidden")))
 #endif
 
-namespace mr::detail {
+namespace mr::detail
+{
 struct block {
     void *pointer;
     std::size_t size;
@@ -37,7 +42,8 @@ struct RMM_EXPORTED pool_memory_resource_impl {
 
 struct RMM_EXPORTED arena_memory_resource_impl {
     void *allocate(cuda::stream_ref stream, std::size_t size, std::size_t alignment);
-    void deallocate(cuda::stream_ref stream, void *pointer, std::size_t size, std::size_t alignment);
+    void deallocate(cuda::stream_ref stream, void *pointer, std::size_t size,
+                    std::size_t alignment);
 };
 } // namespace mr::detail
 

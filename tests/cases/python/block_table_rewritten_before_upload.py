@@ -32,7 +32,7 @@ def upload_block_table(requests):
 requests, in_flight, wrong = [new_request() for _ in range(BATCH)], collections.deque(), 0
 with torch.cuda.stream(torch.cuda.Stream()):
     torch.cuda.synchronize()
-    for step in range(8):
+    for _ in range(8):
         requests[random.randrange(BATCH)] = new_request()  # one request leaves and another joins
         for blocks in random.sample(requests, 2):  # two cross a block boundary
             blocks.append(random.randrange(1, 100_000))

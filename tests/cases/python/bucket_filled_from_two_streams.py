@@ -36,7 +36,7 @@ def add_to_bucket(param):
 for p in params:
     p.register_post_accumulate_grad_hook(add_to_bucket)
 x, wrong = torch.randn(64, WIDTH, device="cuda"), 0
-for step in range(4):
+for _ in range(4):
     side.wait_stream(main)
     left = stem(x)
     with torch.cuda.stream(side):

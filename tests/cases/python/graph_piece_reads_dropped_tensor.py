@@ -39,7 +39,7 @@ scores = torch.rand(HEADS, TOKENS, TOKENS, device="cuda")
 graph, out = capture_tail(scores)
 request_state = [torch.full_like(values, 7.0) for _ in range(2)]
 wrong = 0
-for step in range(3):
+for _ in range(3):
     scores.uniform_()
     mixed = eager_attention(scores)
     wrong += not torch.equal(replay_tail(mixed), tail(mixed))

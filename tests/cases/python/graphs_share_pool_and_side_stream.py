@@ -12,7 +12,7 @@ capture, side, output = (torch.cuda.Stream() for _ in range(3))
 
 
 def model(x):
-    for layer in range(2):
+    for _ in range(2):
         here = torch.cuda.current_stream()
         side.wait_stream(here)
         with torch.cuda.stream(side):

@@ -41,6 +41,6 @@ def attention_prologue(x):
 
 x = torch.randn(TOKENS, WIDTH, device="cuda")
 want = score_tokens(*prepare_keys(x)) + torch.sigmoid(x)[:, 0]
-results = [attention_prologue(x) for layer in range(4)]
+results = [attention_prologue(x) for _ in range(4)]
 wrong = sum(not torch.allclose(got, want, atol=1e-4) for got, _ in results)
 print(f"wrong layers {wrong}, want 0; block reused {sum(reused for _, reused in results)} times")

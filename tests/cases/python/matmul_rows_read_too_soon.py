@@ -20,7 +20,7 @@ def sum_last_rows():
 
 
 wrong = 0
-for step in range(4):
+for _ in range(4):
     x.normal_()
     torch.cuda._sleep(BACKLOG)
     torch.mm(x, weight, out=out)

@@ -11,7 +11,9 @@ from case import BACKLOG, want_bug
 bug, N = want_bug(), 128
 native = cupy.RawModule(
     code=r"""
-extern "C" __global__ void backlog(long long cycles) { for (long long t = clock64(); clock64() - t < cycles;) {} }
+extern "C" __global__ void backlog(long long cycles) {
+  for (long long t = clock64(); clock64() - t < cycles;) {}
+}
 extern "C" __global__ void integrals(double* out, const double* exponents, int n) {
   out[blockIdx.x * n + threadIdx.x] += exponents[blockIdx.x] * exponents[threadIdx.x];
 }"""

@@ -17,7 +17,7 @@ def pick_tokens(logits):
 
 
 wrong = 0
-for step in range(4):
+for _ in range(4):
     logits = torch.randn(32, 1000, device="cuda")
     torch.cuda._sleep(BACKLOG)
     wrong += pick_tokens(logits) != logits.argmax(dim=1).tolist()

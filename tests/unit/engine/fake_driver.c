@@ -33,6 +33,11 @@ stack_id stack_capture(void)
     return caller.last_stack;
 }
 
+stack_id stack_capture_briefly(void)
+{
+    return caller.last_stack;
+}
+
 bool stack_in_vendor_library(stack_id stack)
 {
     return stack & VENDOR_STACK;
