@@ -184,17 +184,34 @@ static void nvidia_library(bool bug)
 
 __global__ void count_up(int *values)
 {
-    atomicAdd(&values[threadIdx.x], 1);
+    values[threadIdx.x * PAGE / sizeof(int)]++;
 }
 
-// When the CPU and a kernel keep taking a page from each other, the driver maps it for both.
+__global__ void total(const int *values, int *sum)
+{
+    atomicAdd(sum, values[threadIdx.x * PAGE / sizeof(int)]);
+}
+
+// The stand-in has no cudaMemAdvise.
+#pragma weak cudaMemAdvise
+
+// While the driver serves a kernel's fault on such pages, it maps them for the CPU too.
 static void managed_page_in_demand(bool bug)
 {
-    int *values = managed();
-    for (int round = 0; round < 300; round++) {
-        refill(values, round);
-        count_up<<<1, COUNT, 0, stream()>>>(values);
+    const cudaMemLocation device = {cudaMemLocationTypeDevice, 0};
+    int *values = managed(COUNT * PAGE / sizeof(int)), *sum = managed(1);
+    if (cudaMemAdvise)
+        CHECK(cudaMemAdvise(values, COUNT * PAGE, cudaMemAdviseSetReadMostly, device));
+    for (int round = 1; round < 100; round++) {
+        for (size_t page = 0; page < COUNT; page++)
+            values[page * PAGE / sizeof(int)] = round;
+        if (round % 2)
+            CHECK(cudaMemPrefetchAsync(values, COUNT * PAGE, device, 0, stream()));
+        if (round % 3 == 0)
+            count_up<<<1, COUNT, 0, stream()>>>(values);
+        total<<<1, COUNT, 0, stream()>>>(values, sum);
         finish();
+        read_word(values);
     }
     end_with_a_download(bug);
 }

@@ -21,7 +21,7 @@ static inline struct address_range byte_at(uintptr_t address)
 bool pages_start(void);
 
 /* Managed memory must not be protected with mprotect. While the driver serves a fault of the GPU's,
- * it may map the page for the CPU too, as when the two keep taking it from each other. If the
+ * it may map the page for the CPU too, as it does for read-mostly memory. If the
  * mapping forbids that, the kernel that faulted dies of an illegal address. The driver knows
  * nothing of protection keys, so those serve instead. Returns false if there is none to be had. */
 bool pages_get_key(void);
