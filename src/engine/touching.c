@@ -166,27 +166,33 @@ static inline bool is_private(const struct allocation *allocation, uint32_t lane
            (!allocation->begins || stamp_lane(allocation->begins) == lane);
 }
 
-static inline void touch_private(struct submission *submission, const struct argument *argument)
+/* Returns false if the access is still to be kept. */
+static inline bool hold_private(struct submission *submission, const struct argument *argument,
+                                stamp own)
 {
-    struct model *model = submission->turn->model;
     struct allocation *allocation = argument->allocation;
-    struct region byte = region_linear(argument->address, 1);
     if (allocation->predecessor_count) {
+        struct region byte = region_linear(argument->address, 1);
         submission->party.use = argument->use;
         search_predecessors(submission, allocation, &byte);
     }
     allocation->touched = true;
     if (use_is_plausible(argument->use))
-        allocation->last_lane = (uint16_t)stamp_lane(submission->point.own);
+        allocation->last_lane = (uint16_t)stamp_lane(own);
     /* An undecided word gives the same verdicts wherever in its block it points. */
-    bool as_start =
-        argument->address == allocation->base || argument->use.evidence == EVIDENCE_UNDECIDED;
-    if (!allocation->parent || !as_start ||
-        !accesses_hold(&model->order.known, allocation, &submission->party, argument->use,
-                       submission->point))
-        accesses_add(&model->accesses, &model->order.known, allocation,
-                     region_linear(argument->address, 1), &submission->party, argument->use,
-                     submission->point);
+    return allocation->parent &&
+           (argument->address == allocation->base ||
+            argument->use.evidence == EVIDENCE_UNDECIDED) &&
+           accesses_hold(allocation, &submission->party, argument->use, own);
+}
+
+static __attribute__((noinline)) void keep_private(struct submission *submission,
+                                                   const struct argument *argument)
+{
+    struct model *model = submission->turn->model;
+    accesses_add(&model->accesses, &model->order.known, argument->allocation,
+                 region_linear(argument->address, 1), &submission->party, argument->use,
+                 submission->point);
 }
 
 /* Returns whether the host may poll what it points to. */
@@ -225,10 +231,10 @@ bool submission_touch_arguments(struct submission *submission, const struct argu
     const struct point point = submission->point;
     bool plain = !submission->collects && !turn_is_ignored(submission->turn), signals = false;
     for (const struct argument *each = arguments; each < arguments + count; each++) {
-        if (LIKELY(plain && is_private(each->allocation, stamp_lane(point.own))))
-            touch_private(submission, each);
-        else
+        if (UNLIKELY(!plain || !is_private(each->allocation, stamp_lane(point.own))))
             signals |= touch_argument(submission, each);
+        else if (!hold_private(submission, each, point.own))
+            keep_private(submission, each);
     }
     if (count)
         submission->stream->lane->last_access = point.own;

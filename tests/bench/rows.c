@@ -15,7 +15,7 @@ const struct row rows[] = {
      STATIC_LOOP, RATIO, 1.25, .peers = PEER(CALLBACK)},
     {"torch", "Small PyTorch operations", "torch_loop.py", 4000, PYTHON_LOOP, RATIO, 1.10,
      .module = "torch", .peers = PEER(TORCH_SANITIZER), .needs_gpu = true},
-    {"resnet", "A ResNet-50 training step", "resnet_loop.py", 5, PYTHON_LOOP, RATIO, 1.08,
+    {"resnet", "A ResNet-50 training step", "resnet_loop.py", 10, PYTHON_LOOP, RATIO, 1.08,
      .module = "torchvision", .needs_gpu = true, .is_threaded = true},
     {"cudf", "cuDF's steps on RMM's pool", "cudf_loop.py 1", 2, PYTHON_LOOP, RATIO, 1.08,
      .module = "pylibcudf", .options = "--fail-on=never", .needs_gpu = true, .is_threaded = true},

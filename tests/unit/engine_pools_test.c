@@ -304,6 +304,14 @@ static void hidden_pool_may_reuse_a_buffer(bool bug)
     clear(pool, stream);
 }
 
+static void hidden_temporaries_are_undecided(bool bug)
+{
+    handle a = new_stream(), b = new_stream();
+    uintptr_t pool = news(OP_ALLOC, POOL_RMM, segment(), SIZE, a, OP_ABOVE_POOL);
+    clear(pool + SIZE, a);
+    launch(&writer, pool + SIZE, 0, bug ? b : a);
+}
+
 static void range_ends_at_a_neighbour(bool bug)
 {
     handle a = new_stream(), b = new_stream();
@@ -410,6 +418,7 @@ SUITE(pools)
               "its resource"),
         TWINS(view_outlives_its_buffer, DROPPED, "A view"),
         TWINS(hidden_pool_may_reuse_a_buffer, "error use-after-free already-freed", NULL),
+        TWINS(hidden_temporaries_are_undecided, CATCH_ALL("race"), NULL),
         TWINS(range_ends_at_a_neighbour, CATCH_ALL("race"), NULL),
         TWINS(iterator_holds_only_an_end, DROPPED, NULL),
         TWINS(padding_holds_part_of_a_pointer, DROPPED, NULL),

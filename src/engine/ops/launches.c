@@ -15,6 +15,8 @@ bool launch_prepare(struct turn *turn, const struct launch *launch)
     for (uint32_t i = 0; facts && i < facts->slot_count; i++) {
         uintptr_t word = slot_word(launch, &facts->slots[i]);
         struct allocation *holder = memory_keeper(&turn->model->memory, word);
+        if (holder)
+            accesses_prefetch(holder);
         signals |= !holder && facts->slots[i].reaches_host && use_may_write(facts->slots[i].use);
         if (!holder || holder->kind != MEMORY_PINNED || holder->is_freed ||
             !use_may_write(facts->slots[i].use))

@@ -139,12 +139,18 @@ static bool may_be_padding(const struct argument *argument)
     return inside || slot->was_stale;
 }
 
+/* Before 26.6 RMM's pools hide their blocks. What lies between the buffers may be anyone's. */
+static bool is_between_buffers(const struct argument *argument)
+{
+    return argument->allocation->pool == POOL_RMM && argument->allocation->blocks;
+}
+
 void plausibility_weigh(struct argument *arguments, size_t count, struct launcher launcher)
 {
     for (struct argument *each = arguments, *end = each + count; each < end; each++) {
         if (each->slot->holder != IN_SMALL_PARAMETER)
             each += weigh_struct_words(each, end, launcher) - 1;
-        else if (closes_range(arguments, each) ||
+        else if (closes_range(arguments, each) || is_between_buffers(each) ||
                  (is_foreign_buffer(each, launcher.lane) &&
                   (may_be_padding(each) || is_lone_end(arguments, each, launcher.lane))))
             each->use.evidence = EVIDENCE_UNDECIDED;

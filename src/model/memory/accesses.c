@@ -31,6 +31,8 @@ static void drop(struct accesses *accesses, struct access *access)
 void accesses_drop_all(struct accesses *accesses, struct allocation *allocation)
 {
     memset(allocation->held_sorts, 0, sizeof allocation->held_sorts);
+    if (region_index_is_empty(&allocation->writes) && region_index_is_empty(&allocation->reads))
+        return;
     for (const struct indexed_region *extent; (extent = region_index_any(&allocation->writes)) ||
                                               (extent = region_index_any(&allocation->reads));)
         drop(accesses, access_of(extent));

@@ -74,7 +74,7 @@ void frontier_widen(const struct knowledge *known, struct point *frontier, struc
 static inline void frontier_add(const struct knowledge *known, struct point *frontier,
                                 struct point point)
 {
-    if (!frontier->past && stamp_lane(frontier->own) == stamp_lane(point.own))
+    if (!frontier->past && (stamp_lane(frontier->own) == stamp_lane(point.own) || !frontier->own))
         frontier->own = point.own;
     else
         frontier_widen(known, frontier, point);
@@ -150,22 +150,33 @@ static inline ALWAYS_INLINE void accesses_add(struct accesses *accesses,
     frontiers_add(known, allocation, use, point);
 }
 
-/* The same for a pointer to a block's start, where `point` follows all the block's accesses.
- * Returns false, having done nothing, if the block has no room to hold it. */
-static inline bool accesses_hold(const struct knowledge *known, struct allocation *allocation,
-                                 const struct party *party, struct use use, struct point point)
+/* The same for a pointer to a block's start, by work at `own` whose lane has all the block's
+ * accesses. Returns false, having done nothing, if the block has no room to hold it. */
+static inline bool accesses_hold(struct allocation *allocation, const struct party *party,
+                                 struct use use, stamp own)
 {
     uint16_t sort = (uint16_t)(access_sort(party, use) + 1);
-    for (size_t i = 0; i < HELD_ACCESSES; i++) {
-        if (allocation->held_sorts[i] && allocation->held_sorts[i] != sort)
-            continue;
-        struct held_access *held = &((struct block *)allocation)->held[i];
-        allocation->held_sorts[i] = sort;
-        held->stamp = point.own;
-        held->party = *party;
-        held->party.use = use;
-        frontiers_add(known, allocation, use, point);
-        return true;
-    }
-    return false;
+    size_t i = 0;
+    while (allocation->held_sorts[i] && allocation->held_sorts[i] != sort)
+        if (++i == HELD_ACCESSES)
+            return false;
+    if (UNLIKELY(allocation->all_writes.past))
+        return false;
+    struct held_access *held = &((struct block *)allocation)->held[i];
+    allocation->held_sorts[i] = sort;
+    held->stamp = allocation->all_uses.own = own;
+    held->party = *party;
+    held->party.use = use;
+    if (use_may_write(use))
+        allocation->all_writes.own = own;
+    return true;
+}
+
+/* A launch will soon come here: its arguments were looked up before it was forwarded. */
+static inline void accesses_prefetch(const struct allocation *allocation)
+{
+    __builtin_prefetch(&allocation->all_uses, 1);
+    if (allocation->allocator == ALLOCATOR_BLOCK)
+        for (size_t i = 0; i < HELD_ACCESSES - 1; i++)
+            __builtin_prefetch(&((const struct block *)allocation)->held[i], 1);
 }

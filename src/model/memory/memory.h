@@ -67,7 +67,7 @@ struct allocation {
     struct link link;              /* in a freed list, or the spare one */
 };
 
-enum { MEMORY_CACHE_BITS = 10, KEEPER_CACHE_BITS = 12 };
+enum { MEMORY_CACHE_BITS = 10, KEEPER_CACHE_BITS = 14 };
 
 struct memory {
     struct interval *index; /* live and lately freed allocations, which never overlap */

@@ -26,6 +26,11 @@ void region_index_remove(struct region_index *index, struct indexed_region *entr
 struct indexed_region *region_index_find(const struct region_index *index,
                                          const struct region *region, uint64_t key);
 
+static inline bool region_index_is_empty(const struct region_index *index)
+{
+    return !index->linear && !index->tiles;
+}
+
 /* Any entry, or NULL if there is none. */
 struct indexed_region *region_index_any(const struct region_index *index);
 

@@ -107,9 +107,8 @@ void point_join(const struct knowledge *known, struct point *point, struct point
     store(point, merged, count);
 }
 
-void point_release(struct point *point)
+void clock_release(struct clock *clock)
 {
-    if (point->past && !--point->past->references)
-        free(point->past);
-    *point = (struct point){0};
+    if (!--clock->references)
+        free(clock);
 }

@@ -92,4 +92,11 @@ static inline struct point point_retain(struct point point)
     return point;
 }
 
-void point_release(struct point *point);
+void clock_release(struct clock *clock);
+
+static inline void point_release(struct point *point)
+{
+    if (point->past)
+        clock_release(point->past);
+    *point = (struct point){0};
+}
