@@ -28,10 +28,10 @@ struct finding_operation {
     const char *kernel; /* mangled, or NULL */
     const char *stream; /* "legacy", "per-thread", "stream 3"; NULL if it has none */
     const char *detail; /* lines shown before the backtrace, or NULL; not in the fingerprint */
-    bool current;       /* this thread is inside that call now */
     uint64_t serial;    /* tells which of two calls was submitted first; 0 if unknown */
     uint64_t stream_id; /* differs between any two streams; 0 if it has none */
     bool on_default_stream;
+    bool current; /* this thread is inside that call now */
 };
 
 /* In `message` and `hint`, {N} stands for operation N's name ("cudaMemcpyAsync", "kernel
