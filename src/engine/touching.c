@@ -205,7 +205,8 @@ static __attribute__((noinline)) bool touch_argument(struct submission *submissi
     if (keeper->is_freed && keeper->parent && !use_is_plausible(argument->use) &&
         !pool_caches(keeper->pool))
         return false;
-    if (!submission->party.actor.node_api)
+    if (!submission->party.actor.node_api &&
+        (use_is_plausible(argument->use) || argument->slot->holder == IN_LIST))
         past_cached_block(keeper);
     if (pool_caches(keeper->pool) && (keeper->blocks || (keeper->parent && keeper->is_freed))) {
         keeper = allocation_root(keeper);

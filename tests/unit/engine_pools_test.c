@@ -204,6 +204,15 @@ static void late_first_use_teaches_nothing(bool bug)
     launch(&functor, values, 0, bug ? b : a);
 }
 
+static void use_in_place_teaches_nothing(bool bug)
+{
+    handle a = new_stream(), b = new_stream();
+    launch(&reader, 0, 0, a);
+    uintptr_t values = tensor(segment(), SIZE);
+    launch(&functor, values, values, a);
+    launch(&functor, 0, values, bug ? b : a);
+}
+
 static handle graph_reading(uintptr_t address)
 {
     const uintptr_t words[] = {address, 0};
@@ -254,7 +263,9 @@ static void graph_tree_refills_a_dropped_input(bool bug)
     uintptr_t input = tensor(segment(), SIZE);
     handle graph = graph_reading(input);
     drop(input);
-    if (!bug)
+    if (bug)
+        launch_struct(struct_kernel(STRUCT_WORDS), OPERANDS, input, 0, stream); /* a stale word */
+    else
         clear(input, stream);
     launch_graph(graph, stream);
 }
@@ -408,6 +419,7 @@ SUITE(pools)
         TWINS(slice_meets_its_base, CATCH_ALL("race"), NULL),
         TWINS(tensor_is_read_too_soon, "warning race unordered", "b.wait_stream(a)"),
         TWINS(late_first_use_teaches_nothing, CATCH_ALL("race"), NULL),
+        TWINS(use_in_place_teaches_nothing, CATCH_ALL("race"), NULL),
         TWINS(graph_outlives_its_tensor, DROPPED, "Keep a reference to the tensor"),
         TWINS(graph_outlives_the_cache, DROPPED, NULL),
         TWINS(private_pool_reuses_its_blocks, DROPPED, NULL),

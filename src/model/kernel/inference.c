@@ -101,6 +101,16 @@ bool inference_run(struct memory *memory, struct kernel_facts *facts, const stru
     return true;
 }
 
+/* An operation in place is given one block as both its input and its output. */
+static bool is_given_twice(const struct argument *arguments, size_t count,
+                           const struct argument *one)
+{
+    for (const struct argument *other = arguments; other < arguments + count; other++)
+        if (other != one && other->address == one->address)
+            return true;
+    return false;
+}
+
 /* Fresh memory holds nothing to read, so a slot that is the first to reach it is an output. Pools
  * hand out so many blocks that one will seem fresh by mistake: a kernel filled it through a table
  * of pointers, or nothing ever did. So a block teaches only the next launch, and not for ever. */
@@ -114,7 +124,8 @@ void inference_learn(struct argument *arguments, size_t count, uint64_t previous
         bool fresh = !owner->touched && !owner->is_freed && !owner->blocks;
         if (fresh && !owner->parent)
             slot->output_credit = LASTING_CREDIT;
-        else if (fresh && owner->made.serial > previous_launch && slot->output_credit < MOST_CREDIT)
+        else if (fresh && owner->made.serial > previous_launch &&
+                 slot->output_credit < MOST_CREDIT && !is_given_twice(arguments, count, each))
             slot->output_credit += CREDIT_FOR_A_BLOCK;
         if (!slot->output_credit)
             continue;
