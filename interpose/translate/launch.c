@@ -78,7 +78,7 @@ const struct translator as_launch_list = {.type = OP_OTHER, .follow = joins_stre
 
 static void unloads_code(struct driver_call *state)
 {
-    (void)state;
+    state->op.flags |= OP_UNLOADS_CODE;
     kernels_forget_handles();
 }
 

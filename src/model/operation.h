@@ -74,9 +74,10 @@ enum op_flag {
     OP_SHARED = 1 << 3,       /* an interprocess event or memory: others use it unseen */
     OP_DISABLED = 1 << 4,
     OP_RUNS_AFTER_FAULT = 1 << 5, /* a stream callback; host functions do not */
-    OP_SHAPES_GRAPH = 1 << 15,    /* it instantiates or updates one: see OP_GRAPH_INSTANTIATE */
     OP_IGNORED = 1 << 6,          /* streamsan_ignore_begin: it orders, but is in no finding */
-    OP_ABOVE_POOL = 1 << 7, /* a container tells of its block, and not the pool that gave it */
+    OP_ABOVE_POOL = 1 << 7,   /* a container tells of its block, and not the pool that gave it */
+    OP_SHAPES_GRAPH = 1 << 8, /* it instantiates or updates one: see OP_GRAPH_INSTANTIATE */
+    OP_UNLOADS_CODE = 1 << 9,
 };
 
 enum memory_kind {

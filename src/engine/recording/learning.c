@@ -14,6 +14,7 @@ enum {
     OPENING_LAUNCHES = 128, /* of a process or a test: a small one is recorded whole */
     FIRST_LAUNCHES = 2,     /* of an origin. Two, so that a sweep holds one whole turn of a loop. */
     NEW_SHAPES = 128,       /* of an origin that works on slices beside other streams */
+    IDLE_SHAPES = 3,        /* or until this many have taught nothing new */
     STEADY_LAUNCHES = 32,   /* with known shapes, after which a new one is worth recording */
     NEIGHBOURS = 16,        /* launches that are recorded behind such a one */
     RECENT_TURNS = 1 << 14, /* streams count as busy for this long after unordered work */
@@ -71,15 +72,19 @@ static void record_neighbours(struct learning *learning)
         learning->opening_left = NEIGHBOURS;
 }
 
+/* Counters, seeds and padding make new shapes that teach nothing. Each of those doubles the time
+ * for which the origin must be steady. */
 static bool wants_new_shape(struct learning *learning, struct origin *origin, bool busy)
 {
-    bool was_steady = origin->since_new >= STEADY_LAUNCHES;
+    bool was_steady = (uint64_t)origin->since_new >>
+                      (origin->idle_shapes < 32 ? origin->idle_shapes : 32) >= STEADY_LAUNCHES;
     origin->since_new = 0;
     if (busy && was_steady && origin->on_slices)
         record_neighbours(learning);
     if (!busy || was_steady)
         return busy;
-    return (origin->on_slices || origin->suspected) && origin->new_shapes++ < NEW_SHAPES;
+    return ((origin->on_slices && origin->idle_shapes < IDLE_SHAPES) || origin->suspected) &&
+           origin->new_shapes++ < NEW_SHAPES;
 }
 
 static bool wants_origin(struct learning *learning, struct origin *origin, uint64_t shape,
@@ -90,7 +95,7 @@ static bool wants_origin(struct learning *learning, struct origin *origin, uint6
     if (!origin->core)
         return wanted || origin->failures < FIRST_LAUNCHES;
     struct known_shape *known = origin_shape(&learning->origins, origin, shape);
-    origin->since_new += known && origin->since_new < STEADY_LAUNCHES;
+    origin->since_new += known && origin->since_new < UINT32_MAX;
     wanted |= known && spend(learning, &known->quota, is_swept);
     learning->sweep_cost += wanted && is_swept;
     return (!known && wants_new_shape(learning, origin, busy)) || wanted;

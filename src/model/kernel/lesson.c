@@ -143,16 +143,16 @@ struct lesson *study_finish(struct study *study)
     return lesson;
 }
 
-bool lesson_equals(const struct lesson *one, const struct lesson *other)
+uint64_t lesson_hash(const struct lesson *lesson)
 {
-    if (one->count != other->count)
-        return false;
-    for (size_t i = 0; i < one->count; i++) {
-        const struct reach *a = &one->reaches[i], *b = &other->reaches[i];
-        if (in_order(a, b) || a->to != b->to || a->has_holes != b->has_holes)
-            return false;
+    uint64_t hash = lesson->count;
+    for (const struct reach *reach = lesson->reaches; reach < lesson->reaches + lesson->count;
+         reach++) {
+        uint64_t sort =
+            (uint64_t)reach->offset << 16 | (unsigned)reach->mode << 1 | reach->has_holes;
+        hash = map_key(map_key(map_key(hash, sort), (uint64_t)reach->from), (uint64_t)reach->to);
     }
-    return true;
+    return hash;
 }
 
 struct lesson *lesson_core(const struct lesson *lesson)

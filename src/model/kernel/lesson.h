@@ -34,7 +34,8 @@ void study_add(struct study *study, enum access_mode mode, uintptr_t start, uint
 /* Frees the study. NULL if memory runs out; else the caller frees the lesson. */
 struct lesson *study_finish(struct study *study);
 
-bool lesson_equals(const struct lesson *one, const struct lesson *other);
+/* Of its reaches. */
+uint64_t lesson_hash(const struct lesson *lesson);
 
 /* The reaches that certainly belong to their words, and have no holes. As study_finish. */
 struct lesson *lesson_core(const struct lesson *lesson);

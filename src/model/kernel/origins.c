@@ -73,9 +73,12 @@ void origin_teach(struct origins *origins, struct origin *origin, const struct s
     struct known_shape *known = origin_shape(origins, origin, snapshot->launch.shape);
     if (!known && (known = add_shape(origins, origin, snapshot->launch.shape))) {
         known->lesson = lesson;
+        uint64_t key = map_key((uintptr_t)origin, lesson_hash(lesson));
+        origin->idle_shapes += map_get(&origins->lessons, key) != NULL;
+        model_put(&origins->lessons, key, origin);
         return;
     }
-    if (known && known->lesson && !lesson_equals(known->lesson, lesson)) {
+    if (known && known->lesson && lesson_hash(known->lesson) != lesson_hash(lesson)) {
         free(known->lesson);
         known->lesson = NULL;
         origin->contradicted = serial;

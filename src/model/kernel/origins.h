@@ -23,6 +23,7 @@ struct origin {
     uint64_t launches;
     struct quota quota;
     uint32_t new_shapes;         /* that were recorded for being new */
+    uint32_t idle_shapes;        /* new ones whose lessons were not new */
     uint32_t since_new;          /* launches since the last that had a new shape */
     uint32_t shape_count;        /* in `origins.shapes` */
     uint32_t failures;           /* recordings that did not cover it */
@@ -39,6 +40,7 @@ struct origin {
 
 struct origins {
     struct map by_path, shapes;
+    struct map lessons; /* the set of each origin's, by hash */
 };
 
 /* NULL if there is none. */

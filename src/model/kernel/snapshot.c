@@ -19,10 +19,12 @@ bool launch_pointer(struct memory *memory, const struct launch *launch, uint32_t
                     struct pointer *pointer)
 {
     uintptr_t word = word_at(launch, offset);
-    struct allocation *holder = memory_find(memory, word);
-    if (!holder)
+    struct allocation *keeper = memory_keeper(memory, word);
+    if (!keeper)
         return false;
-    const struct allocation *owner = memory_owner(holder, word);
+    const struct allocation *holder = allocation_root(keeper);
+    const struct allocation *owner =
+        allocation_is_on_host(keeper) ? memory_owner(keeper, word) : keeper;
     /* Outside its live blocks, a caching pool's memory is in use only if it serves graphs, whose
      * nodes keep the addresses of blocks that were freed in the capture. Other words are stale. */
     bool is_spare =

@@ -103,8 +103,7 @@ static void close_context(struct exact_context *context)
 
 static void begin_call(struct exact_context *context, struct operation *op)
 {
-    if (context)
-        switching_before(&context->switchboard, op);
+    switching_before(context ? &context->switchboard : NULL, op);
 }
 
 static void end_call(struct exact_context *context, const struct operation *op)

@@ -5,14 +5,17 @@
 #include "src/support/common.h"
 
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 enum { LEAST_PATIENCE = 4, MOST_PATIENCE = 64 };
 
-/* Launches of any module since the last that was recorded. After QUIET_SPELL of them, recording is
- * over for now, and every module may go off. */
-enum { QUIET_SPELL = 128 };
-static _Atomic uint64_t unrecorded_launches;
+/* Launches of any module since the last that was recorded. After a quiet spell of them, recording
+ * is over for now, and every module may go off. The spell doubles each time that this proves hasty.
+ */
+enum { SHORTEST_SPELL = 128, LONGEST_SPELL = 8192 };
+static _Atomic uint64_t unrecorded_launches, quiet_spell = SHORTEST_SPELL;
 
 struct patch {
     Sanitizer_InstructionId instruction;
@@ -38,12 +41,15 @@ static const struct patch filling_patch = {SANITIZER_INSTRUCTION_MEMCPY_ASYNC,
                                            "on_filling_async_copy"};
 static bool fills_with_zeros;
 
-/* The API wants its patching calls serialized. Launches do not wait for that lock. */
+/* The API wants its patching calls serialized. The driver calls back with its own lock held, and a
+ * switch takes that lock within this one. So a callback never waits for a switch. */
 static pthread_mutex_t patching_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static atomic_bool is_switching, sees_bulk_copies;
 static struct map contexts_with_patches;
 
+/* Never held across a call to the API. */
 static pthread_mutex_t modules_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map modules; /* changed only under both locks, so either will do for reading */
+static struct map modules;
 
 static bool load_patches(CUcontext context)
 {
@@ -62,11 +68,11 @@ static bool choose_patches(CUmodule module, const struct patch *patches, size_t 
 }
 
 /* Returns whether the needed ones were accepted. */
-static bool choose_all_patches(CUmodule module, bool *sees_bulk)
+static bool choose_all_patches(CUcontext context, CUmodule module)
 {
-    if (!choose_patches(module, needed_patches, COUNT_OF(needed_patches)))
+    if (!load_patches(context) || !choose_patches(module, needed_patches, COUNT_OF(needed_patches)))
         return false;
-    *sees_bulk = choose_patches(module, bulk_patches, COUNT_OF(bulk_patches));
+    sees_bulk_copies = choose_patches(module, bulk_patches, COUNT_OF(bulk_patches));
     choose_patches(module, &tensor_patch, 1);
     if (fills_with_zeros)
         choose_patches(module, &filling_patch, 1);
@@ -86,27 +92,35 @@ static void remember(CUmodule module, struct patched_module *entry)
     free(dropped);
 }
 
-/* NULL on failure. A module that cannot be covered is left alone: it may be as huge as NCCL's. */
-static struct patched_module *patch_new_module(const Sanitizer_ResourceModuleData *data)
+/* Returns false, without the lock, if another thread is switching. */
+static bool lock_in_callback(void)
 {
-    bool sees_bulk;
-    if (!load_patches(data->context) || !choose_all_patches(data->module, &sees_bulk))
-        return NULL;
-    struct cubin *cubin = cubin_read(data->pCubin, data->cubinSize, sees_bulk);
-    struct patched_module *entry = cubin ? malloc(sizeof *entry) : NULL;
-    if (!entry) {
-        cubin_free(cubin);
-        return NULL;
+    while (pthread_mutex_trylock(&patching_lock) != 0) {
+        if (is_switching)
+            return false;
+        sched_yield();
     }
-    if (!cubin->gap && sanitizerPatchModule(data->module) != SANITIZER_SUCCESS)
-        cubin->gap = GAP_UNPATCHED;
-    *entry = (struct patched_module){data->context,
-                                     data->module,
-                                     cubin,
-                                     .is_on = !cubin->gap,
-                                     .stays_off = cubin->gap,
-                                     .patience = LEAST_PATIENCE};
+    return true;
+}
+
+/* NULL if memory runs out. A module that cannot be covered is left alone: it may be as huge as
+ * NCCL's. */
+static struct patched_module *read_module(const Sanitizer_ResourceModuleData *data)
+{
+    struct cubin *cubin = cubin_read(data->pCubin, data->cubinSize, sees_bulk_copies);
+    struct patched_module *entry = cubin ? malloc(sizeof *entry) : NULL;
+    if (entry)
+        *entry = (struct patched_module){data->context, data->module, cubin,
+                                         .stays_off = cubin->gap, .patience = LEAST_PATIENCE};
+    else
+        cubin_free(cubin);
     return entry;
+}
+
+static void patch(struct patched_module *entry, bool are_chosen)
+{
+    entry->is_on = are_chosen && sanitizerPatchModule(entry->module) == SANITIZER_SUCCESS;
+    entry->stays_off = !entry->is_on;
 }
 
 void patching_start(bool is_api_13_5)
@@ -114,32 +128,39 @@ void patching_start(bool is_api_13_5)
     fills_with_zeros = is_api_13_5;
 }
 
+/* During a switch the module starts off, and goes on before a launch that needs it. */
 void patching_module_loaded(const Sanitizer_ResourceModuleData *data)
 {
-    pthread_mutex_lock(&patching_lock);
-    remember(data->module, patch_new_module(data));
-    pthread_mutex_unlock(&patching_lock);
+    bool locked = lock_in_callback();
+    bool are_chosen = locked && choose_all_patches(data->context, data->module);
+    struct patched_module *entry = read_module(data);
+    if (locked && entry && !entry->stays_off)
+        patch(entry, are_chosen);
+    remember(data->module, entry);
+    if (locked)
+        pthread_mutex_unlock(&patching_lock);
 }
 
 void patching_module_unloading(CUmodule module)
 {
-    pthread_mutex_lock(&patching_lock);
     remember(module, NULL);
-    pthread_mutex_unlock(&patching_lock);
 }
 
 void patching_context_ending(CUcontext context)
 {
-    pthread_mutex_lock(&patching_lock);
-    map_remove(&contexts_with_patches, (handle)context);
+    if (lock_in_callback()) {
+        map_remove(&contexts_with_patches, (handle)context);
+        pthread_mutex_unlock(&patching_lock);
+    }
     size_t cursor = 0;
+    pthread_mutex_lock(&modules_lock);
     for (struct patched_module *entry; (entry = map_next(&modules, &cursor));) {
         if (entry->context == context) {
             entry->is_on = false;
             entry->stays_off = true;
         }
     }
-    pthread_mutex_unlock(&patching_lock);
+    pthread_mutex_unlock(&modules_lock);
 }
 
 struct patched_module *patching_find(CUmodule module)
@@ -174,27 +195,57 @@ bool patching_count_launch(struct patched_module *module, bool recorded)
         unrecorded_launches = 0;
         return false;
     }
-    bool is_quiet = unrecorded_launches >= QUIET_SPELL || ++unrecorded_launches >= QUIET_SPELL;
-    return (++module->unneeded >= module->patience || is_quiet) && module->is_on;
+    bool is_quiet = ++unrecorded_launches >= quiet_spell;
+    return (++module->unneeded >= module->patience || is_quiet) && module->is_on &&
+           !module->stays_on;
 }
 
-static struct patched_module *next_off(size_t *cursor, CUcontext context, const char *kernel)
+static bool is_missed(const struct patched_module *entry, const uint64_t *kernel)
 {
-    uint64_t key = kernel ? cubin_key(kernel) : 0;
-    for (struct patched_module *entry; (entry = map_next(&modules, cursor));)
-        if (entry->context == context && !entry->is_on && !entry->stays_off &&
-            (!kernel || map_get(&entry->cubin->kernels, key)))
-            return entry;
-    return NULL;
+    return !entry->is_on && !entry->stays_off &&
+           (!kernel || map_get(&entry->cubin->kernels, *kernel));
+}
+
+/* The device is idle now, so modules that are well on their way go off too. */
+static bool is_unneeded(const struct patched_module *entry, const uint64_t *kernel)
+{
+    (void)kernel;
+    return entry->is_on && !entry->stays_on &&
+           (unrecorded_launches >= quiet_spell ||
+            entry->unneeded >= entry->patience / LEAST_PATIENCE);
+}
+
+/* Some module of the context that passes the test, or NULL. */
+static struct patched_module *find_any(CUcontext context, const char *kernel,
+                                       bool (*test)(const struct patched_module *,
+                                                    const uint64_t *))
+{
+    uint64_t key = cubin_key(kernel);
+    size_t cursor = 0;
+    struct patched_module *entry;
+    pthread_mutex_lock(&modules_lock);
+    do
+        entry = map_next(&modules, &cursor);
+    while (entry && (entry->context != context || !test(entry, kernel ? &key : NULL)));
+    pthread_mutex_unlock(&modules_lock);
+    return entry;
 }
 
 bool patching_any_off(CUcontext context, const char *kernel)
 {
-    size_t cursor = 0;
-    pthread_mutex_lock(&modules_lock);
-    bool found = next_off(&cursor, context, kernel);
-    pthread_mutex_unlock(&modules_lock);
-    return found;
+    return find_any(context, kernel, is_missed);
+}
+
+static void begin_switch(void)
+{
+    is_switching = true;
+    pthread_mutex_lock(&patching_lock);
+}
+
+static void end_switch(void)
+{
+    pthread_mutex_unlock(&patching_lock);
+    is_switching = false;
 }
 
 /* Each switch stalls the device. So a module that was needed again soon stays on longer next time.
@@ -206,39 +257,31 @@ static void switch_on(struct patched_module *entry)
     else if (entry->patience < MOST_PATIENCE)
         entry->patience *= 2U;
     entry->unneeded = 0;
-    bool sees_bulk;
-    entry->is_on = choose_all_patches(entry->module, &sees_bulk) &&
-                   sanitizerPatchModule(entry->module) == SANITIZER_SUCCESS;
-    entry->stays_off = !entry->is_on;
+    patch(entry, choose_all_patches(entry->context, entry->module));
 }
 
 void patching_switch_on(CUcontext context, const char *kernel)
 {
-    size_t cursor = 0;
-    pthread_mutex_lock(&patching_lock);
-    for (struct patched_module *entry; (entry = next_off(&cursor, context, kernel));)
+    if (unrecorded_launches >= LONGEST_SPELL)
+        quiet_spell = SHORTEST_SPELL;
+    else if (unrecorded_launches >= quiet_spell)
+        quiet_spell = 2 * quiet_spell;
+    begin_switch();
+    for (struct patched_module *entry; (entry = find_any(context, kernel, is_missed));)
         switch_on(entry);
-    pthread_mutex_unlock(&patching_lock);
+    end_switch();
 }
 
-/* The device is idle now, so modules that are well on their way go off too. */
 void patching_switch_off(CUcontext context)
 {
-    size_t cursor = 0;
-    pthread_mutex_lock(&patching_lock);
-    for (struct patched_module *entry; (entry = map_next(&modules, &cursor));)
-        if (entry->context == context && entry->is_on &&
-            (unrecorded_launches >= QUIET_SPELL ||
-             entry->unneeded >= entry->patience / LEAST_PATIENCE))
-            entry->is_on = sanitizerUnpatchModule(entry->module) != SANITIZER_SUCCESS;
-    pthread_mutex_unlock(&patching_lock);
+    begin_switch();
+    for (struct patched_module *entry; (entry = find_any(context, NULL, is_unneeded));)
+        entry->is_on = entry->stays_on = sanitizerUnpatchModule(entry->module) != SANITIZER_SUCCESS;
+    end_switch();
 }
 
 void patching_keep_off(CUcontext context)
 {
-    size_t cursor = 0;
-    pthread_mutex_lock(&modules_lock);
-    for (struct patched_module *entry; (entry = next_off(&cursor, context, NULL));)
+    for (struct patched_module *entry; (entry = find_any(context, NULL, is_missed));)
         entry->stays_off = true;
-    pthread_mutex_unlock(&modules_lock);
 }

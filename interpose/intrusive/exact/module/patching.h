@@ -11,7 +11,8 @@ struct patched_module {
     CUmodule module;
     struct cubin *cubin;
     _Atomic bool is_on;
-    _Atomic bool stays_off;    /* a graph was made while it was off */
+    _Atomic bool stays_off;    /* it cannot be patched, or a graph was made while it was off */
+    _Atomic bool stays_on;     /* the API refused to take them off */
     _Atomic unsigned unneeded; /* its launches since the last that was recorded */
     _Atomic unsigned patience; /* how many of those it takes to switch it off */
 };
@@ -35,7 +36,8 @@ bool patching_count_launch(struct patched_module *module, bool recorded);
 /* The rest concern the context's modules that have a kernel of that name, or all for NULL. */
 bool patching_any_off(CUcontext context, const char *kernel);
 
-/* These wait for all the context's kernels, and no launch may be under way on another thread. */
+/* These wait for all the context's kernels, and no launch or unload may be under way on another
+ * thread. */
 void patching_switch_on(CUcontext context, const char *kernel);
 void patching_switch_off(CUcontext context);
 

@@ -11,7 +11,8 @@ enum { PATIENCE_SECONDS = 2, LAUNCHES_AFTER_REFUSAL = 1024 };
 
 static const struct exact_services *checker;
 
-/* Read-locked while a launch is forwarded or a graph is made, write-locked for a switch. */
+/* Read-locked while a launch, the making of a graph or an unload is forwarded; write-locked for a
+ * switch. */
 static pthread_rwlock_t gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static _Thread_local const struct operation *inside_gate;
 
@@ -90,9 +91,12 @@ static bool enter_with_patches(struct switchboard *board, const char *kernel)
 void switching_before(struct switchboard *board, struct operation *op)
 {
     const struct kernel *kernel = op->type == OP_KERNEL ? op->launch.kernel : NULL;
-    if (inside_gate)
+    bool unloads = op->flags & OP_UNLOADS_CODE || op->type == OP_CONTEXT_DESTROY;
+    if (inside_gate || !(board || unloads))
         return;
-    if (operation_shapes_graph(op)) {
+    if (unloads) {
+        pthread_rwlock_rdlock(&gate);
+    } else if (operation_shapes_graph(op)) {
         if (!enter_with_patches(board, NULL))
             patching_keep_off(board->context);
     } else if (op->wants_recording) {

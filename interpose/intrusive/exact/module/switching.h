@@ -24,7 +24,7 @@ void switching_start(const struct exact_services *services);
 /* With the context current. */
 void switching_open(struct switchboard *board);
 
-/* Around a call's forwarding. A launch that wants a recording and cannot have its patches no longer
- * wants one. */
+/* Around a call's forwarding; `board` is NULL unless it launches or shapes a graph. A launch that
+ * wants a recording and cannot have its patches no longer wants one. */
 void switching_before(struct switchboard *board, struct operation *op);
 void switching_after(struct switchboard *board, const struct operation *op);
