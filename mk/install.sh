@@ -25,7 +25,7 @@ install_files() {
         put "$build/$file" "$file"
     done < <(cd "$build" && find bin/streamsan* lib/*.so lib/streamsan* lib/cmake/streamsan* \
         lib/pkgconfig/*.pc include/* share/* -not -type d | sort)
-    for file in LICENSE README* docs/*.md; do
+    for file in LICENSE README* docs/*.md docs/*.png; do
         put "$file" "$documents/$file"
     done
 }
