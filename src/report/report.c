@@ -25,6 +25,7 @@ enum { SHORTCUT_LIMIT = 80000 };
 
 static const struct options *options;
 static bool forked;
+static uint64_t printed_for_now; /* findings; a search of PATH tries exec many times */
 static void (*on_late_failure)(void);
 static _Atomic uint64_t calls_logged;
 static atomic_bool finished;
@@ -253,8 +254,9 @@ bool report_finish_for_now(void)
     struct totals totals = tallies_totals();
     if (has_summary(&totals) && !atomic_exchange(&finished, true)) {
         summary_log(&totals, true);
-        if (fails_process(&totals))
+        if (fails_process(&totals) && printed_for_now != totals.errors + totals.warnings)
             summary_print(&totals, true);
+        printed_for_now = totals.errors + totals.warnings;
         finished = false;
     }
     return fails_process(&totals);
@@ -274,7 +276,7 @@ void report_restart(void)
 {
     forked = true;
     finished = false;
-    calls_logged = 0;
+    calls_logged = printed_for_now = 0;
     under_way_reset();
     shared_map_free(&seen);
     tallies_reset();

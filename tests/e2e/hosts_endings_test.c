@@ -65,6 +65,15 @@ TEST raw_exit_keeps_findings_and_most_counts(void)
     PASS();
 }
 
+TEST search_of_path_prints_one_summary(void)
+{
+    struct run result =
+        run("FAULT=1 %s %s", bare_preload(""), ending("standin-static", "several_tries", 0));
+    ASSERT_EQ_FMT(FINDINGS_STATUS, result.status, "%d");
+    ASSERT_EQ(1, occurrences(result.err, "1 error, 0 warnings"));
+    PASS();
+}
+
 TEST failure_from_before_exec_is_not_inherited(void)
 {
     struct run result = run("STREAMSAN_EXEC_STATUS=1:66 %s /bin/true", bare_preload(""));
@@ -105,6 +114,7 @@ SUITE(ways_out)
     RUN_ON("gpu-static", verdict_survives, "in_handler");
     RUN_TEST(handler_that_interrupted_malloc);
     RUN_TEST(raw_exit_keeps_findings_and_most_counts);
+    RUN_TEST(search_of_path_prints_one_summary);
     RUN_TEST(failure_from_before_exec_is_not_inherited);
 }
 

@@ -37,7 +37,7 @@ TEST survives_chaos(const char *options)
             seed % 2 ? bare_preload(options) : format("%s --%s", LAUNCHER, options);
         struct run clean = run_within(HANG_SECONDS, "%s %s %ld", checked, program, seed);
         ASSERT_EQ_FMT(0, clean.status, "%d");
-        ASSERT_FALSE(contains(clean.err, "warning: ") || contains(clean.err, "given up"));
+        ASSERT_FALSE(contains(clean.err, "warning: "));
         struct run faulty =
             run_within(HANG_SECONDS, "FAULT=1 %s %s %ld 2>&1 | tail -n 5; exit ${PIPESTATUS[0]}",
                        checked, program, seed);

@@ -155,6 +155,13 @@ static void execute(const char *way)
     abort();
 }
 
+static void try_several_programs(void)
+{
+    execl("/not-there", "true", NULL);
+    execl("/not-there-either", "true", NULL);
+    execl("/bin/true", "true", NULL);
+}
+
 static void upload_at_exit(int code, void *unused)
 {
     (void)code, (void)unused;
@@ -208,6 +215,8 @@ static void end(const char *way)
         pthread_exit(NULL);
     else if (IS("daemon"))
         MUST(daemon(1, 0));
+    else if (IS("several_tries"))
+        try_several_programs();
     else if (!IS("failed_exec"))
         execute(way);
 }

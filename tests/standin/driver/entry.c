@@ -98,6 +98,11 @@ static void after_fork(void)
     forked = true;
 }
 
+/* pthread_atfork with no owning library, so that exit does not drop the handler while another
+ * thread still forks. */
+int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                      void *owner);
+
 CUresult cuInit(unsigned flags)
 {
     ENTER(NOTHING);
@@ -107,7 +112,7 @@ CUresult cuInit(unsigned flags)
     if (initialized)
         return CUDA_SUCCESS;
     initialized = true;
-    pthread_atfork(NULL, NULL, after_fork);
+    __register_atfork(NULL, NULL, after_fork, NULL);
     if (!number_knob("STANDIN_QUIET", 0))
         (void)fputs("CUDA stand-in: no device code runs, so kernel results are unverified\n",
                     stderr);
