@@ -75,10 +75,15 @@ static void list_jumps(struct walk *walk)
     }
 }
 
+static bool is_on_uniform_path(unsigned opcode)
+{
+    return opcode >> 6 == ON_UNIFORM_PATH >> 6;
+}
+
 static bool writes_uniform(unsigned opcode)
 {
-    return (opcode >= ON_UNIFORM_PATH && opcode <= ULDC) || opcode == R2UR || opcode == LDCU ||
-           opcode == S2UR || opcode == REDUX;
+    return is_on_uniform_path(opcode) || opcode == R2UR || opcode == LDCU || opcode == S2UR ||
+           opcode == REDUX;
 }
 
 /* What writes no register mostly has 0 in that field, and so passes for writing R0. */
@@ -87,7 +92,8 @@ static bool writes(struct instruction instruction, unsigned target)
     unsigned opcode = opcode_of(instruction);
     if (opcode == STL)
         return (SPILLED | instruction.low >> 40) == target;
-    return opcode >> 5 != BRA >> 5 /* control flow */ && opcode != UISETP && opcode != UPLOP3 &&
+    return opcode >> 5 != BRA >> 5 /* control flow */ && opcode != UTMALDG && opcode != UTMASTG &&
+           opcode != UTMAREDG && opcode != UISETP && opcode != UPLOP3 &&
            (byte_at(instruction.low, 16) | (writes_uniform(opcode) ? UNIFORM : 0U)) == target;
 }
 
@@ -145,7 +151,7 @@ static struct terms source(struct walk *walk, size_t place, unsigned number, uns
 {
     struct instruction instruction = walk->code[place];
     unsigned form = instruction.low >> 9 & 7;
-    unsigned file = opcode_of(instruction) >> 6 == ON_UNIFORM_PATH >> 6 ? UNIFORM : 0U;
+    unsigned file = is_on_uniform_path(opcode_of(instruction)) ? UNIFORM : 0U;
     unsigned in_wide_field = form == 2 || form == 3 || form == 7 ? 2 : 1;
     if (number == 0)
         return trace(walk, place, file | byte_at(instruction.low, 24), depth);
