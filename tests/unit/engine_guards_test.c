@@ -163,6 +163,18 @@ static void data_behind_one_read_of_a_record(bool bug)
     cpu_scans(data, SIZE);
 }
 
+static void data_behind_one_read_of_a_kernels_flag(bool bug)
+{
+    uintptr_t data = start(false), flag = pinned();
+    handle stream = new_stream();
+    copy(data, on_device(), stream);
+    launch(&writer, flag, 0, stream);
+    cpu_reads(flag, LOOP);
+    if (!bug)
+        cpu_reads(flag, LOOP);
+    cpu_scans(data, SIZE);
+}
+
 static const struct twins twins[] = {
     TWINS(read_of_recorded_bytes, "error " READ_TOO_SOON, "the CPU reads pinned host memory"),
     TWINS(write_to_recorded_input, "error host-buffer input-changed", NULL),
@@ -175,6 +187,7 @@ static const struct twins twins[] = {
     TWINS(downloaded_bound_read_in_a_loop, "error " READ_TOO_SOON "; warning " READ_TOO_SOON, NULL),
     TWINS(data_behind_one_read_of_a_record, "warning " READ_TOO_SOON "; warning " READ_TOO_SOON,
           NULL),
+    TWINS(data_behind_one_read_of_a_kernels_flag, "warning " READ_TOO_SOON, "has polled a flag"),
     TWINS(two_lines_read_one_word, "warning " READ_TOO_SOON, "polls a flag"),
     TWINS(data_behind_one_read_of_a_flag, "warning " READ_TOO_SOON, "has polled a flag"),
 };

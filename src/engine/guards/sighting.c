@@ -64,7 +64,7 @@ static bool follows_glimpse(struct model *model, const struct guard *guard)
         if (point_follows(&model->order.known, flag->point, guard->point.own) &&
             lowering_may_have_told(flag)) {
             /* This guard is sure to give a finding now, unless it is a kernel's. */
-            flag->glimpse.explained |= guard_is_observed(guard) && guard_is_one_word(flag);
+            flag->glimpse.explained |= guard_is_observed(guard) && flag->is_flag;
             return true;
         }
     }
