@@ -213,6 +213,14 @@ static void use_in_place_teaches_nothing(bool bug)
     launch(&functor, 0, values, bug ? b : a);
 }
 
+static void padding_in_an_unused_pool_teaches_nothing(bool bug)
+{
+    handle a = new_stream(), b = new_stream();
+    uintptr_t garbage = segment() + SIZE + 1;
+    launch(&functor, garbage, 0, a);
+    launch(&functor, garbage, 0, bug ? b : a);
+}
+
 static handle graph_reading(uintptr_t address)
 {
     const uintptr_t words[] = {address, 0};
@@ -420,6 +428,7 @@ SUITE(pools)
         TWINS(tensor_is_read_too_soon, "warning race unordered", "b.wait_stream(a)"),
         TWINS(late_first_use_teaches_nothing, CATCH_ALL("race"), NULL),
         TWINS(use_in_place_teaches_nothing, CATCH_ALL("race"), NULL),
+        TWINS(padding_in_an_unused_pool_teaches_nothing, CATCH_ALL("race"), NULL),
         TWINS(graph_outlives_its_tensor, DROPPED, "Keep a reference to the tensor"),
         TWINS(graph_outlives_the_cache, DROPPED, NULL),
         TWINS(private_pool_reuses_its_blocks, DROPPED, NULL),

@@ -121,7 +121,9 @@ void inference_learn(struct argument *arguments, size_t count, uint64_t previous
         struct slot *slot = each->slot;
         if (each->use.evidence != EVIDENCE_INFERRED || !use_may_write(each->use))
             continue;
-        bool fresh = !owner->touched && !owner->is_freed && !owner->blocks;
+        /* A struct's padding may point anywhere into a pool that has yet to hand out a block. */
+        bool fresh = !owner->touched && !owner->is_freed && !owner->blocks &&
+                     (slot->is_parameter || each->address == owner->base);
         if (fresh && !owner->parent)
             slot->output_credit = LASTING_CREDIT;
         else if (fresh && owner->made.serial > previous_launch &&
