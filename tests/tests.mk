@@ -1,10 +1,11 @@
-# Each tests/unit/NAME_test.c and tests/e2e/NAME_test.c is one program, $(BUILD)/tests/NAME_test.
+# Each NAME_test.c in or below tests/unit and tests/e2e is one program, $(BUILD)/tests/NAME_test.
 # So is each tests/python/NAME_test.py.
 # Another .mk file can give it more objects as prerequisites, set TEST_LDLIBS for it, and list the
 # programs that it runs in NAME_NEEDS, so that `make test ONLY=NAME` builds no more than those.
 .PHONY: test test-build
 
-test_names = $(patsubst tests/$(1)/%_test.c,%,$(wildcard tests/$(1)/*_test.c))
+test_sources = $(wildcard tests/$(1)/*_test.c tests/$(1)/*/*_test.c)
+test_names = $(patsubst %_test.c,%,$(notdir $(call test_sources,$(1))))
 test_programs = $(patsubst %,$(BUILD)/tests/%_test,$(1))
 UNIT_TESTS := $(call test_names,unit)
 E2E_TESTS := $(call test_names,e2e)
@@ -16,8 +17,8 @@ $(TEST_SUPPORT): $(call objects,$(wildcard tests/support/*.c))
 	@rm -f $@
 	$(AR) rcs $@ $^
 
-$(call test_programs,$(UNIT_TESTS)): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o
-$(call test_programs,$(E2E_TESTS)): $(BUILD)/tests/%: $(BUILD)/obj/tests/e2e/%.o
+$(foreach source,$(call test_sources,unit) $(call test_sources,e2e),\
+    $(eval $(BUILD)/tests/$(basename $(notdir $(source))): $(call objects,$(source))))
 $(call test_programs,$(UNIT_TESTS) $(E2E_TESTS)): $(TEST_SUPPORT) $(CORE)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(DEPS_LDFLAGS) -pthread -o $@ $(filter %.o,$^) \

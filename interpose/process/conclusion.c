@@ -17,16 +17,16 @@
 #include <signal.h>
 
 /* A signal is blocked while its handler runs, though a program may block it for other reasons. */
-static bool may_be_in_signal_handler(enum ending ending, struct entry entry)
+static bool may_be_in_signal_handler(enum way_out way_out, struct entry entry)
 {
     sigset_t blocked;
     sigemptyset(&blocked);
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-    return ending != ENDING_EXIT || entry.nested || this_thread.in_driver ||
+    return way_out != WAY_OUT_EXIT || entry.nested || this_thread.in_driver ||
            !sigisemptyset(&blocked);
 }
 
-static void finish(void *ending)
+static void finish(void *way_out)
 {
     if (report_is_finished())
         return;
@@ -37,28 +37,28 @@ static void finish(void *ending)
         intrusive_finish();
     unchecked_write_notes();
     under_way_await(report_error_count);
-    if (*(const enum ending *)ending == ENDING_EXIT)
+    if (*(const enum way_out *)way_out == WAY_OUT_EXIT)
         report_finish(false);
 }
 
-int conclude(enum ending ending)
+int conclude_process(enum way_out way_out)
 {
     if (!checker.started || getpid() != checker.process)
         return 0;
     struct entry entry = checker_enter();
-    bool needs_watchdog = may_be_in_signal_handler(ending, entry);
+    bool needs_watchdog = may_be_in_signal_handler(way_out, entry);
     shelter_begin();
     under_way_disown();
     bool driverless = driver_was_missing();
     if (driverless && !counter_total(COUNTER_DRIVERLESS_PROCESSES))
         counter_add(COUNTER_DRIVERLESS_PROCESSES, 1);
     if (!needs_watchdog)
-        run_sheltered(finish, &ending);
-    else if (!watchdog_run(finish, &ending))
+        run_sheltered(finish, &way_out);
+    else if (!watchdog_run(finish, &way_out))
         report_note_abruptly("the checks at the end of the process were given up: it seems to have "
                              "ended in a signal handler that interrupted malloc or CUDA");
 
-    bool fails = ending == ENDING_TRIED ? report_finish_for_now() : report_finish(true);
+    bool fails = way_out == WAY_OUT_TRIED ? report_finish_for_now() : report_finish(true);
     if (checker.options.keep_status && report_reaches_launcher())
         fails = false;
     if (under_way_any() && !report_error_count() && checker.options.fail_on != FAIL_ON_NEVER) {

@@ -46,7 +46,7 @@ static int forward(const struct execution *to, char *const *environment)
 /* Nothing here allocates: this may be a vfork child, or a signal handler. */
 static int execute(struct execution to, char *const *environment)
 {
-    int status = conclude(ENDING_TRIED);
+    int status = conclude_process(WAY_OUT_TRIED);
     if (!status)
         return forward(&to, environment);
     size_t count = 0;
@@ -130,7 +130,7 @@ DEFINE_LIST_FORM(execlp, BY_SEARCH, false)
  * forks first. */
 EXPORT int daemon(int keep_folder, int keep_descriptors)
 {
-    if (conclude(ENDING_TRIED) && fork() > 0)
+    if (conclude_process(WAY_OUT_TRIED) && fork() > 0)
         _exit(0);
     return loader_next()->daemon(keep_folder, keep_descriptors);
 }

@@ -60,7 +60,8 @@ static void at_exit(int status, void *unused)
     bool missed_cuda = !checker.started && !checker.inherited && missed_required_cuda(&options);
     shelter_end();
     checker_leave(entry);
-    int final = final_status(status, missed_cuda ? options.error_exitcode : conclude(ENDING_EXIT));
+    int final =
+        final_status(status, missed_cuda ? options.error_exitcode : conclude_process(WAY_OUT_EXIT));
     /* glibc lets a handler call exit again: the other handlers still run, and stdio is flushed. */
     if (final != status)
         exit(final);
@@ -69,7 +70,7 @@ static void at_exit(int status, void *unused)
 /* Python's worker processes, among others, leave this way. */
 EXPORT void _exit(int status)
 {
-    loader_next()->exit(final_status(status, conclude(ENDING_ABRUPT)));
+    loader_next()->exit(final_status(status, conclude_process(WAY_OUT_ABRUPT)));
     __builtin_unreachable();
 }
 
@@ -78,7 +79,7 @@ EXPORT void _Exit(int status) __attribute__((alias("_exit"), noreturn, nothrow, 
 static void at_quick_exit_with(void *unused, int status)
 {
     (void)unused;
-    int final = final_status(status, conclude(ENDING_ABRUPT));
+    int final = final_status(status, conclude_process(WAY_OUT_ABRUPT));
     if (final != status)
         quick_exit(final);
 }

@@ -27,7 +27,8 @@ bool engine_in_host_call(void);
 
 /* Before a launch is forwarded: the memory that its pointers lead to, which a kernel on its stream
  * may safely read. Returns the count. */
-size_t engine_list_buffers(const struct launch *launch, struct buffer *buffers, size_t room);
+size_t engine_list_buffers(const struct launch *launch, struct argument_buffer *buffers,
+                           size_t room);
 
 /* Whether a device fault, or a limit, has ended the ordering checks. */
 bool engine_has_stopped(void);

@@ -1,4 +1,4 @@
-# The programs that tests/e2e/hosts_*_test.c run.
+# The programs that the tests in tests/e2e/hosts run.
 HOSTS := $(BUILD)/hosts
 HOST_FLAGS := -DCUDA_API_PER_THREAD_DEFAULT_STREAM
 HOST_LIBRARY_FLAGS := $(HOST_FLAGS) -fvisibility=hidden

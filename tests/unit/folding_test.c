@@ -15,8 +15,9 @@ static enum disposition find(const char *rule, enum severity severity, const cha
 {
     struct finding_operation operation = {.site = {"cuLaunchKernel_ptsz", stack, 1},
                                           .kernel = kernel};
-    struct finding finding = {KIND_RACE, severity,   rule, "{0} in {m0}, {1} {m} {",
-                              NULL,      &operation, 1};
+    struct finding finding = {
+        KIND_RACE,           severity, rule, "{0} in {m0}, {1} {m} {", .operations = &operation,
+        .operation_count = 1};
     enum disposition verdict = report_repeat(&finding);
     return verdict == FINDING_UNSEEN ? report_submit(&finding) : verdict;
 }
@@ -83,7 +84,8 @@ TEST a_suppressed_finding_is_no_error_even_when_repeated(void)
 TEST asking_about_suppression_does_not_hide_a_finding(void)
 {
     struct finding_operation operation = {.site.api = "cuMemcpy"};
-    struct finding finding = {KIND_RACE, SEVERITY_WARNING, "asked", "", NULL, &operation, 1};
+    struct finding finding = {KIND_RACE, SEVERITY_WARNING,         "asked",
+                              "",        .operations = &operation, .operation_count = 1};
     ASSERT_FALSE(report_is_suppressed(&finding));
     ASSERT_EQ(FINDING_UNSEEN, report_repeat(&finding));
     operation.kernel = "known_kernel";

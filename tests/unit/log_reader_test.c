@@ -44,7 +44,7 @@ TEST folds_processes_and_takes_the_largest_count_of_each(void)
     read_text(HEADER FINDING("x", "f", 1) FINDING("y", "f", 2) SUMMARY SUMMARY);
     ASSERT_EQ(2, results.entry_count);
     ASSERT_EQ(9, results.entries[0].record.count);
-    ASSERT_EQ(2, results.entries[0].sighting_count);
+    ASSERT_EQ(2, results.entries[0].occurrence_count);
     ASSERT_EQ(2, results_totals(&results, NULL).warnings);
     ASSERT_EQ(20, results_totals(&results, NULL).counters[COUNTER_CALLS]);
     ASSERT_EQ(2, json_integer_value(json_object_get(results.functions, "cuInit")));
@@ -69,9 +69,9 @@ TEST a_variant_joins_two_entries_and_later_findings_stay_apart(void)
                   FINDING("z", "h", 3));
     ASSERT_EQ(2, results.entry_count);
     ASSERT_EQ(8, results.entries[0].record.count);
-    ASSERT_EQ(2, results.entries[0].sighting_count);
-    ASSERT_EQ(6, results.entries[0].sightings[0].count);
-    ASSERT_EQ(1, results.entries[1].sighting_count);
+    ASSERT_EQ(2, results.entries[0].occurrence_count);
+    ASSERT_EQ(6, results.entries[0].occurrences[0].count);
+    ASSERT_EQ(1, results.entries[1].occurrence_count);
     ASSERT_EQ(0, results.entries[1].variant_count);
     PASS();
 }

@@ -16,7 +16,7 @@
 #define PROXY SIGSTKFLT
 
 struct shared_signal {
-    signal_handler *ours; /* NULL until signals_take_over */
+    fault_catcher *ours; /* NULL until signals_take_over */
     struct sigaction programs;
 };
 
@@ -204,7 +204,7 @@ void signals_keep_unblocked(void)
     mask_exchange(mask & MASK_OF(SIGSEGV) ? real_mask(mask) : mask);
 }
 
-static void take_over(int signal, signal_handler *handler)
+static void take_over(int signal, fault_catcher *handler)
 {
     struct shared_signal *shared = shared_signal(signal);
     libc.sigaction(signal, NULL, &shared->programs);
@@ -212,7 +212,7 @@ static void take_over(int signal, signal_handler *handler)
     install(signal, shared);
 }
 
-void signals_take_over(signal_handler *on_fault, signal_handler *on_trap)
+void signals_take_over(fault_catcher *on_fault, fault_catcher *on_trap)
 {
     signal_mask mask = masked_lock(&locked);
     process = getpid();

@@ -5,14 +5,14 @@
 #include <signal.h>
 #include <stdbool.h>
 
-typedef void signal_handler(int signal, siginfo_t *info, void *context);
+typedef void fault_catcher(int signal, siginfo_t *info, void *context);
 
 /* Keeps SIGSEGV out of every mask from now on. A thread inherits its mask and no other
  * thread can change it, so this must come before the program starts threads. */
 void signals_keep_unblocked(void);
 
 /* Installs the handlers, which run with every signal blocked. */
-void signals_take_over(signal_handler *on_fault, signal_handler *on_trap);
+void signals_take_over(fault_catcher *on_fault, fault_catcher *on_trap);
 
 /* sigaction as the program has it, for the checker's other handlers of these signals. Works without
  * --guard too. */

@@ -12,7 +12,7 @@ struct trials {
     struct text failure_output; /* the end of what that run printed, if it was held back */
 };
 
-struct side {
+struct mode_runs {
     struct command command;
     struct trials checked, bare;
 };
@@ -20,10 +20,10 @@ struct side {
 struct comparison {
     /* Set before running. */
     struct invocation *invocation;
-    struct side sides[STREAM_MODE_COUNT]; /* their commands */
-    bool one_build;                       /* --default-stream makes the difference */
-    bool hold_output;                     /* show the program's output only for its first failure */
-    bool failure_expected;                /* so it needs no run without the checker */
+    struct mode_runs sides[STREAM_MODE_COUNT]; /* their commands */
+    bool one_build;                            /* --default-stream makes the difference */
+    bool hold_output;      /* show the program's output only for its first failure */
+    bool failure_expected; /* so it needs no run without the checker */
 
     json_t *modes_by_fingerprint;   /* bit 1 << mode */
     const struct process *obstacle; /* why one build cannot tell, or NULL */

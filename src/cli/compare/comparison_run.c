@@ -117,7 +117,7 @@ static void run_checked(struct comparison *comparison, enum stream_mode mode, in
     options.expect = expectation(options.expect, mode);
     options.shake_seed = seed_of_round(&options, round);
 
-    struct side *side = &comparison->sides[mode];
+    struct mode_runs *side = &comparison->sides[mode];
     struct plumbing plumbing = open_plumbing(input, comparison->hold_output);
     struct ending ending =
         invocation_run(comparison->invocation, &options, &side->command, plumbing);
@@ -125,7 +125,7 @@ static void run_checked(struct comparison *comparison, enum stream_mode mode, in
     options_free(&options);
 }
 
-static void run_bare(struct comparison *comparison, struct side *side, struct input input)
+static void run_bare(struct comparison *comparison, struct mode_runs *side, struct input input)
 {
     struct command command = side->command;
     command.environment = environment_copy(command.environment);
@@ -156,7 +156,7 @@ static void try_without_checker(struct comparison *comparison, struct input inpu
     int rounds = comparison->invocation->options.repeat;
     for (enum stream_mode mode = 0; mode < STREAM_MODE_COUNT && !comparison->failure_expected;
          mode++) {
-        struct side *side = &comparison->sides[mode];
+        struct mode_runs *side = &comparison->sides[mode];
         if (!side->checked.failures)
             continue;
         if (comparison->one_build && mode == STREAM_MODE_PER_THREAD &&
@@ -186,7 +186,7 @@ static void match_fingerprints(struct comparison *comparison)
 /* A shell reports a command that it cannot start only by its status. */
 static void catch_unstarted(struct comparison *comparison, enum stream_mode mode)
 {
-    const struct side *side = &comparison->sides[mode];
+    const struct mode_runs *side = &comparison->sides[mode];
     struct ending ending = side->checked.first_failure;
     if ((ending.status != EXIT_NOT_FOUND && ending.status != EXIT_CANNOT_RUN) ||
         comparison->stop.status || results_processes(&comparison->invocation->results, mode))

@@ -183,7 +183,7 @@ static void present_failure_output(const struct comparison *comparison, enum str
 
 static void explain_failure(const struct comparison *comparison, enum stream_mode mode)
 {
-    const struct side *side = &comparison->sides[mode];
+    const struct mode_runs *side = &comparison->sides[mode];
     const struct options *options = &comparison->invocation->options;
     const char *what = comparison->one_build        ? "command, as it was built,"
                        : mode == STREAM_MODE_LEGACY ? "legacy command"

@@ -50,8 +50,8 @@ int comparison_runs_with_findings(const struct comparison *comparison, enum stre
     int count = 0;
     for (size_t i = 0; i < results->entry_count; i++) {
         const struct results_entry *entry = &results->entries[i];
-        for (size_t j = 0; j < entry->sighting_count; j++) {
-            const struct process *process = &results->processes[entry->sightings[j].process];
+        for (size_t j = 0; j < entry->occurrence_count; j++) {
+            const struct process *process = &results->processes[entry->occurrences[j].process];
             if (process->mode != mode || process->round < 1 || process->round > rounds)
                 continue;
             count += !marked[process->round];
@@ -238,7 +238,7 @@ static json_t *trials_json(const struct trials *trials)
 
 static json_t *side_json(const struct comparison *comparison, enum stream_mode mode)
 {
-    const struct side *side = &comparison->sides[mode];
+    const struct mode_runs *side = &comparison->sides[mode];
     struct totals totals =
         results_totals(&comparison->invocation->results, &(struct selection){.mode = mode});
     json_t *object = must(json_pack(

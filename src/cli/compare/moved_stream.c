@@ -21,8 +21,8 @@ static bool survives_rebuild(const struct record *record, const struct process *
 
 static bool may_be_by_moving(const struct results *results, const struct results_entry *entry)
 {
-    for (size_t i = 0; i < entry->sighting_count; i++) {
-        const struct process *process = &results->processes[entry->sightings[i].process];
+    for (size_t i = 0; i < entry->occurrence_count; i++) {
+        const struct process *process = &results->processes[entry->occurrences[i].process];
         if (!process->fixed.moved || survives_rebuild(&entry->record, process))
             return false;
     }

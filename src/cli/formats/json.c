@@ -42,12 +42,12 @@ static json_t *identity_json(const struct process *process)
                           process->rank < 0 ? json_null() : json_integer(process->rank)));
 }
 
-static json_t *sightings_json(const struct results *results, const struct results_entry *entry)
+static json_t *occurrences_json(const struct results *results, const struct results_entry *entry)
 {
     json_t *list = must(json_array());
-    for (size_t i = 0; i < entry->sighting_count; i++) {
-        json_t *item = identity_json(&results->processes[entry->sightings[i].process]);
-        json_object_set_new(item, "count", json_integer((json_int_t)entry->sightings[i].count));
+    for (size_t i = 0; i < entry->occurrence_count; i++) {
+        json_t *item = identity_json(&results->processes[entry->occurrences[i].process]);
+        json_object_set_new(item, "count", json_integer((json_int_t)entry->occurrences[i].count));
         json_array_append_new(list, item);
     }
     return list;
@@ -67,7 +67,7 @@ static void add_finding(struct text *out, const struct results *results,
 {
     text_puts(out, "{");
     record_json_members(out, &entry->record);
-    add_member(out, ",", "processes", sightings_json(results, entry));
+    add_member(out, ",", "processes", occurrences_json(results, entry));
     json_t *labels = entry_labels(results, entry);
     add_member(out, ",", "labels", keys_json(labels));
     json_decref(labels);

@@ -48,12 +48,13 @@ static void add_rest(struct text *out, size_t count)
 static void add_processes(struct text *out, const struct results *results,
                           const struct results_entry *entry)
 {
-    text_printf(out, "  in %zu of %zu processes: ", entry->sighting_count, results->process_count);
-    for (size_t i = 0; i < entry->sighting_count && i < MOST_NAMED; i++) {
+    text_printf(out, "  in %zu of %zu processes: ", entry->occurrence_count,
+                results->process_count);
+    for (size_t i = 0; i < entry->occurrence_count && i < MOST_NAMED; i++) {
         text_puts(out, i ? ", " : "");
-        describe_process(out, &results->processes[entry->sightings[i].process]);
+        describe_process(out, &results->processes[entry->occurrences[i].process]);
     }
-    add_rest(out, entry->sighting_count);
+    add_rest(out, entry->occurrence_count);
 }
 
 static void add_labels(struct text *out, json_t *labels)
@@ -80,7 +81,7 @@ void present_entry(const struct results *results, const struct results_entry *en
     json_t *labels = entry_labels(results, entry);
     if (json_object_size(labels))
         add_labels(&out, labels);
-    bool has_rank = results->processes[entry->sightings[0].process].rank >= 0;
+    bool has_rank = results->processes[entry->occurrences[0].process].rank >= 0;
     if (results->process_count > 1 && !entry_modes(results, entry) &&
         (has_rank || !json_object_size(labels)))
         add_processes(&out, results, entry);

@@ -76,52 +76,52 @@ static void add_record(struct results_entry *entry, struct record record)
 }
 
 /* Both lists are in the order of the processes, and so is the result. */
-static void join_sightings(struct results_entry *entry, const struct results_entry *other)
+static void join_occurrences(struct results_entry *entry, const struct results_entry *other)
 {
-    struct sighting *left = entry->sightings, *right = other->sightings;
-    size_t left_count = entry->sighting_count, i = 0, j = 0;
-    entry->sightings = NULL;
-    entry->sighting_count = 0;
-    while (i < left_count || j < other->sighting_count) {
+    struct occurrence *left = entry->occurrences, *right = other->occurrences;
+    size_t left_count = entry->occurrence_count, i = 0, j = 0;
+    entry->occurrences = NULL;
+    entry->occurrence_count = 0;
+    while (i < left_count || j < other->occurrence_count) {
         bool from_left =
-            j == other->sighting_count || (i < left_count && left[i].process <= right[j].process);
-        struct sighting next = from_left ? left[i++] : right[j++];
-        if (j < other->sighting_count && right[j].process == next.process)
+            j == other->occurrence_count || (i < left_count && left[i].process <= right[j].process);
+        struct occurrence next = from_left ? left[i++] : right[j++];
+        if (j < other->occurrence_count && right[j].process == next.process)
             next.count = add_saturating(next.count, right[j++].count);
-        *APPEND(entry->sightings, entry->sighting_count) = next;
+        *APPEND(entry->occurrences, entry->occurrence_count) = next;
     }
     free(left);
     free(right);
 }
 
-size_t placement_moves(struct placement placement, size_t entry)
+size_t filing_moves(struct filing filing, size_t entry)
 {
-    return entry == placement.removed ? placement.entry : entry - (entry > placement.removed);
+    return entry == filing.removed ? filing.entry : entry - (entry > filing.removed);
 }
 
-static struct placement join_entries(struct results *results, size_t one, size_t other)
+static struct filing join_entries(struct results *results, size_t one, size_t other)
 {
-    struct placement placement = {one < other ? one : other, one < other ? other : one};
-    struct results_entry *kept = &results->entries[placement.entry];
-    struct results_entry *gone = &results->entries[placement.removed];
+    struct filing filing = {one < other ? one : other, one < other ? other : one};
+    struct results_entry *kept = &results->entries[filing.entry];
+    struct results_entry *gone = &results->entries[filing.removed];
     kept->record.count = add_saturating(kept->record.count, gone->record.count);
     kept->shown |= gone->shown;
     add_record(kept, gone->record);
     for (size_t i = 0; i < gone->variant_count; i++)
         add_record(kept, gone->variants[i]);
     free(gone->variants);
-    join_sightings(kept, gone);
+    join_occurrences(kept, gone);
 
     const char *key;
     json_t *value;
     json_object_foreach(gone->tests, key, value)
         counts_add(&kept->tests, key, member_count(gone->tests, key));
     json_decref(gone->tests);
-    memmove(gone, gone + 1, (--results->entry_count - placement.removed) * sizeof *gone);
+    memmove(gone, gone + 1, (--results->entry_count - filing.removed) * sizeof *gone);
     results->entries[results->entry_count] = (struct results_entry){0}; /* as APPEND expects */
     json_object_foreach(results->entry_index, key, value) json_integer_set(
-        value, (json_int_t)placement_moves(placement, (size_t)json_integer_value(value)));
-    return placement;
+        value, (json_int_t)filing_moves(filing, (size_t)json_integer_value(value)));
+    return filing;
 }
 
 /* Whether this call path is new to the results. Release 0.1's ids differ from ours. */
@@ -159,7 +159,7 @@ static char *common_call_key(const struct results *results, const struct record 
                          calls[side].stream, calls[!side].stream);
 }
 
-struct placement results_fold(struct results *results, const json_t *line, size_t same_as)
+struct filing results_fold(struct results *results, const json_t *line, size_t same_as)
 {
     enum identity_scope scope = results->across_builds ? ACROSS_BUILDS : WITHIN_BUILD;
     struct record record = record_from_log(results, line);
@@ -177,20 +177,20 @@ struct placement results_fold(struct results *results, const json_t *line, size_
     if (!json_object_get(results->entry_index, key))
         counts_add(&results->entry_index, key,
                    same_as == NO_ENTRY ? results->entry_count : same_as);
-    struct placement placement = {member_count(results->entry_index, key), NO_ENTRY};
+    struct filing filing = {member_count(results->entry_index, key), NO_ENTRY};
     if (!is_new_path(results, &record, key))
         record_free(&record);
-    else if (placement.entry == results->entry_count)
+    else if (filing.entry == results->entry_count)
         APPEND(results->entries, results->entry_count)->record = record;
     else
-        add_record(&results->entries[placement.entry], record);
+        add_record(&results->entries[filing.entry], record);
     free(key);
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         if (calls[i] && !json_object_get(results->entry_index, calls[i]))
-            counts_add(&results->entry_index, calls[i], placement.entry);
+            counts_add(&results->entry_index, calls[i], filing.entry);
         free(calls[i]);
     }
-    return same_as == NO_ENTRY || same_as == placement.entry
-               ? placement
-               : join_entries(results, same_as, placement.entry);
+    return same_as == NO_ENTRY || same_as == filing.entry
+               ? filing
+               : join_entries(results, same_as, filing.entry);
 }

@@ -5,7 +5,7 @@
 
 #define NO_ENTRY SIZE_MAX
 
-struct placement {
+struct filing {
     size_t entry;
     /* The record showed that two entries were one mistake, so this one is gone; or NO_ENTRY. */
     size_t removed;
@@ -13,7 +13,7 @@ struct placement {
 
 /* Adds a log's `finding` or `variant` line. `same_as`: the entry that its process folded it into,
  * or NO_ENTRY. */
-struct placement results_fold(struct results *results, const json_t *line, size_t same_as);
+struct filing results_fold(struct results *results, const json_t *line, size_t same_as);
 
-/* What an entry's index from before the placement has become. */
-size_t placement_moves(struct placement placement, size_t entry);
+/* What an entry's index from before the filing has become. */
+size_t filing_moves(struct filing filing, size_t entry);

@@ -95,10 +95,10 @@ static void take_finding(struct reading *reading, const json_t *line)
 {
     struct results *results = reading->results;
     const struct own_finding *first = find_own(reading, member_string(line, "same_as"));
-    struct placement placement = results_fold(results, line, first ? first->entry : NO_ENTRY);
-    for (size_t i = 0; placement.removed != NO_ENTRY && i < reading->finding_count; i++)
-        reading->findings[i].entry = placement_moves(placement, reading->findings[i].entry);
-    size_t entry = placement.entry;
+    struct filing filing = results_fold(results, line, first ? first->entry : NO_ENTRY);
+    for (size_t i = 0; filing.removed != NO_ENTRY && i < reading->finding_count; i++)
+        reading->findings[i].entry = filing_moves(filing, reading->findings[i].entry);
+    size_t entry = filing.entry;
     /* A stored report has counted a variant with its finding already. */
     bool counted = first && first->entry == entry && json_object_get(line, "count") &&
                    !member_count(line, "count");
@@ -243,10 +243,10 @@ static void end_process(struct reading *reading)
     check_against_totals(reading);
     for (size_t i = 0; i < reading->finding_count; i++) {
         struct results_entry *entry = &results->entries[reading->findings[i].entry];
-        size_t count = entry->sighting_count;
-        if (!count || entry->sightings[count - 1].process != results->process_count)
-            APPEND(entry->sightings, entry->sighting_count)->process = results->process_count;
-        struct sighting *last = &entry->sightings[entry->sighting_count - 1];
+        size_t count = entry->occurrence_count;
+        if (!count || entry->occurrences[count - 1].process != results->process_count)
+            APPEND(entry->occurrences, entry->occurrence_count)->process = results->process_count;
+        struct occurrence *last = &entry->occurrences[entry->occurrence_count - 1];
         last->count = add_saturating(last->count, reading->findings[i].count);
         entry->record.count = add_saturating(entry->record.count, reading->findings[i].count);
     }

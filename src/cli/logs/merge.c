@@ -39,8 +39,8 @@ static bool is_wanted(const struct results_entry *entry, void *context)
     json_t *as_logged = json_text(rule->text);
     counts_add(&invocation->results.rule_hits, json_string_value(as_logged), entry->record.count);
     json_decref(as_logged);
-    for (size_t i = 0; i < entry->sighting_count; i++)
-        invocation->results.processes[entry->sightings[i].process].suppressed++;
+    for (size_t i = 0; i < entry->occurrence_count; i++)
+        invocation->results.processes[entry->occurrences[i].process].suppressed++;
     return false;
 }
 

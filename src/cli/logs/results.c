@@ -32,9 +32,9 @@ uint64_t entry_count(const struct results *results, const struct results_entry *
                      const struct selection *selection)
 {
     uint64_t count = 0;
-    for (size_t i = 0; i < entry->sighting_count; i++)
-        if (is_selected(&results->processes[entry->sightings[i].process], selection))
-            count = add_saturating(count, entry->sightings[i].count);
+    for (size_t i = 0; i < entry->occurrence_count; i++)
+        if (is_selected(&results->processes[entry->occurrences[i].process], selection))
+            count = add_saturating(count, entry->occurrences[i].count);
     return count;
 }
 
@@ -69,10 +69,10 @@ size_t results_processes(const struct results *results, enum stream_mode mode)
 json_t *entry_labels(const struct results *results, const struct results_entry *entry)
 {
     json_t *labels = must(entry->tests ? json_deep_copy(entry->tests) : json_object());
-    for (size_t i = 0; i < entry->sighting_count; i++) {
-        const char *label = results->processes[entry->sightings[i].process].label;
+    for (size_t i = 0; i < entry->occurrence_count; i++) {
+        const char *label = results->processes[entry->occurrences[i].process].label;
         if (label)
-            counts_add(&labels, label, entry->sightings[i].count);
+            counts_add(&labels, label, entry->occurrences[i].count);
     }
     return labels;
 }
@@ -80,8 +80,8 @@ json_t *entry_labels(const struct results *results, const struct results_entry *
 unsigned entry_modes(const struct results *results, const struct results_entry *entry)
 {
     unsigned modes = 0;
-    for (size_t i = 0; i < entry->sighting_count; i++)
-        modes |= 1U << results->processes[entry->sightings[i].process].mode;
+    for (size_t i = 0; i < entry->occurrence_count; i++)
+        modes |= 1U << results->processes[entry->occurrences[i].process].mode;
     return modes & ~(1U << STREAM_MODE_NONE);
 }
 
@@ -112,7 +112,7 @@ static void entry_free(struct results_entry *entry)
     for (size_t i = 0; i < entry->variant_count; i++)
         record_free(&entry->variants[i]);
     free(entry->variants);
-    free(entry->sightings);
+    free(entry->occurrences);
     json_decref(entry->tests);
 }
 

@@ -31,7 +31,7 @@ struct process {
     uint64_t counters[COUNTER_COUNT];
 };
 
-struct sighting {
+struct occurrence {
     size_t process;
     uint64_t count;
 };
@@ -41,8 +41,8 @@ struct results_entry {
     struct record record;    /* as first seen; its count is the sum */
     struct record *variants; /* the mistake's other call paths and pairs of lines */
     size_t variant_count;
-    struct sighting *sightings;
-    size_t sighting_count;
+    struct occurrence *occurrences;
+    size_t occurrence_count;
     bool by_moving; /* moving stream 0 may have caused it */
     bool shown;     /* a process has printed it where this command prints, or a test runner has */
     json_t *tests;  /* counts by the name that a test runner gave, or NULL */

@@ -45,13 +45,13 @@ static json_t *findings_by_process(const json_t *findings, const json_t *process
     json_array_foreach(findings, i, item)
     {
         char *index = string_printf("%zu", i);
-        const json_t *sightings = json_object_get(item, "processes");
-        for (size_t j = 0; j == 0 || j < json_array_size(sightings); j++) {
-            const json_t *sighting =
-                json_array_size(sightings) ? json_array_get(sightings, j) : item;
-            char *identity = identity_of(sighting);
+        const json_t *occurrences = json_object_get(item, "processes");
+        for (size_t j = 0; j == 0 || j < json_array_size(occurrences); j++) {
+            const json_t *occurrence =
+                json_array_size(occurrences) ? json_array_get(occurrences, j) : item;
+            char *identity = identity_of(occurrence);
             json_t *own = json_array_get(made, member_count(places, identity));
-            counts_add(&own, index, member_count(sighting, "count"));
+            counts_add(&own, index, member_count(occurrence, "count"));
             free(identity);
         }
         free(index);

@@ -152,9 +152,9 @@ static json_t *finding_data(struct page *page, const struct results *results,
     json_t *variants = must(json_array()), *seen = must(json_array());
     for (size_t i = 0; i < entry->variant_count; i++)
         json_array_append_new(variants, record_data(page, &entry->variants[i]));
-    for (size_t i = 0; i < entry->sighting_count; i++)
-        json_array_append_new(seen, json_pack("[II]", (json_int_t)entry->sightings[i].process,
-                                              (json_int_t)entry->sightings[i].count));
+    for (size_t i = 0; i < entry->occurrence_count; i++)
+        json_array_append_new(seen, json_pack("[II]", (json_int_t)entry->occurrences[i].process,
+                                              (json_int_t)entry->occurrences[i].count));
     json_t *labels = entry_labels(results, entry);
     json_t *finding = must(json_pack(
         "{ss ss ss ss* ss* ss* ss sI so so so so*}", "kind", record_kind_name(record), "severity",

@@ -175,7 +175,8 @@ static bool is_safe_to_read(const struct allocation *allocation, struct use use)
            (root->allocator == ALLOCATOR_PLAIN || use.evidence != EVIDENCE_UNDECIDED);
 }
 
-size_t engine_list_buffers(const struct launch *launch, struct buffer *buffers, size_t room)
+size_t engine_list_buffers(const struct launch *launch, struct argument_buffer *buffers,
+                           size_t room)
 {
     size_t count = 0;
     engine_lock();
@@ -188,7 +189,8 @@ size_t engine_list_buffers(const struct launch *launch, struct buffer *buffers, 
         while (twin < count && buffers[twin].address != word)
             twin++;
         if (twin == count && keeper && is_safe_to_read(keeper, slot->use))
-            buffers[count++] = (struct buffer){slot->offset, word, keeper->range.end - word};
+            buffers[count++] =
+                (struct argument_buffer){slot->offset, word, keeper->range.end - word};
     }
     engine_unlock();
     return count;

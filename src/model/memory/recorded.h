@@ -33,7 +33,7 @@ struct hidden_access {
 };
 
 /* Live device memory behind the pointer at `offset` in a launch's arguments. */
-struct buffer {
+struct argument_buffer {
     uint32_t offset;
     uintptr_t address;
     size_t size;

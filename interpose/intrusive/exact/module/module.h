@@ -17,7 +17,8 @@ struct exact_services {
     void (*uncovered)(const char *reason, const char *kernel);
 
     bool (*is_capturing)(void); /* whether any stream is */
-    size_t (*list_buffers)(const struct launch *launch, struct buffer *buffers, size_t room);
+    size_t (*list_buffers)(const struct launch *launch, struct argument_buffer *buffers,
+                           size_t room);
     bool is_api_13_5; /* or later */
     bool on_demand;   /* record only the launches that ask for it */
 };

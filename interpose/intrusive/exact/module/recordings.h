@@ -13,8 +13,8 @@ struct recording {
     uint64_t id;
     unsigned ticket; /* 0 if `gap` was set from the start */
     enum gap gap;
-    enum gap partial_gap;                  /* why it shows only some of the accesses */
-    struct buffer compared[MOST_COMPARED]; /* see checksum.cuh */
+    enum gap partial_gap;                           /* why it shows only some of the accesses */
+    struct argument_buffer compared[MOST_COMPARED]; /* see checksum.cuh */
     unsigned compared_count;
     const char *name; /* for a note; static */
     handle *nodes;    /* by node number; 0 for one not in use */

@@ -62,7 +62,7 @@ static void address_goes_to_something_unseen(bool bug)
     uintptr_t data = on_device();
     release(data, ALLOCATOR_PLAIN, 0);
     if (!bug)
-        fake.symbol = (struct memory_info){MEMORY_DEVICE, data, SIZE, false};
+        fake.symbol = (struct memory_info){MEMORY_DEVICE, data, SIZE, false, 0};
     launch(&writer, data, 0, STREAM_LEGACY);
 }
 
@@ -71,7 +71,7 @@ static void imported_memory_is_imported_again(bool bug)
 {
     handle stream = new_stream();
     uintptr_t data = device_address(SIZE);
-    fake.symbol = (struct memory_info){MEMORY_DEVICE, data, SIZE, false};
+    fake.symbol = (struct memory_info){MEMORY_DEVICE, data, SIZE, false, 0};
     clear(data, stream);
     release(data, ALLOCATOR_PLAIN, stream);
     if (bug)
