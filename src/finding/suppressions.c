@@ -20,7 +20,9 @@ static const char built_in_rules[] =
     "wrong-stream:^curandGeneratePoisson\n"
     "# PyTorch seeds a graph's random numbers on the capture stream, and again at each replay\n"
     "# with no event between the two. This rule is matched against every frame.\n"
-    "race:^at::cuda::CUDAGraph::capture_begin\n";
+    "race:^at::cuda::CUDAGraph::capture_begin\n"
+    "# XLA's timer and its delay kernel shake hands through a word of pinned memory.\n"
+    "host-access:^stream_executor::gpu::CudaTimer::GetElapsedDuration\n";
 
 static const char *const rule_kinds[KIND_COUNT + 1] = {
 #define KIND(constant, name, meaning) name,

@@ -115,8 +115,9 @@ static void threads_capture_and_launch(bool)
             for (int round = 0; round < ROUNDS; round++) {
                 for (int i = 0; i < LAUNCHES; i++)
                     increment<<<1, 1, 0, stream>>>(counters + t);
-                cudaGraphExec_t graph =
-                    capture(stream, [&] { increment<<<1, 1, 0, stream>>>(counters + t); });
+                cudaGraphExec_t graph = capture(
+                    stream, [&] { increment<<<1, 1, 0, stream>>>(counters + t); },
+                    cudaStreamCaptureModeThreadLocal);
                 for (int i = 0; i < LAUNCHES; i++)
                     CHECK(cudaGraphLaunch(graph, stream));
             }

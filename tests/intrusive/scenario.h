@@ -49,11 +49,13 @@ template <class T> T fetch(const T *source)
     return value;
 }
 
-template <class Body> cudaGraphExec_t capture(cudaStream_t stream, Body body)
+template <class Body>
+cudaGraphExec_t capture(cudaStream_t stream, Body body,
+                        cudaStreamCaptureMode mode = cudaStreamCaptureModeGlobal)
 {
     cudaGraph_t graph;
     cudaGraphExec_t executable;
-    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    CHECK(cudaStreamBeginCapture(stream, mode));
     body();
     CHECK(cudaStreamEndCapture(stream, &graph));
     CHECK(cudaGraphInstantiate(&executable, graph));

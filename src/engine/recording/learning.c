@@ -13,11 +13,13 @@ enum {
 
     OPENING_LAUNCHES = 128, /* of a process or a test: a small one is recorded whole */
     FIRST_LAUNCHES = 2,     /* of an origin. Two, so that a sweep holds one whole turn of a loop. */
-    NEW_SHAPES = 128,       /* of an origin that works on slices beside other streams */
+    SUSPECT_SHAPES = 128,   /* new ones to record, of an origin that has been in a suspicion */
+    NEW_SHAPES = 8,         /* of any other that works on slices */
     IDLE_SHAPES = 3,        /* or until this many have taught nothing new */
     STEADY_LAUNCHES = 32,   /* with known shapes, after which a new one is worth recording */
     NEIGHBOURS = 16,        /* launches that are recorded behind such a one */
-    RECENT_TURNS = 1 << 14, /* streams count as busy for this long after unordered work */
+    NEARBY_TURNS = 64,      /* a new shape matters for this long after unordered work */
+    RECENT_TURNS = 1 << 14, /* and launches count towards a sweep for this long */
     SWEEP_RARITY = 48, /* launches between two sweeps, at least, for each that the first recorded */
 };
 
@@ -83,8 +85,12 @@ static bool wants_new_shape(struct learning *learning, struct origin *origin, bo
         record_neighbours(learning);
     if (!busy || was_steady)
         return busy;
-    return ((origin->on_slices && origin->idle_shapes < IDLE_SHAPES) || origin->suspected) &&
-           origin->new_shapes++ < NEW_SHAPES;
+    uint32_t most = origin->suspected                                        ? SUSPECT_SHAPES
+                    : origin->on_slices && origin->idle_shapes < IDLE_SHAPES ? NEW_SHAPES
+                                                                             : 0;
+    bool wanted = origin->new_shapes < most;
+    origin->new_shapes += wanted;
+    return wanted;
 }
 
 static bool wants_origin(struct learning *learning, struct origin *origin, uint64_t shape,
@@ -108,8 +114,8 @@ bool learning_wants_recording(struct turn *turn, const struct launch *launch, st
     arrivals_poll(turn);
     suspicions_expire(model);
     uint64_t concurrent = model->history.last_concurrent;
-    bool busy = concurrent && model->serial - concurrent < RECENT_TURNS;
-    count_launch(learning, busy);
+    bool busy = concurrent && model->serial - concurrent < NEARBY_TURNS;
+    count_launch(learning, concurrent && model->serial - concurrent < RECENT_TURNS);
     struct origin *origin = origin_get(&learning->origins, launch->kernel, stack);
     if (!origin)
         return true;

@@ -58,8 +58,11 @@ uint64_t launch_shape(struct memory *memory, const struct launch *launch)
     size_t pointers = 0;
     for (; offset + WORD <= bytes; offset += WORD) {
         uintptr_t word = word_at(launch, offset);
-        if (!launch_pointer(memory, launch, offset, &pointer)) {
-            shape = map_key(shape, is_host_address(word) ? 1 : word);
+        if (!word)
+            continue; /* as are most in a large struct */
+        if (word < memory->lowest || word >= memory->highest ||
+            !launch_pointer(memory, launch, offset, &pointer)) {
+            shape = map_key(shape + offset, is_host_address(word) ? 1 : word);
             continue;
         }
         shape = map_key(shape, offset);

@@ -113,8 +113,7 @@ static word64 context_word(const Sanitizer_LaunchData *launch, const struct patc
 static void on_launch(const Sanitizer_LaunchData *launch, handle node)
 {
     struct patched_module *module = patching_find(launch->module);
-    if (module)
-        patches_unneeded |= patching_count_launch(module, aim.recording);
+    patches_unneeded |= patching_count_launch(module, aim.recording);
     word64 word = context_word(launch, module, node);
     if (!module || !module->is_on)
         return;
@@ -149,7 +148,7 @@ static void on_event(void *unused, Sanitizer_CallbackDomain domain, Sanitizer_Ca
         patching_context_ending(((const Sanitizer_ResourceContextData *)data)->context);
 }
 
-const char *instrument_start(void)
+const char *instrument_start(bool is_api_13_5)
 {
     static const struct {
         Sanitizer_CallbackDomain domain;
@@ -169,6 +168,7 @@ const char *instrument_start(void)
         return "another tool, such as compute-sanitizer or a profiler, holds the Sanitizer API";
     if (result != SANITIZER_SUCCESS)
         return "the Sanitizer API does not work with this CUDA driver, or another tool holds it";
+    patching_start(subscriber, is_api_13_5);
     for (size_t i = 0; i < COUNT_OF(events); i++) {
         if (sanitizerEnableCallback(1, subscriber, events[i].domain, events[i].id) !=
             SANITIZER_SUCCESS) {

@@ -12,7 +12,7 @@ struct target {
 };
 
 /* Returns NULL, or why the API cannot be used. */
-const char *instrument_start(void);
+const char *instrument_start(bool is_api_13_5);
 
 void instrument_aim(struct target target);
 

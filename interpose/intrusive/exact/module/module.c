@@ -252,8 +252,7 @@ const struct exact_module *streamsan_exact_start(const struct exact_services *se
     }
     checker = services;
     switching_start(services);
-    patching_start(services->is_api_13_5);
     recordings_on_gap(on_gap);
-    *problem = instrument_start();
+    *problem = instrument_start(services->is_api_13_5);
     return *problem ? NULL : &module;
 }

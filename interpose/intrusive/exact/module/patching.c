@@ -11,11 +11,15 @@
 
 enum { LEAST_PATIENCE = 4, MOST_PATIENCE = 64 };
 
-/* Launches of any module since the last that was recorded. After a quiet spell of them, recording
- * is over for now, and every module may go off. The spell doubles each time that this proves hasty.
+/* Launches of any module since the last that was recorded. After QUIET_SPELL of them, recording is
+ * over for now and every module goes off: one patched kernel may cost more than all the switches.
  */
-enum { SHORTEST_SPELL = 128, LONGEST_SPELL = 8192 };
-static _Atomic uint64_t unrecorded_launches, quiet_spell = SHORTEST_SPELL;
+enum { QUIET_SPELL = 32 };
+static _Atomic uint64_t unrecorded_launches;
+
+/* Hearing of a launch costs microseconds, and is of no use while all modules are off. */
+static Sanitizer_SubscriberHandle subscriber;
+static atomic_bool hears_launches = true;
 
 struct patch {
     Sanitizer_InstructionId instruction;
@@ -117,24 +121,33 @@ static struct patched_module *read_module(const Sanitizer_ResourceModuleData *da
     return entry;
 }
 
+static void hear_launches(bool wanted)
+{
+    if (atomic_exchange(&hears_launches, wanted) != wanted)
+        sanitizerEnableCallback(wanted, subscriber, SANITIZER_CB_DOMAIN_LAUNCH,
+                                SANITIZER_CBID_LAUNCH_BEGIN);
+}
+
 static void patch(struct patched_module *entry, bool are_chosen)
 {
     entry->is_on = are_chosen && sanitizerPatchModule(entry->module) == SANITIZER_SUCCESS;
     entry->stays_off = !entry->is_on;
 }
 
-void patching_start(bool is_api_13_5)
+void patching_start(Sanitizer_SubscriberHandle handle_of_api, bool is_api_13_5)
 {
+    subscriber = handle_of_api;
     fills_with_zeros = is_api_13_5;
 }
 
-/* During a switch the module starts off, and goes on before a launch that needs it. */
+/* During a switch, or while all others are off, the module starts off too. It goes on before a
+ * launch that needs it. */
 void patching_module_loaded(const Sanitizer_ResourceModuleData *data)
 {
-    bool locked = lock_in_callback();
-    bool are_chosen = locked && choose_all_patches(data->context, data->module);
+    bool locked = lock_in_callback(), starts_on = locked && hears_launches;
+    bool are_chosen = starts_on && choose_all_patches(data->context, data->module);
     struct patched_module *entry = read_module(data);
-    if (locked && entry && !entry->stays_off)
+    if (starts_on && entry && !entry->stays_off)
         patch(entry, are_chosen);
     remember(data->module, entry);
     if (locked)
@@ -188,16 +201,21 @@ bool patching_misses_writes(CUcontext context, const char *kernel)
     return misses;
 }
 
+void patching_expect_recording(void)
+{
+    unrecorded_launches = 0;
+    hear_launches(true);
+}
+
 bool patching_count_launch(struct patched_module *module, bool recorded)
 {
-    if (recorded) {
+    if (recorded && module)
         module->unneeded = 0;
-        unrecorded_launches = 0;
+    if (recorded)
         return false;
-    }
-    bool is_quiet = ++unrecorded_launches >= quiet_spell;
-    return (++module->unneeded >= module->patience || is_quiet) && module->is_on &&
-           !module->stays_on;
+    bool is_unneeded =
+        module && module->is_on && !module->stays_on && ++module->unneeded >= module->patience;
+    return (++unrecorded_launches % QUIET_SPELL == 0 && hears_launches) || is_unneeded;
 }
 
 static bool is_missed(const struct patched_module *entry, const uint64_t *kernel)
@@ -211,7 +229,7 @@ static bool is_unneeded(const struct patched_module *entry, const uint64_t *kern
 {
     (void)kernel;
     return entry->is_on && !entry->stays_on &&
-           (unrecorded_launches >= quiet_spell ||
+           (unrecorded_launches >= QUIET_SPELL ||
             entry->unneeded >= entry->patience / LEAST_PATIENCE);
 }
 
@@ -248,35 +266,53 @@ static void end_switch(void)
     is_switching = false;
 }
 
-/* Each switch stalls the device. So a module that was needed again soon stays on longer next time.
- */
 static void switch_on(struct patched_module *entry)
 {
-    if (entry->unneeded >= 2 * MOST_PATIENCE)
-        entry->patience = LEAST_PATIENCE;
-    else if (entry->patience < MOST_PATIENCE)
-        entry->patience *= 2U;
     entry->unneeded = 0;
     patch(entry, choose_all_patches(entry->context, entry->module));
 }
 
 void patching_switch_on(CUcontext context, const char *kernel)
 {
-    if (unrecorded_launches >= LONGEST_SPELL)
-        quiet_spell = SHORTEST_SPELL;
-    else if (unrecorded_launches >= quiet_spell)
-        quiet_spell = 2 * quiet_spell;
     begin_switch();
+    hear_launches(true);
     for (struct patched_module *entry; (entry = find_any(context, kernel, is_missed));)
         switch_on(entry);
     end_switch();
+}
+
+/* Each switch stalls the device. So while recording goes on, a module stays on longer each time. */
+static void switch_off(struct patched_module *entry)
+{
+    if (unrecorded_launches >= QUIET_SPELL)
+        entry->patience = LEAST_PATIENCE;
+    else if (entry->patience < MOST_PATIENCE)
+        entry->patience *= 2U;
+    entry->is_on = entry->stays_on = sanitizerUnpatchModule(entry->module) != SANITIZER_SUCCESS;
+}
+
+static bool is_any_on(void)
+{
+    size_t cursor = 0;
+    bool found = false;
+    pthread_mutex_lock(&modules_lock);
+    for (const struct patched_module *entry; !found && (entry = map_next(&modules, &cursor));)
+        found = entry->is_on;
+    pthread_mutex_unlock(&modules_lock);
+    return found;
+}
+
+bool patching_any_unneeded(CUcontext context)
+{
+    return find_any(context, NULL, is_unneeded);
 }
 
 void patching_switch_off(CUcontext context)
 {
     begin_switch();
     for (struct patched_module *entry; (entry = find_any(context, NULL, is_unneeded));)
-        entry->is_on = entry->stays_on = sanitizerUnpatchModule(entry->module) != SANITIZER_SUCCESS;
+        switch_off(entry);
+    hear_launches(is_any_on());
     end_switch();
 }
 

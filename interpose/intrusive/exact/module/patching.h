@@ -17,7 +17,7 @@ struct patched_module {
     _Atomic unsigned patience; /* how many of those it takes to switch it off */
 };
 
-void patching_start(bool is_api_13_5);
+void patching_start(Sanitizer_SubscriberHandle handle_of_api, bool is_api_13_5);
 
 /* From the API's callbacks. A module is patched as it loads. */
 void patching_module_loaded(const Sanitizer_ResourceModuleData *data);
@@ -30,11 +30,15 @@ struct patched_module *patching_find(CUmodule module);
 /* Whether a loaded kernel of that name may write where the patches cannot see. */
 bool patching_misses_writes(CUcontext context, const char *kernel);
 
-/* Counts a launch. Returns whether it is time for patching_switch_off. */
+/* Before a launch that is to be recorded, or the making of a graph. */
+void patching_expect_recording(void);
+
+/* Counts a launch; `module` may be NULL. Returns whether it may be time for patching_switch_off. */
 bool patching_count_launch(struct patched_module *module, bool recorded);
 
 /* The rest concern the context's modules that have a kernel of that name, or all for NULL. */
 bool patching_any_off(CUcontext context, const char *kernel);
+bool patching_any_unneeded(CUcontext context);
 
 /* These wait for all the context's kernels, and no launch or unload may be under way on another
  * thread. */

@@ -75,6 +75,7 @@ static bool enter_with_patches(struct switchboard *board, const char *kernel)
 {
     for (bool refused = false;;) {
         pthread_rwlock_rdlock(&gate);
+        patching_expect_recording();
         if (!patching_any_off(board->context, kernel))
             return true;
         if (refused)
@@ -94,12 +95,10 @@ void switching_before(struct switchboard *board, struct operation *op)
     bool unloads = op->flags & OP_UNLOADS_CODE || op->type == OP_CONTEXT_DESTROY;
     if (inside_gate || !(board || unloads))
         return;
-    if (unloads) {
-        pthread_rwlock_rdlock(&gate);
-    } else if (operation_shapes_graph(op)) {
+    if (board && operation_shapes_graph(op)) {
         if (!enter_with_patches(board, NULL))
             patching_keep_off(board->context);
-    } else if (op->wants_recording) {
+    } else if (board && op->wants_recording) {
         op->wants_recording = enter_with_patches(board, kernel ? kernel->name : NULL);
     } else {
         pthread_rwlock_rdlock(&gate);
@@ -114,7 +113,8 @@ void switching_after(struct switchboard *board, const struct operation *op)
     inside_gate = NULL;
     pthread_rwlock_unlock(&gate);
     bool unneeded = instrument_met_unneeded_patches();
-    if (board && ++board->launches >= board->stay_on_until && unneeded && stop_launches(board)) {
+    if (board && ++board->launches >= board->stay_on_until && unneeded &&
+        patching_any_unneeded(board->context) && stop_launches(board)) {
         patching_switch_off(board->context);
         pthread_rwlock_unlock(&gate);
     }
