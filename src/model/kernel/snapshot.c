@@ -1,12 +1,13 @@
 #include "src/model/kernel/snapshot.h"
 
 #include "src/model/limits.h"
+#include "src/support/common.h"
 #include "src/support/hash.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { WORD = sizeof(uintptr_t), RECENT_OWNERS = 16 };
+enum { WORD = sizeof(uintptr_t), OWNER_BITS = 13 };
 
 static uintptr_t word_at(const struct launch *launch, uint32_t offset)
 {
@@ -49,13 +50,35 @@ static bool is_host_address(uintptr_t word)
     return top == 0x55 || top == 0x56 || (top >= 0x70 && top <= 0x7f) || top == 0xaa || top == 0xff;
 }
 
+struct first_pointer {
+    uint64_t visit; /* the entry is free in any other */
+    uintptr_t owner_start, address;
+    uint32_t offset;
+};
+
+/* The first pointer of this launch_shape into the same owner, which may be `pointer` itself. The
+ * table is twice as large as CUDA's limit on arguments needs. */
+static const struct first_pointer *first_into_owner(const struct pointer *pointer, uint64_t visit)
+{
+    static struct first_pointer table[1 << OWNER_BITS];
+    for (size_t slot = map_key(0, pointer->owner_start) >> (64 - OWNER_BITS);; slot++) {
+        struct first_pointer *entry = &table[slot % COUNT_OF(table)];
+        if (entry->visit != visit)
+            *entry = (struct first_pointer){visit, pointer->owner_start, pointer->address,
+                                            pointer->offset};
+        if (entry->owner_start == pointer->owner_start)
+            return entry;
+    }
+}
+
 uint64_t launch_shape(struct memory *memory, const struct launch *launch)
 {
     uint32_t bytes = launch->kernel->argument_bytes, offset = 0;
     uint64_t shape = hash_bytes(hash_bytes(0, launch->grid, sizeof launch->grid), launch->block,
                                 sizeof launch->block);
-    struct pointer recent[RECENT_OWNERS], pointer;
-    size_t pointers = 0;
+    static uint64_t visits;
+    uint64_t visit = ++visits;
+    struct pointer pointer;
     for (; offset + WORD <= bytes; offset += WORD) {
         uintptr_t word = word_at(launch, offset);
         if (!word)
@@ -66,12 +89,10 @@ uint64_t launch_shape(struct memory *memory, const struct launch *launch)
             continue;
         }
         shape = map_key(shape, offset);
-        if (pointer.owner_start == pointer.owner_end)
-            continue;
-        for (size_t i = 0; i < pointers && i < RECENT_OWNERS; i++)
-            if (recent[i].owner_start == pointer.owner_start)
-                shape = map_key(map_key(shape, recent[i].offset), word - recent[i].address);
-        recent[pointers++ % RECENT_OWNERS] = pointer;
+        const struct first_pointer *first =
+            pointer.owner_start < pointer.owner_end ? first_into_owner(&pointer, visit) : NULL;
+        if (first && first->offset != offset)
+            shape = map_key(map_key(shape, first->offset), word - first->address);
     }
     return (offset < bytes ? hash_bytes(shape, launch->arguments + offset, bytes - offset)
                            : shape) |

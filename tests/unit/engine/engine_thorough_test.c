@@ -5,6 +5,8 @@
 #include "tests/unit/engine/fake_driver.h"
 #include "tests/unit/engine/fake_report.h"
 
+#include <stdlib.h>
+
 #define RACE "error race unordered"
 
 enum { STEPS = 1000, LATE = 700, HALF = SIZE / 2, LEFT = 1, RIGHT = 2, UPLOAD = 3 };
@@ -155,6 +157,30 @@ static void interleaved_words(bool bug)
     }
 }
 
+/* A list kernel uses only its first word. The last is left over: at first it repeats the first, and
+ * in the end it points to the other stream's buffer. */
+static void a_stale_word_is_not_learned(bool bug)
+{
+    enum { WORDS = 64 };
+    static const struct kernel_parameter list = {0, WORDS * sizeof(uintptr_t)};
+    static struct kernel list_kernel;
+    free(list_kernel.facts);
+    list_kernel = (struct kernel){"list", true, 1, list.size, &list, NULL};
+    uintptr_t other = start(), words[WORDS];
+    for (size_t i = 0; i < WORDS; i++)
+        words[i] = on_device();
+    for (int step = 0; step < STEPS; step++) {
+        words[0] = bug && step >= LATE ? other : words[0];
+        words[WORDS - 1] = step < STEPS - 1 ? words[0] : other;
+        struct touched touched = span(words[0], SIZE, ACCESS_WRITE);
+        run_kernel(RIGHT, other, 0, span(other, SIZE, ACCESS_READ));
+        on_demand((struct operation){OP_KERNEL, .stream = streams[LEFT],
+                                     .launch = launch_of(&list_kernel, words)},
+                  LEFT, &touched);
+        sync_device();
+    }
+}
+
 static void a_late_free_comes_too_soon(bool bug)
 {
     start();
@@ -280,6 +306,7 @@ int main(int argc, char **argv)
         FAULT(a_stored_pointer_changes, RACE),
         FAULT(the_data_moves_a_slice, RACE),
         FAULT(interleaved_words, RACE),
+        FAULT(a_stale_word_is_not_learned, RACE),
         FAULT(a_late_free_comes_too_soon, "error use-after-free freed-in-use"),
         FAULT(a_graph_loses_its_wait, RACE),
     };
