@@ -46,7 +46,7 @@ if [ "$device" = gpu ]; then
         'Each job is checked against a CPU reference.'
 else
     chapter 'streamsan on the kernel suite, on the CUDA stand-in' \
-        'This machine has no GPU. The stand-in takes the same calls but executes no kernel,' \
+        'The stand-in takes the same calls as a GPU but executes no kernel,' \
         'so the findings are real and the results of the jobs go unverified.'
 fi
 echo "The two builds are in $folder."
@@ -75,7 +75,9 @@ if [ "$device" = gpu ] && grep -qE '"recorded_launches": *[1-9]' "$log"; then
     step 66 '"kind":"race".*read_quantiles' \
         --thorough -- per-thread/suite --job=quantiles --plant=blocking-read
 else
-    printf '\n%s\n' 'Where kernels can be recorded, it also makes the race of the next step an error.'
+    echo
+    echo "The notes say that no kernel was recorded: that needs a GPU and NVIDIA's Sanitizer API."
+    echo 'With both, --thorough also makes the race of the next step an error.'
 fi
 
 chapter '4. Legacy against per-thread' \

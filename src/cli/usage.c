@@ -11,13 +11,13 @@ static const struct form {
     const char *synopsis, *meaning;
 } forms[] = {
     {FOR_RUN, "streamsan [options] [--] COMMAND...",
-     "Run a command and its children under the checker."},
+     "Run a command and its children under the checker. In CI, add --thorough."},
     {FOR_COMPARE, "streamsan compare [options] -- COMMAND...",
      "Run one build with legacy and with per-thread default streams, and show what differs."},
     {FOR_COMPARE, "streamsan compare [options] --legacy COMMAND --per-thread COMMAND",
      "The same for two builds."},
     {FOR_REPORT, "streamsan report [options] LOG_DIR...",
-     "Merge the logs of processes, ranks and hosts."},
+     "Merge the logs of processes, ranks and hosts. Takes single logs and --json reports too."},
     {FOR_CTEST, "streamsan-ctest [options] [-- CTEST_ARGS...]",
      "Run a build tree's tests under the checker. A finding fails its test."},
 };
@@ -203,9 +203,13 @@ void usage_manual(struct text *out)
         roff_item(out, kinds[i].name, kinds[i].meaning);
     text_puts(out, ".SH ENVIRONMENT\n");
     roff_item(out, "STREAMSAN_OPTIONS", environment_meaning);
+    roff_item(out, "STREAMSAN_SANITIZER_API",
+              "Folders, parted by colons, in which --thorough and --exact look first for NVIDIA's "
+              "libsanitizer-public.so.");
     roff_item(out, "NO_COLOR", "If it is set and not empty, reports have no colour.");
     roff_line(out, ".SH EXIT STATUS\n", status_meaning);
     roff_line(out, ".SH SEE ALSO\n", "ctest(1), ld.so(8), compute-sanitizer");
+    roff_line(out, ".PP\n", "The full manual is in share/doc/streamsan, in the installed tree.");
 }
 
 static void markdown_heading(struct text *out, const char *title)
