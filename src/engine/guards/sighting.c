@@ -1,8 +1,11 @@
 /* What a touch of the CPU's means for the guards on its bytes: a finding, a poll, or more to wait
  * for. docs/guard.md has the rules. */
+#include "src/checks/certainty.h"
 #include "src/engine/guards/lowering.h"
 #include "src/engine/page_guards.h"
 #include "src/engine/watching.h"
+
+#include <string.h>
 
 /* One word is polled once it is read twice from one call path, or this often from any. */
 enum { POLL_READS = 4 };
@@ -117,11 +120,23 @@ static void open_while_held(struct model *model, struct guard *guard)
     model->guards.any_down = true;
 }
 
-enum progress { SETTLED, FOLLOWED, REPORTED, POLLED };
+enum progress { SETTLED, FOLLOWED, POLLED };
 
-/* With `silent`, the touch has had its finding under another guard. */
+/* A touch gives one finding, however many guards it meets, unless a later one has a graver verdict.
+ * What rests on a lesson may never be shown, so stands in for nothing. */
+static bool is_news(const struct guard *guard, doubt_set doubts, enum verdict *gravest)
+{
+    enum verdict verdict = certainty_verdict(
+        (struct certainty){guard->party.use.evidence, doubts | guard->party.doubts});
+    if (verdict <= *gravest)
+        return false;
+    if (!guard->party.use.basis)
+        *gravest = verdict;
+    return true;
+}
+
 static enum progress sight(struct turn *turn, struct guard *guard, const struct host_touch *touch,
-                           bool silent)
+                           enum verdict *gravest)
 {
     struct model *model = turn->model;
     bool is_held = gates_are_closed(&model->order.known, guard->gates) ||
@@ -158,24 +173,37 @@ static enum progress sight(struct turn *turn, struct guard *guard, const struct 
         order_maybe_learn(&model->order, guard->point);
     if (touch->writes && guard_is_observed(guard))
         watching_act(model, &turn->outbox, &guard->region, WATCH_DROP);
-    bool reports = !awaits_recording && !guard->party.quiet && lowering_has_evidence(guard);
-    guard->is_over |= silent && reports;
+    if (!awaits_recording && !guard->party.quiet && lowering_has_evidence(guard))
+        guard->is_over |= !is_news(guard, sighting.doubts, gravest);
     lowering_retire(turn, guard);
-    return reports ? REPORTED : SETTLED;
+    return SETTLED;
+}
+
+/* Guards are judged from the last on, and a copy says more than a kernel's argument. */
+static void put_observed_last(struct guard **guards, size_t count)
+{
+    for (size_t i = 0, others = 0; i < count; i++) {
+        struct guard *guard = guards[i];
+        if (guard_is_observed(guard))
+            continue;
+        memmove(&guards[others + 1], &guards[others], (i - others) * sizeof(void *));
+        guards[others++] = guard;
+    }
 }
 
 static bool judge_touch(struct turn *turn, const struct host_touch *touch)
 {
     struct guard *found[GUARDS_PER_TOUCH];
     size_t count = find_conflicts(&turn->model->guards, touch, found, GUARDS_PER_TOUCH);
+    put_observed_last(found, count);
     struct point polled = {0};
-    bool followed = false, reported = false;
+    bool followed = false;
+    enum verdict gravest = VERDICT_NOTHING;
     for (size_t i = count; i-- > 0;) {
         struct guard *guard = found[i];
         /* A thread that reads a flag whose call has not yet returned must be waiting for it. */
-        enum progress progress = guard->is_early ? POLLED : sight(turn, guard, touch, reported);
+        enum progress progress = guard->is_early ? POLLED : sight(turn, guard, touch, &gravest);
         followed |= progress == FOLLOWED;
-        reported |= progress == REPORTED;
         if (progress == POLLED) {
             guard->is_over = true;
             lowering_open(guard);

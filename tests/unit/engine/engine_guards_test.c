@@ -175,6 +175,33 @@ static void data_behind_one_read_of_a_kernels_flag(bool bug)
     cpu_scans(data, SIZE);
 }
 
+static void kernel_shares_a_source(bool bug)
+{
+    uintptr_t data = start(false);
+    handle stream = new_stream();
+    copy(on_device(), data, stream);
+    launch(&reader, data, 0, stream);
+    if (!bug)
+        sync_stream(stream);
+    cpu_writes(data, LOOP);
+    scribble(data);
+}
+
+/* The second stream's copy may be done, since the CPU has read a flag behind it. */
+static void doubtful_copy_shares_a_source(bool bug)
+{
+    uintptr_t data = start(false);
+    handle first = new_stream(), second = new_stream();
+    copy(on_device(), data, first);
+    copy(on_device(), data, second);
+    uintptr_t flag = download_flag(second);
+    if (bug)
+        cpu_reads(flag, ELSEWHERE);
+    if (!bug)
+        sync_device();
+    cpu_writes(data, LOOP);
+}
+
 static const struct twins twins[] = {
     TWINS(read_of_recorded_bytes, "error " READ_TOO_SOON, "the CPU reads pinned host memory"),
     TWINS(write_to_recorded_input, "error host-buffer input-changed", NULL),
@@ -188,6 +215,9 @@ static const struct twins twins[] = {
     TWINS(data_behind_one_read_of_a_record, "warning " READ_TOO_SOON "; warning " READ_TOO_SOON,
           NULL),
     TWINS(data_behind_one_read_of_a_kernels_flag, "warning " READ_TOO_SOON, "has polled a flag"),
+    TWINS(kernel_shares_a_source, "error host-buffer source-changed", NULL),
+    TWINS(doubtful_copy_shares_a_source,
+          "warning host-buffer source-changed; error host-buffer source-changed", NULL),
     TWINS(two_lines_read_one_word, "warning " READ_TOO_SOON, "polls a flag"),
     TWINS(data_behind_one_read_of_a_flag, "warning " READ_TOO_SOON, "has polled a flag"),
 };
