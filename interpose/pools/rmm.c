@@ -40,6 +40,7 @@ struct split_block {
 
 /* The block that this thread has just told of. The next level tells of the same one. */
 static PER_THREAD const void *told_by_arena, *freed_by_buffer;
+static PER_THREAD size_t size_told_by_arena; /* a resource in between takes larger blocks */
 
 /* In a build for per-thread default streams, 0 means another stream. That one and the legacy stream
  * wait for each other, so taking one for the other can only hide a finding. */
@@ -86,7 +87,7 @@ static void buffer_allocated(_Atomic enum layout *known, struct original *pool_f
         *known = layout = LAYOUT_UNKNOWN;
     if (layout == LAYOUT_UNKNOWN)
         note_once(&said_unknown, RMM_UNKNOWN_NOTE);
-    else if (buffer->data != told_by_arena &&
+    else if ((buffer->data != told_by_arena || size != size_told_by_arena) &&
              tell_of_buffer(OP_ALLOC, "rmm::device_buffer", buffer, layout))
         note_once(&said_unseen,
                   "an RMM resource does not show its blocks, as before 26.6: of its memory only "
@@ -139,6 +140,7 @@ static void resource_frees(const char *api, const void *pointer, size_t size, ha
         void *pointer = ORIGINAL(arena_allocate_##tag)(arena, stream, size, alignment);            \
         pool_tell(&(struct block_news){OP_ALLOC, "RMM's arena", POOL_RMM, pointer, size,           \
                                        .stream = stream_of(stream)});                              \
+        size_told_by_arena = size;                                                                 \
         told_by_arena = pointer;                                                                   \
         return pointer;                                                                            \
     }                                                                                              \

@@ -97,27 +97,45 @@ static void search_slices(struct submission *submission, struct allocation *bloc
     }
 }
 
-/* A block's first use must follow every use of the blocks that were there before it. */
+/* One finding is enough for the old block, however many new ones share it. But no warning may stand
+ * in for an error. Returns whether this was the error. */
+static bool judge_reuse(struct outbox *outbox, struct conflict *conflict, struct allocation *old)
+{
+    struct certainty certainty;
+    conflict->recycled = old;
+    enum verdict verdict = conflict_verdict(conflict, &certainty);
+    if (verdict == VERDICT_ERROR || !old->reuse_reported)
+        judge_conflict(outbox, conflict);
+    old->reuse_reported |=
+        verdict == VERDICT_WARNING && !conflict->earlier.use.basis && !conflict->later.use.basis;
+    return verdict == VERDICT_ERROR;
+}
+
+/* A block's first use must follow every use of the blocks that were there before it. Its later uses
+ * are compared only where both sides' bytes are known. */
 static void check_reuse(struct submission *submission, struct allocation *block,
                         struct allocation *old, const struct region *region)
 {
     struct turn *turn = submission->turn;
+    bool is_first = !block->last_lane, has_extent = use_has_extent(submission->party.use);
+    if (!is_first && !has_extent)
+        return;
     struct region whole = region_linear(old->base, old->size);
     struct unordered_search unordered = {
-        .allocation = old, .region = &whole, .point = submission->point};
-    size_t drafted = turn->outbox.count;
-    for (const struct access *access;
-         turn->outbox.count == drafted && (access = next_unordered(submission, &unordered));) {
-        if (use_has_extent(access->party.use) && use_has_extent(submission->party.use) &&
-            !indexed_region_meets(&access->extent, region))
+        .allocation = old, .region = is_first ? &whole : region, .point = submission->point};
+    for (const struct access *access; (access = next_unordered(submission, &unordered));) {
+        bool has_extents = has_extent && use_has_extent(access->party.use);
+        uintptr_t address = has_extents ? indexed_region_meets(&access->extent, region)
+                            : is_first  ? region->address
+                                        : 0;
+        if (!address)
             continue;
-        struct conflict conflict = conflict_with(submission, access, region->address, block);
-        conflict.recycled = old;
-        judge_conflict(&turn->outbox, &conflict);
+        struct conflict conflict = conflict_with(submission, access, address, block);
+        if (judge_reuse(&turn->outbox, &conflict, old)) {
+            accesses_drop_all(&turn->model->accesses, old);
+            return;
+        }
     }
-    /* One finding is enough for the old block, however many new ones share it. */
-    if (turn->outbox.count > drafted)
-        accesses_drop_all(&turn->model->accesses, old);
 }
 
 void search_predecessors(struct submission *submission, struct allocation *block,
@@ -125,13 +143,20 @@ void search_predecessors(struct submission *submission, struct allocation *block
 {
     struct model *model = submission->turn->model;
     const struct knowledge *known = &model->order.known;
-    /* A use that comes too early for the block itself has its finding already. */
-    for (size_t i = 0; i < block->predecessor_count; i++)
-        if (!frontier_precedes(known, block->predecessors[i]->all_uses, submission->point) &&
-            point_follows(known, submission->point, block->begins))
-            check_reuse(submission, block, block->predecessors[i], region);
-    if (use_is_plausible(submission->party.use))
-        blocks_release_predecessors(&model->memory, block);
+    struct use use = submission->party.use;
+    /* A use of known bytes says nothing of the rest, which another stream may fill. */
+    struct point covered =
+        use_is_plausible(use) && !use_has_extent(use) ? submission->point : (struct point){0};
+    for (size_t i = block->predecessor_count; i-- > 0;) {
+        struct allocation *old = block->predecessors[i];
+        if (frontier_precedes(known, old->all_uses, covered))
+            blocks_release_predecessor(&model->memory, block, i);
+        /* A use that comes too early for the block itself has its finding already. */
+        else if (!submission->party.recorded &&
+                 !frontier_precedes(known, old->all_uses, submission->point) &&
+                 point_follows(known, submission->point, block->begins))
+            check_reuse(submission, block, old, region);
+    }
 }
 
 /* Checks an access that reaches beyond single blocks against each block that it meets. */

@@ -2,7 +2,6 @@
 #include "src/engine/guards/guarding.h"
 #include "src/engine/searching.h"
 #include "src/engine/watching.h"
-#include "src/model/memory/blocks.h"
 #include "src/model/order/unconfirmed.h"
 #include "src/output/counters.h"
 
@@ -82,7 +81,7 @@ static void touch_allocation(struct submission *submission, struct allocation *a
         check_begun(submission, allocation, region->address);
         search_everywhere(submission, allocation, region);
     } else {
-        blocks_release_predecessors(&model->memory, allocation);
+        search_predecessors(submission, allocation, region);
     }
     if (use_is_plausible(use))
         allocation->last_lane = (uint16_t)stamp_lane(submission->point.own);

@@ -81,6 +81,10 @@ SUITE(pools)
             RUN_TESTp(rmm_is_checked, versions[i], resources[k], i > 0 || k == 0);
         }
     }
+    greatest_set_test_suffix("a_note_on_bins_in_a_pool");
+    RUN_TESTp(is_silent_but_for, "26.10", "binning_pool", "does not show its blocks");
+    greatest_set_test_suffix("a_note_on_bins_in_an_arena");
+    RUN_TESTp(is_silent_but_for, "26.10", "binning_arena", "does not show its blocks");
     greatest_set_test_suffix("a_note_on_unknown_names");
     RUN_TESTp(is_silent_but_for, "other_name", "pool", "release of RMM is unknown");
     greatest_set_test_suffix("a_note_on_an_unknown_layout");

@@ -5,9 +5,11 @@
 
 namespace
 {
-constexpr std::size_t POOL_BYTES = 1 << 20;
+constexpr std::size_t POOL_BYTES = 1 << 20, BIN_BYTES = 1024;
 std::string resource;
 char *top, *end;
+bool has_bin;
+void *bin;
 rmm::mr::detail::pool_memory_resource_impl pool;
 rmm::mr::detail::arena_memory_resource_impl arena;
 
@@ -47,6 +49,8 @@ void rmm::mr::detail::arena_memory_resource_impl::deallocate(cuda::stream_ref, v
 void rmm::use_resource(const char *name)
 {
     resource = name;
+    has_bin = resource.rfind("binning_", 0) == 0;
+    resource.erase(0, has_bin ? resource.find('_') + 1 : 0);
     cudaMalloc(reinterpret_cast<void **>(&top), POOL_BYTES);
     end = top + POOL_BYTES;
 }
@@ -54,6 +58,8 @@ void rmm::use_resource(const char *name)
 void *rmm::allocate(std::size_t size, cudaStream_t stream)
 {
     void *pointer = nullptr;
+    if (has_bin && size == BIN_BYTES)
+        return bin = bin ? bin : allocate(8 * BIN_BYTES, stream);
     if (resource == "pool")
         return pool.allocate_from_block({take(size), size, false}, size).first.pointer;
     if (resource == "arena")
@@ -66,6 +72,8 @@ void *rmm::allocate(std::size_t size, cudaStream_t stream)
 
 void rmm::deallocate(void *pointer, std::size_t size, cudaStream_t stream)
 {
+    if (pointer == bin)
+        return;
     if (resource == "pool")
         top = static_cast<char *>(pool.free_block(pointer, size).pointer);
     else if (resource == "arena")

@@ -48,6 +48,7 @@ struct RMM_EXPORTED arena_memory_resource_impl {
 } // namespace mr::detail
 
 // The resource is "pool", "arena" or "async". The first two are stacks; when full, they throw.
+// With "binning_" in front, 1024 bytes come from the start of a larger block, which is never freed.
 void use_resource(const char *name);
 void *allocate(std::size_t size, cudaStream_t stream);
 void deallocate(void *pointer, std::size_t size, cudaStream_t stream);

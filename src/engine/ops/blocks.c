@@ -6,6 +6,8 @@
 #include "src/engine/watching.h"
 #include "src/stack/capture/stack.h"
 
+enum { POOL_ALIGNMENT = 256 }; /* to which RMM rounds a block's size up */
+
 /* The news takes a place on its stream, so that an event recorded before it does not cover it. Real
  * work on the legacy stream would also join the blocking streams; this must not. */
 static void take_place(struct order *order, struct stream *stream)
@@ -91,9 +93,11 @@ static struct allocation *new_block(struct turn *turn)
 static struct allocation *allocated(struct turn *turn)
 {
     const struct operation *op = turn->op;
-    /* The pool itself may just have told of the block, with no stream and a rounded size. */
+    /* The pool itself may just have told of the block, with no stream and a rounded size. A larger
+     * one belongs to a resource in between, which cuts it up unseen. */
     struct allocation *block = op->flags & OP_ABOVE_POOL ? block_named(turn) : NULL;
-    if (block && !block->is_freed && block->size >= op->size) {
+    if (block && !block->is_freed && block->size >= op->size &&
+        block->size - op->size < POOL_ALIGNMENT) {
         block->size = op->size;
         block->made.site.api = op->site.api;
     } else {

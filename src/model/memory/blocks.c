@@ -11,35 +11,41 @@ struct past_owner {
     struct link link;
 };
 
-/* Whether both were used on one and the same stream, and on no other. */
-static bool share_their_lane(const struct allocation *one, const struct allocation *other)
+/* Whether both were used on one and the same stream and on no other, and `later` last. */
+static bool outlasts(const struct allocation *later, const struct allocation *earlier)
 {
-    return !one->all_uses.past && !other->all_uses.past &&
-           stamp_lane(one->all_uses.own) == stamp_lane(other->all_uses.own);
+    return !later->all_uses.past && !earlier->all_uses.past &&
+           stamp_lane(later->all_uses.own) == stamp_lane(earlier->all_uses.own) &&
+           later->all_uses.own > earlier->all_uses.own;
 }
 
-/* Work that follows a stream's later access follows its earlier ones too. So of the many blocks
- * that a pool may merge into one, only the last that each stream used need be kept. */
+static bool is_outlasted(const struct allocation *old, const struct allocation *block)
+{
+    for (size_t i = 0; i < block->predecessor_count; i++)
+        if (outlasts(block->predecessors[i], old))
+            return true;
+    return false;
+}
+
+/* Work that follows a stream's later access follows its earlier ones too. So when a pool merges
+ * more blocks into one than there is room for, the last that each stream used stands for others. */
 static void add_predecessor(struct memory *memory, const struct knowledge *known,
                             struct allocation *block, struct allocation *old)
 {
     if (frontier_precedes(known, old->all_uses, (struct point){0}))
         return;
-    for (size_t i = 0; i < block->predecessor_count; i++) {
-        struct allocation *kept = block->predecessors[i];
-        if (kept != old && !share_their_lane(kept, old))
-            continue;
-        if (kept->all_uses.own < old->all_uses.own) {
-            block->predecessors[i] = memory_retain(old);
-            memory_release(memory, kept);
-        }
-        return;
-    }
+    struct allocation **kept = block->predecessors;
+    for (size_t i = 0; i < block->predecessor_count; i++)
+        if (kept[i] == old)
+            return;
+    for (size_t i = 0; i < MOST_PREDECESSORS && block->predecessor_count == MOST_PREDECESSORS; i++)
+        if (outlasts(old, kept[i]) || is_outlasted(kept[i], block))
+            blocks_release_predecessor(memory, block, i);
     if (block->predecessor_count < MOST_PREDECESSORS)
-        block->predecessors[block->predecessor_count++] = memory_retain(old);
+        kept[block->predecessor_count++] = memory_retain(old);
 }
 
-/* A block that was never used hands on its own predecessors. */
+/* A block hands on the predecessors that it still has. */
 static void succeed(struct memory *memory, const struct knowledge *known, struct allocation *block,
                     struct allocation *old)
 {
@@ -134,10 +140,17 @@ void blocks_forget(struct memory *memory, const struct allocation *parent, uintp
     }
 }
 
+void blocks_release_predecessor(struct memory *memory, struct allocation *block, size_t index)
+{
+    struct allocation *old = block->predecessors[index];
+    block->predecessors[index] = block->predecessors[--block->predecessor_count];
+    memory_release(memory, old);
+}
+
 void blocks_release_predecessors(struct memory *memory, struct allocation *block)
 {
     while (block->predecessor_count)
-        memory_release(memory, block->predecessors[--block->predecessor_count]);
+        blocks_release_predecessor(memory, block, 0);
 }
 
 void blocks_remember(struct memory *memory, struct allocation *block)

@@ -16,6 +16,8 @@ void blocks_free(struct memory *memory, struct allocation *block, struct milesto
 void blocks_forget(struct memory *memory, const struct allocation *parent, uintptr_t start,
                    uintptr_t end);
 
+/* The last one takes its place. */
+void blocks_release_predecessor(struct memory *memory, struct allocation *block, size_t index);
 void blocks_release_predecessors(struct memory *memory, struct allocation *block);
 
 /* Keeps a freed block for blocks_owner_at, until blocks_retire passes the serial of its free. */

@@ -34,6 +34,7 @@ struct allocation {
     bool serves_graphs : 1; /* it is a graph's private pool: blocks were cut from it in a capture */
     bool freed_in_capture : 1;
     bool used_after_free : 1; /* a caching pool's block, which the program manages by itself */
+    bool reuse_reported : 1;  /* a freed block that has had a warning for its reuse */
     bool has_unseen_neighbours : 1; /* its pool hands out other blocks that nobody tells of */
     bool used_in_parts : 1; /* --guard: CUDA has been given an address in the middle of it */
     uint8_t predecessor_count;
@@ -50,7 +51,7 @@ struct allocation {
     uint32_t references;
     struct interval *block_tree;
 
-    struct allocation *predecessors[MOST_PREDECESSORS]; /* referenced, until its first use */
+    struct allocation *predecessors[MOST_PREDECESSORS]; /* referenced */
 
     struct region_index reads, writes; /* its unfinished accesses */
 

@@ -97,6 +97,75 @@ static void copies_meet_in_a_recycled_block(bool bug)
     clear(tensor(values + SIZE, SIZE), home);
 }
 
+/* A tensor of two halves, in the place of one whose second half `side` may still be copying. */
+static uintptr_t recycled_under_a_copy(handle home, handle side, bool bug)
+{
+    uintptr_t values = handed_off(home, side);
+    copy(on_device(), values + SIZE, side);
+    drop(values);
+    if (!bug)
+        join(side, home);
+    return tensor(values, 2 * (size_t)SIZE);
+}
+
+static void recycled_block_is_filled_in_parts(bool bug)
+{
+    handle home = new_stream(), side = new_stream();
+    uintptr_t values = recycled_under_a_copy(home, side, bug);
+    clear(values, home);
+    clear(values + SIZE, home);
+}
+
+static void first_part_is_filled_in_order(bool bug)
+{
+    handle home = new_stream(), side = new_stream();
+    uintptr_t values = recycled_under_a_copy(home, side, bug);
+    clear(values, side);
+    clear(values + SIZE, home);
+}
+
+static void copy_follows_a_kernel_into_a_recycled_block(bool bug)
+{
+    handle home = new_stream(), side = new_stream();
+    uintptr_t values = recycled_under_a_copy(home, side, bug);
+    launch(&writer, values, 0, home);
+    launch(&reader, values, 0, home);
+    clear(values + SIZE, home);
+}
+
+static void recorded_kernel_comes_between_two_copies(bool bug)
+{
+    fake.options.exact = true;
+    handle home = new_stream(), side = new_stream();
+    uintptr_t values = recycled_under_a_copy(home, side, bug);
+    struct touched bytes = {.address = values, .mask = 1, .repeats = 1, .mode = ACCESS_WRITE};
+    recorded_launch(&writer, values, home, &bytes, 1);
+    clear(values + SIZE, home);
+}
+
+static void old_owner_had_a_kernel_and_a_copy(bool bug)
+{
+    handle home = new_stream(), side = new_stream();
+    uintptr_t values = handed_off(home, side);
+    launch(&writer, values, 0, side);
+    copy(on_device(), values, side);
+    drop(values);
+    if (!bug)
+        join(side, home);
+    clear(tensor(values, SIZE), home);
+}
+
+static void copied_blocks_are_merged(bool bug)
+{
+    handle home = new_stream(), side = new_stream();
+    uintptr_t start = segment();
+    for (uintptr_t each = start; each <= start + SIZE; each += SIZE) {
+        clear(tensor(each, SIZE), bug ? side : home);
+        drop(each);
+    }
+    clear(tensor(start, SEGMENT), home);
+}
+
 static void unused_owner_comes_between(bool bug)
 {
     handle home = new_stream(), side = new_stream();
@@ -323,6 +392,20 @@ static void hidden_pool_may_reuse_a_buffer(bool bug)
     clear(pool, stream);
 }
 
+/* RMM's fixed-size and binning resources cut buffers and temporaries from one block of a pool. */
+static void buffer_starts_a_larger_block(bool bug)
+{
+    handle a = new_stream(), b = new_stream();
+    uintptr_t chunk = news(OP_ALLOC, POOL_RMM, segment(), SEGMENT, 0, 0);
+    news(OP_ALLOC, POOL_RMM, chunk, SIZE, a, OP_ABOVE_POOL);
+    clear(chunk + SIZE, b);
+    clear(chunk, a);
+    if (bug)
+        clear(chunk + SIZE, a);
+    destroy(chunk, a);
+    clear(chunk, a);
+}
+
 static void hidden_temporaries_are_undecided(bool bug)
 {
     handle a = new_stream(), b = new_stream();
@@ -417,6 +500,13 @@ SUITE(pools)
     static const struct twins table[] = {
         TWINS(tensor_is_recycled_under_a_reader, "warning " RECYCLED, "record_stream(a)"),
         TWINS(copies_meet_in_a_recycled_block, "error " RECYCLED, "offset 1024 of these 4096"),
+        TWINS(recycled_block_is_filled_in_parts, "error " RECYCLED, NULL),
+        TWINS(first_part_is_filled_in_order, "error " RECYCLED, NULL),
+        TWINS(copy_follows_a_kernel_into_a_recycled_block, "warning " RECYCLED "; error " RECYCLED,
+              NULL),
+        TWINS(recorded_kernel_comes_between_two_copies, "error " RECYCLED, NULL),
+        TWINS(old_owner_had_a_kernel_and_a_copy, "warning " RECYCLED "; error " RECYCLED, NULL),
+        TWINS(copied_blocks_are_merged, "error " RECYCLED, NULL),
         TWINS(unused_owner_comes_between, "warning " RECYCLED, "reallocated"),
         TWINS(many_blocks_are_merged, "warning " RECYCLED, NULL),
         TWINS(block_lies_across_mappings, "warning " RECYCLED, NULL),
@@ -439,6 +529,7 @@ SUITE(pools)
               "its resource"),
         TWINS(view_outlives_its_buffer, DROPPED, "A view"),
         TWINS(hidden_pool_may_reuse_a_buffer, "error use-after-free already-freed", NULL),
+        TWINS(buffer_starts_a_larger_block, "error race unordered", NULL),
         TWINS(hidden_temporaries_are_undecided, CATCH_ALL("race"), NULL),
         TWINS(range_ends_at_a_neighbour, CATCH_ALL("race"), NULL),
         TWINS(iterator_holds_only_an_end, DROPPED, NULL),
