@@ -99,6 +99,10 @@ void episodes_add(struct submission *submission, struct graph *graph)
     uint64_t recording = turn->op->recording;
     if (!recording && !submission->footprint.count)
         return;
+    if (!frontier_precedes(&turn->model->order.known,
+                           recording ? history->dropped : history->dropped_recorded,
+                           submission->point))
+        limit_reach(LIMIT_HISTORY);
     const struct episode *oldest = episode_at(history->episodes.first);
     uint64_t oldest_serial = oldest ? oldest->serial : submission->party.serial;
     struct episode *episode = history_add(history, &turn->model->order, submission->party.serial,
@@ -154,12 +158,12 @@ void episodes_close_free(struct turn *turn, uint64_t serial)
         place->is_open = false;
 }
 
-/* Whether the launch, at its submission, was within the life of `owner`. */
+/* Whether the launch, at its submission, was within the life of `owner`, which had those bytes. */
 static void check_lifetime(struct turn *turn, const struct episode *episode,
                            const struct extent *extent, const struct allocation *owner,
-                           enum late_use how)
+                           const struct interval *bytes, enum late_use how)
 {
-    uintptr_t address = extent_meets_range(extent, owner->range.start, owner->range.end);
+    uintptr_t address = extent_meets_range(extent, bytes->start, bytes->end);
     if (!address || owner->made.serial >= episode->submitted)
         return;
     struct party party = episode->footprint.parties[extent->member];
@@ -181,28 +185,33 @@ static void check_lifetimes(struct turn *turn, const struct episode *episode,
     {
         const struct allocation *allocation = allocation_of(range);
         bool certain = allocation->allocator == ALLOCATOR_POOL || allocation->unmapped;
-        check_lifetime(turn, episode, extent, allocation,
+        check_lifetime(turn, episode, extent, allocation, range,
                        certain ? LATE_USE : LATE_USE_IF_UNMAPPED);
         if (!allocation->blocks || pool_caches(allocation->pool))
             continue;
         FOR_EACH_OVERLAP(block, *allocation->blocks, start, end)
-        check_lifetime(turn, episode, extent, allocation_of(block), LATE_USE);
+        check_lifetime(turn, episode, extent, allocation_of(block), block, LATE_USE);
     }
 }
 
-/* An allocation that an argument pointed to may have left the index since. */
+/* An allocation that an argument pointed to may have left the index since; or, if it is a freed
+ * block, have lost the bytes from that address on to new ones. */
 static void check_forgotten(struct turn *turn, const struct episode *episode,
                             const struct footprint *inferred)
 {
     const struct footprint *footprint = &episode->footprint;
     for (size_t i = 0; i < inferred->count; i++) {
         const struct allocation *allocation = inferred->extents[i].allocation;
-        if (use_is_observed(inferred->extents[i].use) || allocation->indexed ||
+        uintptr_t pointer = inferred->extents[i].range.start;
+        if (use_is_observed(inferred->extents[i].use) ||
+            (allocation->indexed && pointer >= allocation->range.start) ||
             (allocation->parent && pool_caches(allocation->pool)))
             continue;
+        struct interval bytes = allocation->range;
+        bytes.start = pointer < bytes.start ? pointer : bytes.start;
         for (size_t k = 0; k < footprint->count; k++)
             if (footprint->parties[footprint->extents[k].member].recorded)
-                check_lifetime(turn, episode, &footprint->extents[k], allocation, LATE_USE);
+                check_lifetime(turn, episode, &footprint->extents[k], allocation, &bytes, LATE_USE);
     }
 }
 
@@ -305,7 +314,8 @@ static void settle_all(struct turn *turn, bool now)
 }
 
 /* Under --thorough the history only serves the few launches that are recorded, and a loop that
- * never waits keeps it full. That is worth a note only if a recording is lost. */
+ * never waits keeps it full. That is worth a note only if a recording is lost, or once later work
+ * would have been compared with what was dropped. */
 static bool is_over(const struct history *history, enum limit limit, size_t count)
 {
     if (count <= limits[limit])
@@ -329,6 +339,11 @@ void episodes_advance(struct turn *turn)
         struct episode *oldest = episode_at(history->episodes.first);
         if (oldest->recording)
             settle(turn, oldest, true);
+        struct point end = {.own = oldest->last};
+        if (end.own)
+            frontier_add(&model->order.known, &history->dropped, end);
+        if (end.own && oldest->recorded)
+            frontier_add(&model->order.known, &history->dropped_recorded, end);
         history_drop(history, &model->memory, oldest);
     }
     const struct episode *oldest = episode_at(history->episodes.first);

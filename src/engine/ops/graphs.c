@@ -111,8 +111,10 @@ static void check_addresses(struct turn *turn, struct party *party, struct node 
         const struct node_address *kept = &node->addresses[i];
         if (LIKELY(!kept->allocation->is_freed))
             continue;
-        bool replaced =
-            !kept->allocation->indexed || !allocation_holds(kept->allocation, kept->address);
+        /* A block leaves the index with its parent, and then nothing need have its address. */
+        const struct allocation *root = allocation_root(kept->allocation);
+        const struct allocation *holder = root->is_freed ? root : kept->allocation;
+        bool replaced = !holder->indexed || !allocation_holds(holder, kept->address);
         if (!is_late_use(&turn->model->memory, kept, replaced))
             continue;
         party->use = kept->use;

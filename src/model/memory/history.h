@@ -52,6 +52,9 @@ struct history {
     size_t extent_count;
     bool has_news;            /* work has finished since the episodes were last looked through */
     uint64_t last_concurrent; /* the serial of the newest episode that has a horizon */
+
+    /* The frontiers of the episodes that were dropped at a limit, and of the recorded ones. */
+    struct point dropped, dropped_recorded;
 };
 
 static inline struct episode *episode_at(const struct link *link)

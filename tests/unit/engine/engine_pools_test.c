@@ -319,6 +319,18 @@ static void graph_outlives_the_cache(bool bug)
     launch_graph(graph, new_stream());
 }
 
+static void graphs_copy_outlives_the_cache(bool bug)
+{
+    uintptr_t values = tensor(segment(), SIZE);
+    struct graph_node node = {.id = 1, .type = OP_MEMSET, .transfer = copy_of(values, 0, SIZE)};
+    handle graph = instantiate(&node, 1, NULL, 0);
+    if (bug) {
+        drop(values);
+        release(values, ALLOCATOR_PLAIN, 0);
+    }
+    launch_graph(graph, new_stream());
+}
+
 static void private_pool_reuses_its_blocks(bool bug)
 {
     handle stream = new_stream();
@@ -380,6 +392,22 @@ static void view_outlives_its_buffer(bool bug)
     if (!bug)
         news(OP_ALLOC, POOL_RMM, input, SIZE, 0, 0); /* one of Thrust's temporaries */
     launch(&reader, input, 0, stream);
+}
+
+/* By the time that the recording arrives, a smaller buffer has taken those bytes. */
+static void recorded_view_outlives_its_buffer(bool bug)
+{
+    fake.options.exact = true;
+    handle stream = new_stream();
+    uintptr_t input = news(OP_ALLOC, POOL_RMM, segment(), SEGMENT, 0, 0);
+    struct touched bytes = {.address = input, .mask = 1, .repeats = 1, .mode = ACCESS_READ};
+    if (bug)
+        destroy(input, stream);
+    recorded_launch(&reader, input, stream, &bytes, 1);
+    if (!bug)
+        destroy(input, stream);
+    buffer(input, stream);
+    sync_device();
 }
 
 static void hidden_pool_may_reuse_a_buffer(bool bug)
@@ -521,6 +549,7 @@ SUITE(pools)
         TWINS(padding_in_an_unused_pool_teaches_nothing, CATCH_ALL("race"), NULL),
         TWINS(graph_outlives_its_tensor, DROPPED, "Keep a reference to the tensor"),
         TWINS(graph_outlives_the_cache, DROPPED, NULL),
+        TWINS(graphs_copy_outlives_the_cache, "error use-after-free already-freed", NULL),
         TWINS(private_pool_reuses_its_blocks, DROPPED, NULL),
         TWINS(graph_tree_refills_a_dropped_input, DROPPED, NULL),
         TWINS(buffer_is_destroyed_under_a_reader, "warning use-after-free freed-in-use",
@@ -528,6 +557,7 @@ SUITE(pools)
         TWINS(buffer_is_used_before_it_exists, "error use-after-free before-allocation",
               "its resource"),
         TWINS(view_outlives_its_buffer, DROPPED, "A view"),
+        TWINS(recorded_view_outlives_its_buffer, "error use-after-free already-freed", NULL),
         TWINS(hidden_pool_may_reuse_a_buffer, "error use-after-free already-freed", NULL),
         TWINS(buffer_starts_a_larger_block, "error race unordered", NULL),
         TWINS(hidden_temporaries_are_undecided, CATCH_ALL("race"), NULL),

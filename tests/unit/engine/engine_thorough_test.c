@@ -1,5 +1,6 @@
 /* --thorough: which launches are recorded, and what becomes of conflicts among the others. */
 #include "src/finding/counter.h"
+#include "src/model/limits.h"
 #include "src/output/counters.h"
 #include "src/output/inbox.h"
 #include "tests/unit/engine/fake_driver.h"
@@ -254,6 +255,20 @@ TEST a_loop_that_never_waits_learns_and_meets_no_limit(void)
     PASS();
 }
 
+TEST work_beside_a_forgotten_recording_gets_a_note(void)
+{
+    fake_start(NULL);
+    uintptr_t data = start(), other = on_device();
+    limits[LIMIT_HISTORY] = 4;
+    run_kernel(LEFT, data, 0, span(data, SIZE, ACCESS_WRITE));
+    for (int step = 0; step < STEPS; step++)
+        run_kernel(LEFT, other, 0, span(other, SIZE, ACCESS_WRITE));
+    ASSERT_STR_EQ("", notes_text());
+    clear(data, streams[RIGHT]);
+    ASSERT_CONTAINS(notes_text(), "no longer compared by their real accesses");
+    PASS();
+}
+
 TEST each_test_of_a_suite_is_recorded_afresh(void)
 {
     static struct inbox_header header;
@@ -316,6 +331,7 @@ int main(int argc, char **argv)
         RUN_TEST1(is_found_and_its_twin_is_cheap_and_silent, &faults[i]);
     }
     RUN_TEST(a_loop_that_never_waits_learns_and_meets_no_limit);
+    RUN_TEST(work_beside_a_forgotten_recording_gets_a_note);
     RUN_TEST(each_test_of_a_suite_is_recorded_afresh);
     RUN_TEST(a_kernel_that_cannot_be_covered_is_tried_only_at_first);
     GREATEST_MAIN_END();
