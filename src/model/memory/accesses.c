@@ -28,14 +28,20 @@ static void drop(struct accesses *accesses, struct access *access)
     list_append(&accesses->spare, &access->link);
 }
 
+/* NULL if it has none. */
+static struct access *any_access(const struct allocation *allocation)
+{
+    const struct indexed_region *write = region_index_any(&allocation->writes);
+    return access_of(write ? write : region_index_any(&allocation->reads));
+}
+
 void accesses_drop_all(struct accesses *accesses, struct allocation *allocation)
 {
     memset(allocation->held_sorts, 0, sizeof allocation->held_sorts);
     if (region_index_is_empty(&allocation->writes) && region_index_is_empty(&allocation->reads))
         return;
-    for (const struct indexed_region *extent; (extent = region_index_any(&allocation->writes)) ||
-                                              (extent = region_index_any(&allocation->reads));)
-        drop(accesses, access_of(extent));
+    for (struct access *access; (access = any_access(allocation));)
+        drop(accesses, access);
 }
 
 /* Each new access retires up to two finished ones, so their number follows the unfinished work. */
@@ -87,19 +93,47 @@ struct access *accesses_find_or_insert(struct accesses *accesses, const struct k
     return access;
 }
 
+/* Adds an access that may be older than the entry for its like. */
+static void add_late(struct accesses *accesses, const struct knowledge *known,
+                     struct allocation *allocation, struct region region, const struct party *party,
+                     stamp at)
+{
+    struct access *access =
+        accesses_entry(accesses, known, allocation, region, party, party->use, stamp_lane(at));
+    if (access && access->stamp < at) {
+        access->stamp = at;
+        access->party = *party;
+    }
+}
+
 static void index_held(struct accesses *accesses, const struct knowledge *known,
                        struct allocation *allocation)
 {
     for (size_t i = 0; i < HELD_ACCESSES && allocation->held_sorts[i]; i++) {
         const struct held_access *held = &((struct block *)allocation)->held[i];
-        struct access *access =
-            accesses_entry(accesses, known, allocation, region_linear(allocation->base, 1),
-                           &held->party, held->party.use, stamp_lane(held->stamp));
+        add_late(accesses, known, allocation, region_linear(allocation->base, 1), &held->party,
+                 held->stamp);
         allocation->held_sorts[i] = 0;
-        if (access && access->stamp < held->stamp) {
-            access->stamp = held->stamp;
-            access->party = held->party;
-        }
+    }
+}
+
+void accesses_hand_up(struct accesses *accesses, const struct knowledge *known,
+                      struct allocation *block)
+{
+    struct allocation *parent = block->parent;
+    index_held(accesses, known, block);
+    for (struct access *access; (access = any_access(block));) {
+        struct region region = indexed_region_bytes(&access->extent);
+        struct party party = access->party;
+        struct point at = {.own = access->stamp};
+        drop(accesses, access);
+        if (stamp_is_done(known, at.own))
+            continue;
+        add_late(accesses, known, parent, region, &party, at.own);
+        if (!point_follows(known, parent->all_uses, at.own))
+            frontier_add(known, &parent->all_uses, at);
+        if (use_may_write(party.use) && !point_follows(known, parent->all_writes, at.own))
+            frontier_add(known, &parent->all_writes, at);
     }
 }
 

@@ -67,6 +67,10 @@ const struct access *accesses_next_unordered(struct accesses *accesses,
 
 void accesses_drop_all(struct accesses *accesses, struct allocation *allocation);
 
+/* Gives a block's unfinished accesses to its parent. */
+void accesses_hand_up(struct accesses *accesses, const struct knowledge *known,
+                      struct allocation *block);
+
 /* A frontier is a point made of each stream's last access to an allocation. Work that follows the
  * frontier follows every access, so a well-ordered program never has to search them. */
 void frontier_widen(const struct knowledge *known, struct point *frontier, struct point point);

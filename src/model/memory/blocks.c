@@ -100,6 +100,8 @@ struct allocation *blocks_add(struct memory *memory, const struct knowledge *kno
         next = old->range.end;
         if (old->is_freed)
             succeed(memory, known, block, old);
+        else /* one pool lies within another, and the memory is still the same */
+            accesses_hand_up(memory->accesses, known, old);
         make_room(memory, old, address, end);
     }
     interval_insert(parent->blocks, &block->range);

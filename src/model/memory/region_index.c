@@ -120,6 +120,12 @@ struct indexed_region *region_search_next(struct region_search *search)
     return entry_of(search->last);
 }
 
+struct region indexed_region_bytes(const struct indexed_region *entry)
+{
+    return entry->tile ? entry->tile->region
+                       : region_linear(entry->range.start, entry->range.end - entry->range.start);
+}
+
 uintptr_t indexed_region_meets(const struct indexed_region *entry, const struct region *region)
 {
     return entry->tile ? region_meets(&entry->tile->region, region)

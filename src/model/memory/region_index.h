@@ -46,5 +46,7 @@ struct region_search {
  * linear entry that it gives does share a byte; of tiles with unlike pitches, some may not. */
 struct indexed_region *region_search_next(struct region_search *search);
 
+struct region indexed_region_bytes(const struct indexed_region *entry);
+
 /* The first byte that the entry has in common with `region`, or 0. */
 uintptr_t indexed_region_meets(const struct indexed_region *entry, const struct region *region);

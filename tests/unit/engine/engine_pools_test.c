@@ -478,6 +478,17 @@ static void scratch_ends_in_a_freed_block(bool bug)
     launch(&reader, buffer(gone, stream) + SIZE + (bug ? 8 : 0), 0, stream);
 }
 
+/* A pool of the program's own lives in a tensor, which is cleared first. */
+static void block_is_cut_from_a_live_block(bool bug)
+{
+    handle a = new_stream(), b = new_stream();
+    uintptr_t arena = tensor(segment(), SEGMENT);
+    transfer(copy_of(arena, 0, SEGMENT), a, 0);
+    if (!bug)
+        join(a, b);
+    clear(news(OP_ALLOC, POOL_ANNOTATED, arena + SIZE, SIZE, b, 0), b);
+}
+
 static void news_adds_no_edge(bool bug)
 {
     handle a = new_blocking_stream(), b = new_blocking_stream();
@@ -565,6 +576,7 @@ SUITE(pools)
         TWINS(iterator_holds_only_an_end, DROPPED, NULL),
         TWINS(padding_holds_part_of_a_pointer, DROPPED, NULL),
         TWINS(scratch_ends_in_a_freed_block, DROPPED, NULL),
+        TWINS(block_is_cut_from_a_live_block, "error race unordered", NULL),
         TWINS(news_adds_no_edge, "error race unordered", NULL),
         TWINS(news_is_legal_in_a_host_function, "error use-after-free already-freed", NULL),
         TWINS(blocks_have_their_own_limits, "error use-after-free already-freed", NULL),
