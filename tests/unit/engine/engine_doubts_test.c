@@ -239,13 +239,13 @@ static void meant_to_escape(bool holds)
 static const struct scenario {
     const char *name;
     void (*program)(bool holds);
-    enum doubt doubt;
     const char *finding, *sentence;
     bool silent_without; /* with no doubt, nothing is wrong */
+    enum doubt doubt;
 } scenarios[] = {
-#define SCENARIO(program, doubt, ...)                                                              \
+#define SCENARIO(program, which, ...)                                                              \
     {                                                                                              \
-#program, program, DOUBT_##doubt, .finding = __VA_ARGS__                                   \
+#program, program, .doubt = DOUBT_##which, .finding = __VA_ARGS__                          \
     }
 #define RACE "race unordered"
 #define CHANGE "host-buffer source-changed"
