@@ -69,7 +69,7 @@ void race_draft(struct outbox *outbox, const struct conflict *conflict, struct c
     struct draft draft = {
         .kind = KIND_RACE,
         .certainty = certainty,
-        .rule = "unordered",
+        .rule = RULE_UNORDERED,
         .word = word_race,
         .staged = earlier->staged,
         .pool = conflict_pool(conflict),

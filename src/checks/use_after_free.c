@@ -95,7 +95,7 @@ void use_after_free_draft_reuse(struct outbox *outbox, const struct conflict *co
     const struct allocation *old = conflict->recycled;
     struct draft draft = {.kind = KIND_USE_AFTER_FREE,
                           .certainty = certainty,
-                          .rule = "recycled-in-use",
+                          .rule = RULE_RECYCLED,
                           .word = word_reuse,
                           .pool = old->pool};
     draft_mention_party(&draft, outbox, "new owner's use", &conflict->later);

@@ -31,13 +31,19 @@ static void remember_precursor(const struct account *account)
     engine_unlock();
 }
 
+static bool is_checked(enum kind kind, const char *rule)
+{
+    return options_check(engine.options, kind) ||
+           (rule_is_also_a_race(rule) && options_check(engine.options, KIND_RACE));
+}
+
 void deliver_account(struct account *account)
 {
     if (!account) {
         report_note("out of memory: a finding could not be reported");
         return;
     }
-    if (options_check(engine.options, account->kind)) {
+    if (is_checked(account->kind, account->rule)) {
         take_missing_stacks(account->mentions, account->mention_count);
         struct finding finding = account_finding(account);
         if (report_submit(&finding) == FINDING_REPORTED)
@@ -109,7 +115,7 @@ static void find_captured_turns(struct mention sides[2])
 
 static void deliver_draft(struct draft *draft)
 {
-    if (!options_check(engine.options, draft->kind) ||
+    if (!is_checked(draft->kind, draft->rule) ||
         (draft->unless_mapped && is_mapped(draft->unless_mapped)))
         return;
     if (draft->last_only_noticed) {

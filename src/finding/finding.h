@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 enum kind {
 #define KIND(constant, name, meaning) KIND_##constant,
@@ -12,6 +13,16 @@ enum kind {
 #undef KIND
     KIND_COUNT
 };
+
+#define RULE_UNORDERED "unordered"
+#define RULE_RECYCLED "recycled-in-use"
+
+/* A recycled block's two owners race, and release 0.1 reported just that. So whatever selects races
+ * (--checks, a suppression, a stored fingerprint) selects this use-after-free too. */
+static inline bool rule_is_also_a_race(const char *rule)
+{
+    return rule && strcmp(rule, RULE_RECYCLED) == 0;
+}
 
 enum severity { SEVERITY_WARNING, SEVERITY_ERROR };
 

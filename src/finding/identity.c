@@ -4,6 +4,8 @@
 #include "src/support/hash.h"
 #include "src/support/map.h"
 
+enum { INNERMOST_OPERATIONS = 2, INNERMOST_FRAMES = 3 };
+
 static uint64_t hash_span(uint64_t hash, struct span span)
 {
     return hash_bytes(hash, span.start, span.length);
@@ -89,9 +91,20 @@ static uint64_t sum_of_sides(const struct sides *sides, frame_hash *hash_frame,
     return sum;
 }
 
+static uint64_t hash_kind(const struct record *record)
+{
+    return hash_string(0, rule_is_also_a_race(record->rule) ? kind_name(KIND_RACE)
+                                                            : record_kind_name(record));
+}
+
+static const char *rule_of(const struct record *record)
+{
+    return rule_is_also_a_race(record->rule) ? RULE_UNORDERED : record->rule ? record->rule : "";
+}
+
 uint64_t record_mistake(const struct record *record, enum identity_scope scope)
 {
-    uint64_t rule = hash_string(hash_string(0, record_kind_name(record)), record->rule);
+    uint64_t rule = hash_string(hash_kind(record), rule_of(record));
     if (record_is_catch_all(record))
         return rule;
     struct sides sides = record_sides(record);
@@ -99,13 +112,66 @@ uint64_t record_mistake(const struct record *record, enum identity_scope scope)
     return map_key(rule, places ? places : sum_of_call_names(&sides));
 }
 
+/* One call into an NVIDIA library on the wrong stream is known by the library's function, whichever
+ * kernels it runs. */
+static uint64_t hash_innermost_names(enum kind kind, const struct record_operation *operation)
+{
+    const struct frame *entry =
+        kind == KIND_WRONG_STREAM ? operation_library_entry(operation) : NULL;
+    uint64_t hash = entry ? hash_string(0, entry->function) : hash_call_name(0, operation);
+    size_t taken = 0;
+    for (size_t i = entry ? (size_t)(entry + 1 - operation->frames) : 0;
+         i < operation->frame_count && taken < INNERMOST_FRAMES; i++) {
+        const struct frame *frame = &operation->frames[i];
+        if (frame->owner != OWNER_USER || !frame->function)
+            continue;
+        hash = hash_frame_name(hash, frame, ACROSS_BUILDS);
+        taken++;
+    }
+    return hash;
+}
+
+static bool is_marked_by_innermost_names(const struct side *side)
+{
+    size_t passed = 0;
+    bool all_named = true;
+    for (size_t i = 0; i < side->operation->frame_count; i++) {
+        const struct frame *frame = &side->operation->frames[i];
+        if (frame->owner == OWNER_USER) {
+            passed++;
+            all_named &= frame->function != NULL;
+        }
+        /* The kernel's name stands for a function of NVIDIA's. */
+        bool is_hashed = frame->function && frame->owner != OWNER_TOOLKIT && all_named &&
+                         passed <= INNERMOST_FRAMES;
+        if (!is_hashed && side_is_marked_by(side, i))
+            return false;
+    }
+    return true;
+}
+
+bool record_is_told_by_innermost_names(const struct record *record)
+{
+    struct sides sides = record_sides(record);
+    bool told = !record_is_catch_all(record);
+    for (size_t i = 0; told && i < sides.count; i++)
+        told = sides.of[i].operation - record->operations < INNERMOST_OPERATIONS &&
+               is_marked_by_innermost_names(&sides.of[i]);
+    return told;
+}
+
 uint64_t record_fingerprint(const struct record *record, enum identity_scope scope)
 {
-    const char *words = record->rule ? record->rule : "";
-    uint64_t rule =
-        hash_bytes(hash_string(0, record_kind_name(record)), words, strcspn(words, "/"));
+    const char *words = rule_of(record);
+    uint64_t rule = hash_bytes(hash_kind(record), words, strcspn(words, "/"));
     if (record_is_catch_all(record))
         return rule;
+    if (record_is_told_by_innermost_names(record)) {
+        uint64_t sum = 0;
+        for (size_t i = 0; i < record->operation_count && i < INNERMOST_OPERATIONS; i++)
+            sum += hash_innermost_names(record->kind, &record->operations[i]);
+        return map_key(rule, sum);
+    }
     struct sides sides = record_sides(record);
     return map_key(map_key(rule, sum_of_sides(&sides, hash_frame_name, scope)),
                    sum_of_call_names(&sides));

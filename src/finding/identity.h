@@ -13,7 +13,13 @@ enum identity_scope {
  * and whatever the kernels, buffers and severities. */
 uint64_t record_mistake(const struct record *record, enum identity_scope scope);
 
-/* Has no lines either, so it survives edits. */
+/* Whether the names of the three innermost functions of the user's, in the first two operations,
+ * tell this mistake from others. They do not in stripped code, or below many wrappers. */
+bool record_is_told_by_innermost_names(const struct record *record);
+
+/* Has no lines, so it survives edits. Users store it, so the formula must not change: it hashes the
+ * innermost names where those tell, as in release 0.1, and otherwise the frames that mark the
+ * sides. */
 uint64_t record_fingerprint(const struct record *record, enum identity_scope scope);
 
 /* Equal for two records that have the same severity and the same whole backtraces. */

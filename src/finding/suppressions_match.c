@@ -38,11 +38,19 @@ static bool library_entry_matches(const char *glob, const struct record_operatio
     return entry && function_matches(glob, entry->function);
 }
 
+/* An undecided pair about a lifetime may be about a recycled block. */
+static bool kind_matches(enum kind kind, const struct record *record)
+{
+    return kind == KIND_COUNT || kind == record->kind ||
+           (kind == KIND_RACE &&
+            (rule_is_also_a_race(record->rule) || record_is_catch_all(record)));
+}
+
 /* `marked` is filled when a rule first needs it. */
 static bool rule_matches(const struct suppression *rule, const struct record *record,
                          struct marked_sides *marked)
 {
-    if (rule->kind != KIND_COUNT && rule->kind != record->kind)
+    if (!kind_matches(rule->kind, record))
         return false;
     if (strcmp(rule->glob, catch_all_rule) == 0)
         return record_is_catch_all(record);

@@ -47,6 +47,7 @@ static const struct scene {
     {"stray", 1, 2, "stray_call"},
     {"warning-then-error", 1, 2, "warning_then_error"},
     {"callbacks", 1, 2, "consume"},
+    {"recycle", 1, 1, "recycle_a_block"},
     {"two-of-two", 2, 1, "in_one_function"},
     {"graph", 2, 2, "branches_of_a_graph"},
     {"forgets wrong-wait", 2, 1, "consume"},
@@ -166,6 +167,44 @@ TEST a_rule_of_release_1_hides_what_it_did(void)
     PASS();
 }
 
+TEST has_the_fingerprint_of_release_1(const char *scene, const char *fingerprint)
+{
+    struct run result = play("", scene);
+    ASSERT_STR_EQ(fingerprint, string_of(first_finding(&result), "fingerprint"));
+    PASS();
+}
+
+TEST the_order_of_logs_does_not_change_a_fingerprint(void)
+{
+    const char *one = scratch_folder(), *other = scratch_folder();
+    play(format("--log-dir=%s", one), "first-caller");
+    play(format("--log-dir=%s", other), "second-caller");
+    struct run forward = merged(format("%s %s", one, other));
+    struct run backward = merged(format("%s %s", other, one));
+    ASSERT_STR_EQ(string_of(first_finding(&forward), "fingerprint"),
+                  string_of(first_finding(&backward), "fingerprint"));
+    PASS();
+}
+
+/* Release 0.1 reported it as a race. */
+TEST what_selects_races_selects_a_recycled_block(void)
+{
+    const char *rules = scratch_file("rules", "race:^recycle_a_block$");
+    ASSERT_EQ(0, play(format("--suppressions=%s", rules), "recycle").status);
+    ASSERT_EQ(66, play("--checks=race", "recycle").status);
+    ASSERT_EQ(0, play("--checks=host-buffer", "recycle").status);
+
+    const char *logs = scratch_folder();
+    play(format("--log-dir=%s", logs), "recycle");
+    run("cd %s && sed 's/use-after-free/race/; s/recycled-in-use/unordered/; "
+        "s/\"evidence\":\"observed\",//' *.jsonl >old && mv old streamsan.old.1.jsonl",
+        logs);
+    struct run result = merged(logs);
+    ASSERT_EQ(1, count_findings(&result, NULL, NULL));
+    ASSERT_EQ(2, number_of(find_finding(&result, "use-after-free", NULL, NULL), "count"));
+    PASS();
+}
+
 TEST autograds_thread_gets_the_other_sides_line(void)
 {
     struct run result = merged(STORED "torch_backward.0.1.jsonl");
@@ -208,6 +247,12 @@ int main(int argc, char **argv)
     RUN_TEST(verbose_shows_the_variants);
     RUN_TEST(cudfs_scalar_bug_counts_once_and_survives_the_orc_rule);
     RUN_TEST(a_rule_of_release_1_hides_what_it_did);
+    RUN_TESTp(has_the_fingerprint_of_release_1, "first-caller", "3f7841a91cc85a6f");
+    RUN_TESTp(has_the_fingerprint_of_release_1, "one-wait", "c932ecb4f4b5ecc8");
+    RUN_TESTp(has_the_fingerprint_of_release_1, "weights", "a89bd528e13ed61b");
+    RUN_TESTp(has_the_fingerprint_of_release_1, "recycle", "c0eec54c78d84c3b");
+    RUN_TEST(the_order_of_logs_does_not_change_a_fingerprint);
+    RUN_TEST(what_selects_races_selects_a_recycled_block);
     RUN_TEST(autograds_thread_gets_the_other_sides_line);
     RUN_TEST(a_stripped_program_is_named_past_its_static_runtime);
     GREATEST_MAIN_END();

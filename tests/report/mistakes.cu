@@ -3,6 +3,7 @@
 #include <cstring>
 #include <cuda_runtime.h>
 #include <initializer_list>
+#include <streamsan.h>
 
 #ifdef MOVE_LINES
 #line 500
@@ -183,6 +184,16 @@ static void warning_then_error()
     cudaMemcpyAsync(out, b, BYTES, cudaMemcpyDefault, consumer);
 }
 
+static void recycle_a_block()
+{
+    streamsan_pool_alloc(a, BYTES, producer);
+    cudaMemsetAsync(a, 1, BYTES, producer);
+    streamsan_pool_free(a, BYTES, producer);
+    wait_if_fixed(producer);
+    streamsan_pool_alloc(a, BYTES, consumer);
+    cudaMemsetAsync(a, 2, BYTES, consumer);
+}
+
 static const struct {
     const char *name;
     void (*play)();
@@ -191,6 +202,7 @@ static const struct {
     {"second-caller", second_caller},
     {"one-wait", one_wait_for_three_buffers},
     {"graph", branches_of_a_graph},
+    {"recycle", recycle_a_block},
     {"refill", refill_two_sources},
     {"stray", stray_call},
     {"one-of-two", [] { in_one_function(false); }},

@@ -5,6 +5,7 @@
 #include "tests/support/test.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 enum { THREADS = 8, REPEATS = 2000 };
 
@@ -48,7 +49,9 @@ TEST threads_fold_into_one_finding_and_lose_no_count(void)
     ASSERT_EQ(2 * THREADS * REPEATS, counter_total(COUNTER_CALLS));
     ASSERT_EQ(2 * THREADS * REPEATS, report_error_count());
     ASSERT_EQ(1, occurrences(log_text(), "\"rule\":\"threads\""));
-    ASSERT_CONTAINS(log_text(), "\"count\":16384}");
+    /* Other threads count on while the line for a power of two is written. */
+    const char *logged = run("grep -ho '[0-9]*}$' '%s'/* | sort -n | tail -1", options.log_dir).out;
+    ASSERT(atol(logged) >= 16384);
     PASS();
 }
 

@@ -103,6 +103,17 @@ TEST the_built_in_race_rule_covers_only_pytorchs_seeding(void)
     PASS();
 }
 
+TEST a_race_rule_covers_a_use_after_free(const char *rule, enum evidence evidence, bool covers)
+{
+    struct record record = record_of(&launch);
+    record.kind = KIND_USE_AFTER_FREE;
+    record.rule = rule;
+    record.evidence = evidence;
+    ASSERT(parse("race:^scale$"));
+    ASSERT_EQ(covers, suppressions_match(&set, &record) != NULL);
+    PASS();
+}
+
 TEST a_generated_rule_covers_its_finding(struct frame frame, const char *expected)
 {
     struct record_operation operation = {.api = "cuMemcpy", .frames = &frame, .frame_count = 1};
@@ -149,6 +160,9 @@ SUITE(matching)
               OWNER_VENDOR, false);
     RUN_TESTp(built_in_rules_see_only_the_outermost_library_frame, NULL, "cufftMyPlan", OWNER_USER,
               false);
+    RUN_TESTp(a_race_rule_covers_a_use_after_free, RULE_RECYCLED, EVIDENCE_OBSERVED, true);
+    RUN_TESTp(a_race_rule_covers_a_use_after_free, "shared-arguments", EVIDENCE_UNDECIDED, true);
+    RUN_TESTp(a_race_rule_covers_a_use_after_free, "already-freed", EVIDENCE_OBSERVED, false);
     RUN_TEST(the_built_in_race_rule_covers_only_pytorchs_seeding);
     RUN_TESTp(a_generated_rule_covers_its_finding,
               ((struct frame){.function = "int io::load(char*)", .function_offset = 0x2b}),

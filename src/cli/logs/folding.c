@@ -22,23 +22,13 @@ static bool has_backtrace(const struct record *record)
     return found;
 }
 
-/* Release 0.1 took the first frame of the user's for the site. */
-static bool had_the_right_site(const struct record *record)
-{
-    const struct record_operation *first = record->operations;
-    size_t at = 0;
-    while (at < first->frame_count && first->frames[at].owner != OWNER_USER)
-        at++;
-    const struct frame *site = record_site(record);
-    return at < first->frame_count && site == &first->frames[at] && site->function;
-}
-
-/* A logged fingerprint stays, unless it names the wrong site or may hold addresses. */
+/* A logged fingerprint stays, unless other mistakes may share it or it may hold addresses. */
 static void renew_fingerprint(struct results *results, struct record *record,
                               enum identity_scope scope)
 {
     if (!has_backtrace(record) ||
-        (scope == WITHIN_BUILD && (!record->is_of_first_release || had_the_right_site(record))))
+        (scope == WITHIN_BUILD &&
+         (!record->is_of_first_release || record_is_told_by_innermost_names(record))))
         return;
     char *fingerprint = string_printf("%016" PRIx64, record_fingerprint(record, scope));
     record->fingerprint = results_intern(results, fingerprint);
@@ -54,17 +44,20 @@ static char *mistake_key(const struct results *results, const struct record *rec
                          record_mistake(record, scope), has_backtrace(record) ? "" : name);
 }
 
-static bool should_lead(const struct record *record, const struct record *leader)
+/* Of two processes' findings the fingerprint decides, since the order of logs differs by run. */
+static bool should_lead(const struct record *record, const struct record *leader, bool is_variant)
 {
     if (record->severity != leader->severity)
         return record->severity > leader->severity;
-    return leader->is_of_first_release && !record->is_of_first_release;
+    if (record->is_of_first_release != leader->is_of_first_release)
+        return leader->is_of_first_release;
+    return !is_variant && strcmp(record->fingerprint, leader->fingerprint) < 0;
 }
 
 /* The entry takes the record over. */
-static void add_record(struct results_entry *entry, struct record record)
+static void add_record(struct results_entry *entry, struct record record, bool is_variant)
 {
-    if (should_lead(&record, &entry->record)) {
+    if (should_lead(&record, &entry->record, is_variant)) {
         struct record former = entry->record;
         entry->record = record;
         entry->record.count = former.count;
@@ -106,9 +99,9 @@ static struct filing join_entries(struct results *results, size_t one, size_t ot
     struct results_entry *gone = &results->entries[filing.removed];
     kept->record.count = add_saturating(kept->record.count, gone->record.count);
     kept->shown |= gone->shown;
-    add_record(kept, gone->record);
+    add_record(kept, gone->record, true);
     for (size_t i = 0; i < gone->variant_count; i++)
-        add_record(kept, gone->variants[i]);
+        add_record(kept, gone->variants[i], true);
     free(gone->variants);
     join_occurrences(kept, gone);
 
@@ -183,7 +176,7 @@ struct filing results_fold(struct results *results, const json_t *line, size_t s
     else if (filing.entry == results->entry_count)
         APPEND(results->entries, results->entry_count)->record = record;
     else
-        add_record(&results->entries[filing.entry], record);
+        add_record(&results->entries[filing.entry], record, same_as != NO_ENTRY);
     free(key);
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         if (calls[i] && !json_object_get(results->entry_index, calls[i]))
