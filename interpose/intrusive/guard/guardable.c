@@ -8,7 +8,8 @@
 /* The address space in chunks, hashed to one bit each. */
 enum { CHUNK_SHIFT = 18, CHUNK_BITS = 1 << 22, WORD_BITS = 64 };
 
-enum { REMEMBERED_ANSWERS = 1024 };
+/* Finding an answer means reading all the process's mappings, which takes milliseconds. */
+enum { ANSWER_CACHE_BITS = 12 };
 
 static _Atomic uint64_t chunks[CHUNK_BITS / WORD_BITS];
 static atomic_bool any_expected;
@@ -99,12 +100,12 @@ struct address_range guardable_part(const struct allocation *allocation)
         uintptr_t start;
         uint64_t serial, changes;
         struct address_range part;
-    } answers[REMEMBERED_ANSWERS];
+    } answers[1 << ANSWER_CACHE_BITS];
     struct address_range all = {allocation->range.start, allocation->range.end};
     bool is_registered = allocation->allocator == ALLOCATOR_REGISTERED;
     if (!is_registered && !changes)
         return all;
-    struct answer *answer = &answers[map_key(0, all.start) % REMEMBERED_ANSWERS];
+    struct answer *answer = &answers[map_key(0, all.start) >> (64 - ANSWER_CACHE_BITS)];
     struct answer now = {all.start, allocation->made.serial, changes, {0}};
     if (answer->start != now.start || answer->serial != now.serial ||
         answer->changes != now.changes) {
