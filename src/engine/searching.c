@@ -145,8 +145,8 @@ void search_predecessors(struct submission *submission, struct allocation *block
     const struct knowledge *known = &model->order.known;
     struct use use = submission->party.use;
     /* A use of known bytes says nothing of the rest, which another stream may fill. */
-    struct point covered =
-        use_is_plausible(use) && !use_has_extent(use) ? submission->point : (struct point){0};
+    bool is_whole = use_is_plausible(use) && !use_has_extent(use) && !submission->party.recorded;
+    struct point covered = is_whole ? submission->point : (struct point){0};
     for (size_t i = block->predecessor_count; i-- > 0;) {
         struct allocation *old = block->predecessors[i];
         if (frontier_precedes(known, old->all_uses, covered))

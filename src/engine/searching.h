@@ -9,7 +9,7 @@ void search_keeper(struct submission *submission, struct allocation *keeper,
                    const struct region *region);
 
 /* Against those of a block's predecessors, unless the use is recorded. The block lets go of those
- * that are done, or that a kernel's plausible use follows. */
+ * that are done, or that an unrecorded kernel's plausible use follows. */
 void search_predecessors(struct submission *submission, struct allocation *block,
                          const struct region *region);
 
