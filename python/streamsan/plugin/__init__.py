@@ -39,8 +39,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Iterator[None]:
     """Comes before pytest captures output, and before a conftest.py can use CUDA."""
-    given = early_config.known_args_namespace
-    if given.streamsan is not None and not (given.help or given.version):
+    if early_config.known_args_namespace.streamsan is not None:
         from streamsan.plugin.start import start
 
         start(early_config)
