@@ -115,7 +115,9 @@ static void on_launch(const Sanitizer_LaunchData *launch, handle node)
     struct patched_module *module = patching_find(launch->module);
     patches_unneeded |= patching_count_launch(module, aim.recording);
     word64 word = context_word(launch, module, node);
-    if (!module || !module->is_on)
+    /* No launch is left with whatever word an earlier one had. But a graph's kernels all get the
+     * word that was set last, so one without patches must not clear it. */
+    if (!module || (node && aim.recording && !module->is_on))
         return;
     SanitizerResult result = sanitizerSetLaunchCallbackData(launch->hLaunch, launch->function,
                                                             launch->hStream, (void *)word);
@@ -168,7 +170,7 @@ const char *instrument_start(bool is_api_13_5)
         return "another tool, such as compute-sanitizer or a profiler, holds the Sanitizer API";
     if (result != SANITIZER_SUCCESS)
         return "the Sanitizer API does not work with this CUDA driver, or another tool holds it";
-    patching_start(subscriber, is_api_13_5);
+    patching_start(is_api_13_5);
     for (size_t i = 0; i < COUNT_OF(events); i++) {
         if (sanitizerEnableCallback(1, subscriber, events[i].domain, events[i].id) !=
             SANITIZER_SUCCESS) {

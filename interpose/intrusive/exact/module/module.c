@@ -178,7 +178,9 @@ static void launch_drain(const struct deferred_drain *drain)
 
 static void prepare(const struct operation *op)
 {
+    switching_hold();
     deferred_drains_launch(op, launch_drain);
+    switching_release();
 }
 
 static void defer_drain(struct exact_context *context, struct recording *recording,

@@ -17,10 +17,6 @@ enum { LEAST_PATIENCE = 4, MOST_PATIENCE = 64 };
 enum { QUIET_SPELL = 32 };
 static _Atomic uint64_t unrecorded_launches;
 
-/* Hearing of a launch costs microseconds, and is of no use while all modules are off. */
-static Sanitizer_SubscriberHandle subscriber;
-static atomic_bool hears_launches = true;
-
 struct patch {
     Sanitizer_InstructionId instruction;
     const char *function;
@@ -121,33 +117,24 @@ static struct patched_module *read_module(const Sanitizer_ResourceModuleData *da
     return entry;
 }
 
-static void hear_launches(bool wanted)
-{
-    if (atomic_exchange(&hears_launches, wanted) != wanted)
-        sanitizerEnableCallback(wanted, subscriber, SANITIZER_CB_DOMAIN_LAUNCH,
-                                SANITIZER_CBID_LAUNCH_BEGIN);
-}
-
 static void patch(struct patched_module *entry, bool are_chosen)
 {
     entry->is_on = are_chosen && sanitizerPatchModule(entry->module) == SANITIZER_SUCCESS;
     entry->stays_off = !entry->is_on;
 }
 
-void patching_start(Sanitizer_SubscriberHandle handle_of_api, bool is_api_13_5)
+void patching_start(bool is_api_13_5)
 {
-    subscriber = handle_of_api;
     fills_with_zeros = is_api_13_5;
 }
 
-/* During a switch, or while all others are off, the module starts off too. It goes on before a
- * launch that needs it. */
+/* During a switch the module starts off, and goes on before a launch that needs it. */
 void patching_module_loaded(const Sanitizer_ResourceModuleData *data)
 {
-    bool locked = lock_in_callback(), starts_on = locked && hears_launches;
-    bool are_chosen = starts_on && choose_all_patches(data->context, data->module);
+    bool locked = lock_in_callback();
+    bool are_chosen = locked && choose_all_patches(data->context, data->module);
     struct patched_module *entry = read_module(data);
-    if (starts_on && entry && !entry->stays_off)
+    if (locked && entry && !entry->stays_off)
         patch(entry, are_chosen);
     remember(data->module, entry);
     if (locked)
@@ -204,7 +191,6 @@ bool patching_misses_writes(CUcontext context, const char *kernel)
 void patching_expect_recording(void)
 {
     unrecorded_launches = 0;
-    hear_launches(true);
 }
 
 bool patching_count_launch(struct patched_module *module, bool recorded)
@@ -215,7 +201,7 @@ bool patching_count_launch(struct patched_module *module, bool recorded)
         return false;
     bool is_unneeded =
         module && module->is_on && !module->stays_on && ++module->unneeded >= module->patience;
-    return (++unrecorded_launches % QUIET_SPELL == 0 && hears_launches) || is_unneeded;
+    return ++unrecorded_launches % QUIET_SPELL == 0 || is_unneeded;
 }
 
 static bool is_missed(const struct patched_module *entry, const uint64_t *kernel)
@@ -275,7 +261,6 @@ static void switch_on(struct patched_module *entry)
 void patching_switch_on(CUcontext context, const char *kernel)
 {
     begin_switch();
-    hear_launches(true);
     for (struct patched_module *entry; (entry = find_any(context, kernel, is_missed));)
         switch_on(entry);
     end_switch();
@@ -291,17 +276,6 @@ static void switch_off(struct patched_module *entry)
     entry->is_on = entry->stays_on = sanitizerUnpatchModule(entry->module) != SANITIZER_SUCCESS;
 }
 
-static bool is_any_on(void)
-{
-    size_t cursor = 0;
-    bool found = false;
-    pthread_mutex_lock(&modules_lock);
-    for (const struct patched_module *entry; !found && (entry = map_next(&modules, &cursor));)
-        found = entry->is_on;
-    pthread_mutex_unlock(&modules_lock);
-    return found;
-}
-
 bool patching_any_unneeded(CUcontext context)
 {
     return find_any(context, NULL, is_unneeded);
@@ -312,7 +286,6 @@ void patching_switch_off(CUcontext context)
     begin_switch();
     for (struct patched_module *entry; (entry = find_any(context, NULL, is_unneeded));)
         switch_off(entry);
-    hear_launches(is_any_on());
     end_switch();
 }
 

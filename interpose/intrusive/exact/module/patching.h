@@ -17,7 +17,7 @@ struct patched_module {
     _Atomic unsigned patience; /* how many of those it takes to switch it off */
 };
 
-void patching_start(Sanitizer_SubscriberHandle handle_of_api, bool is_api_13_5);
+void patching_start(bool is_api_13_5);
 
 /* From the API's callbacks. A module is patched as it loads. */
 void patching_module_loaded(const Sanitizer_ResourceModuleData *data);

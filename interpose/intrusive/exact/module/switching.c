@@ -11,8 +11,7 @@ enum { PATIENCE_SECONDS = 2, LAUNCHES_AFTER_REFUSAL = 1024 };
 
 static const struct exact_services *checker;
 
-/* Read-locked while a launch, the making of a graph or an unload is forwarded; write-locked for a
- * switch. */
+/* Read-locked while a call that excludes_switch is forwarded, and write-locked for a switch. */
 static pthread_rwlock_t gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static _Thread_local const struct operation *inside_gate;
 
@@ -89,11 +88,41 @@ static bool enter_with_patches(struct switchboard *board, const char *kernel)
     }
 }
 
+/* NVIDIA does not say that patching is safe beside other calls, so only those that merely wait or
+ * ask may go on during a switch. */
+static bool excludes_switch(const struct operation *op)
+{
+    switch (op->type) {
+    case OP_STREAM_SYNC:
+    case OP_STREAM_QUERY:
+    case OP_EVENT_SYNC:
+    case OP_EVENT_QUERY:
+    case OP_EVENT_ELAPSED:
+    case OP_CONTEXT_SYNC:
+        return false;
+    case OP_OTHER:
+        return op->flags & (OP_UNLOADS_CODE | OP_SHAPES_GRAPH);
+    default:
+        return true;
+    }
+}
+
+void switching_hold(void)
+{
+    if (checker->on_demand && !inside_gate)
+        pthread_rwlock_rdlock(&gate);
+}
+
+void switching_release(void)
+{
+    if (checker->on_demand && !inside_gate)
+        pthread_rwlock_unlock(&gate);
+}
+
 void switching_before(struct switchboard *board, struct operation *op)
 {
     const struct kernel *kernel = op->type == OP_KERNEL ? op->launch.kernel : NULL;
-    bool unloads = op->flags & OP_UNLOADS_CODE || op->type == OP_CONTEXT_DESTROY;
-    if (inside_gate || !(board || unloads))
+    if (inside_gate || !excludes_switch(op))
         return;
     if (board && operation_shapes_graph(op)) {
         if (!enter_with_patches(board, NULL))

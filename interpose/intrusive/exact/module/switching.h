@@ -1,7 +1,7 @@
 /* --thorough: chooses the moments at which patches may go on or come off. Safe from any thread.
  *
  * A switch waits for every kernel of the context. That would hang one that waits for the host or
- * for a later launch, and would break a capture. So launches are held up, the device is given a
+ * for a later launch, and would break a capture. So other calls are held up, the device is given a
  * while to fall idle by itself, and if it does not, nothing is switched.
  *
  * A patched kernel needs more registers, and a graph keeps the count that it was made with. A graph
@@ -23,6 +23,10 @@ void switching_start(const struct exact_services *services);
 
 /* With the context current. */
 void switching_open(struct switchboard *board);
+
+/* Around the module's own launches, which no switch may overlap either. */
+void switching_hold(void);
+void switching_release(void);
 
 /* Around a call's forwarding; `board` is NULL unless it launches or shapes a graph. A launch that
  * wants a recording and cannot have its patches no longer wants one. */
