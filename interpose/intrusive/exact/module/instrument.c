@@ -121,7 +121,7 @@ static void on_launch(const Sanitizer_LaunchData *launch, handle node)
         return;
     SanitizerResult result = sanitizerSetLaunchCallbackData(launch->hLaunch, launch->function,
                                                             launch->hStream, (void *)word);
-    if (word && result != SANITIZER_SUCCESS)
+    if (word && aim.recording && result != SANITIZER_SUCCESS)
         aim.recording->gap = GAP_UNPATCHED;
 }
 
