@@ -11,6 +11,9 @@
 
 #include "src/cli/launch/invocation.h"
 
+/* In an outcome, and in no result file: the test's own enum fail_on. */
+#define OUTCOME_FAIL_ON "fail_on"
+
 /* The caller frees the path. */
 char *workspace_path(const char *workspace, const char *name);
 

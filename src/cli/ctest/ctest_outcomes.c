@@ -85,6 +85,7 @@ static void judge_logged_test(json_t *by_name, const struct logged_test *test,
         add_outcome(by_name, test_result(test->name, true, "it was not checked"));
     } else if (!outcome) {
         outcome = test_result(test->name, false, "it is disabled");
+        json_object_set_new(outcome, "failed_by_checker", json_false());
         json_object_set_new(outcome, "skipped", json_true());
         add_outcome(by_name, outcome);
     } else if (test->skipped_by_output) {

@@ -14,24 +14,56 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A process can outlive its test, as a fixture's server does, and find something afterwards. */
-static void fail_for_late_findings(json_t *tests, const struct invocation *invocation)
+static json_t *test_named(const json_t *tests, const char *name)
+{
+    for (size_t i = 0; name && i < json_array_size(tests); i++)
+        if (strcmp(member_string(json_array_get(tests, i), "name"), name) == 0)
+            return json_array_get(tests, i);
+    return NULL;
+}
+
+static void fail_by_checker(json_t *test)
+{
+    if (!member_is_true(test, "failed"))
+        json_object_set_new(test, "message", json_string("found after the test had ended"));
+    json_object_set_new(test, "failed", json_true());
+    json_object_set_new(test, "failed_by_checker", json_true());
+}
+
+/* A process can outlive its test, as a fixture's server does, and find something afterwards. It is
+ * judged by its test's own --fail-on. Returns whether any finding fails the run. */
+static bool judge_findings(json_t *tests, const struct invocation *invocation)
 {
     const struct results *results = &invocation->results;
-    json_t *failing = must(json_object());
-    for (size_t i = 0; i < results->entry_count; i++)
-        if (entry_fails(&results->entries[i], invocation->options.fail_on))
-            json_object_update_new(failing, entry_labels(results, &results->entries[i]));
-    for (size_t i = 0; i < json_array_size(tests); i++) {
-        json_t *test = json_array_get(tests, i);
-        if (!json_object_get(failing, member_string(test, "name")))
-            continue;
-        if (!member_is_true(test, "failed"))
-            json_object_set_new(test, "message", json_string("found after the test had ended"));
-        json_object_set_new(test, "failed", json_true());
-        json_object_set_new(test, "failed_by_checker", json_true());
+    bool any_fails = false;
+    for (size_t i = 0; i < results->entry_count; i++) {
+        const struct results_entry *entry = &results->entries[i];
+        for (size_t j = 0; j < entry->occurrence_count; j++) {
+            json_t *test =
+                test_named(tests, results->processes[entry->occurrences[j].process].label);
+            enum fail_on fail_on = json_object_get(test, OUTCOME_FAIL_ON)
+                                       ? (enum fail_on)member_int(test, OUTCOME_FAIL_ON)
+                                       : invocation->options.fail_on;
+            bool fails = entry_fails(entry, fail_on);
+            any_fails |= fails;
+            if (fails && test)
+                fail_by_checker(test);
+        }
     }
-    json_decref(failing);
+    for (size_t i = 0; i < json_array_size(tests); i++)
+        json_object_del(json_array_get(tests, i), OUTCOME_FAIL_ON);
+    return any_fails;
+}
+
+/* With one of these, ctest prints something and reads no tests. */
+static bool only_informs(char *const *words)
+{
+    static const char *const starts[] = {"--help",    "-help",    "-usage",
+                                         "--version", "-version", "--list-presets"};
+    for (; *words && strcmp(*words, "--") != 0; words++)
+        if (starts_with_any(*words, starts, COUNT_OF(starts)) || strcasecmp(*words, "-h") == 0)
+            return true;
+    return false;
 }
 
 /* An option or a preset that we do not know may have sent ctest to the real tree. */
@@ -167,10 +199,10 @@ void command_ctest_run(char *const *words)
     invocation.results.across_builds = options->compare;
     invocation_collect(&invocation, &call, invocation.folder_per_run);
     moved_stream_excuse(&invocation.results);
-    if (!ctest.status)
+    if (!ctest.status && !only_informs(invocation.operands))
         check_that_tests_were_wrapped(&invocation.results, workspace);
     json_t *tests = outcomes_collect(&invocation.results, workspace, ctest.status);
-    fail_for_late_findings(tests, &invocation);
+    bool findings_fail = judge_findings(tests, &invocation);
 
     present_findings(&invocation.results, NULL);
     present_notes(&invocation);
@@ -182,7 +214,7 @@ void command_ctest_run(char *const *words)
     note_unseen_tests(&invocation, tests);
     present_totals(&invocation);
 
-    bool fails = logs_fail(&invocation) || any_failed_by_checker(tests);
+    bool fails = findings_fail || lacks_cuda(&invocation) || any_failed_by_checker(tests);
     struct conclusion conclusion = {.tests = tests, .per_test = true};
     conclude(&invocation, &conclusion, final_ending(&invocation, ctest, fails));
 }

@@ -133,6 +133,7 @@ static void save_outcome(const struct test_run *test)
     json_object_set_new(outcome, "failed_by_checker", json_boolean(checker_fails(test)));
     json_object_set_new(outcome, "skipped", json_boolean(exits_as_skipped(test)));
     json_object_set_new(outcome, "exit_status", json_integer(test->own.status));
+    json_object_set_new(outcome, OUTCOME_FAIL_ON, json_integer(invocation->options.fail_on));
     if (test->comparison) {
         json_object_set(outcome, "message", json_object_get(test->comparison, "verdict"));
         json_object_set(outcome, "comparison", test->comparison);

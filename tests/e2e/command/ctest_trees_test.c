@@ -120,6 +120,27 @@ TEST skipped_tests_are_shown_as_such(void)
     PASS();
 }
 
+TEST a_tests_own_fail_on_holds(void)
+{
+    NEED_PROGRAM("ctest");
+    const char *tree = tree_with(
+        "add_test(known ${SAMPLE} error)\nadd_test(new ${SAMPLE} error)\n"
+        "set_tests_properties(known PROPERTIES ENVIRONMENT STREAMSAN_OPTIONS=fail_on=never)\n");
+    struct run both = wrapped(tree, "");
+    ASSERT_STR_EQ("new,", tests_that(&both, "failed"));
+    struct run alone = wrapped(tree, "-- -R known");
+    ASSERT_EQ(0, alone.status);
+    ASSERT_EQ(1, summary_value(&alone, "errors"));
+    PASS();
+}
+
+TEST asking_ctest_about_itself_passes(const char *arguments)
+{
+    NEED_PROGRAM("ctest");
+    ASSERT_EQ(0, wrapped(tree_with("add_test(a ${SAMPLE} error)\n"), arguments).status);
+    PASS();
+}
+
 /* As rapids-cmake installs it: all paths are relative, and reading the tests writes a file. */
 TEST an_installed_rapids_tree_runs(void)
 {
@@ -219,6 +240,9 @@ SUITE(trees)
               "set_tests_properties(b PROPERTIES WILL_FAIL ON)\n");
     RUN_TEST(an_error_after_its_test_has_ended_fails_the_run);
     RUN_TEST(skipped_tests_are_shown_as_such);
+    RUN_TEST(a_tests_own_fail_on_holds);
+    RUN_TESTp(asking_ctest_about_itself_passes, "-- --version");
+    RUN_TESTp(asking_ctest_about_itself_passes, "-- -h");
     RUN_TEST(an_installed_rapids_tree_runs);
     RUN_TEST(arguments_after_a_second_separator_are_the_tests);
     RUN_TEST(a_ctest_that_reads_another_tree_is_noticed);
