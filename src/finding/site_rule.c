@@ -113,6 +113,9 @@ void site_rule_write(struct text *out, const struct marked_sides *marked)
 /* A position that this build does not show, as a line without -g, is not held against it. */
 static bool mark_matches(struct span pattern, const struct mark *mark)
 {
+    struct span name = span_of(text_string(&mark->name));
+    if (glob_matches_whole(pattern, name))
+        return true; /* also if the name ends in what looks like a position */
     const char *end = pattern.start + pattern.length;
     for (enum position_unit unit = 0; unit < UNIT_COUNT; unit++) {
         const char *digits = end, *sign = position_signs[unit];
@@ -129,7 +132,7 @@ static bool mark_matches(struct span pattern, const struct mark *mark)
         pattern.length = before - strlen(sign);
         break;
     }
-    return glob_matches_whole(pattern, span_of(text_string(&mark->name)));
+    return glob_matches_whole(pattern, name);
 }
 
 /* Takes what precedes the separator off `rest`, whose start is NULL after the last part. */

@@ -20,6 +20,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The sanitizers that wrap signal handlers and system calls themselves. */
 extern void __asan_init(void) __attribute__((weak, visibility("default")));

@@ -33,12 +33,12 @@
     X(dwarf_getsrcfiles);                                                                          \
     X(dwarf_filesrc)
 
-#define DECLARE(name) __typeof__(name) *_Atomic name
-static struct {
+#define DECLARE(name) __typeof__(name) *name
+struct libdw {
     LIBDW_FUNCTIONS(DECLARE);
-} libdw;
+};
 
-static atomic_bool usable;
+static const struct libdw *_Atomic libdw; /* NULL unless all its functions were found */
 
 enum { NESTING_LIMIT = 256 };
 
@@ -49,12 +49,17 @@ static void *look_up_one(void *library, const char *name, bool *complete)
     return function;
 }
 
-static bool look_up(void *library)
+static void look_up(void *library)
 {
+    struct libdw *found = malloc(sizeof *found);
+    if (!found)
+        return;
     bool complete = true;
-#define LOOK_UP(name) libdw.name = (__typeof__(name) *)look_up_one(library, #name, &complete)
+#define LOOK_UP(name) found->name = (__typeof__(name) *)look_up_one(library, #name, &complete)
     LIBDW_FUNCTIONS(LOOK_UP);
-    return complete;
+    const struct libdw *none = NULL;
+    if (!complete || !atomic_compare_exchange_strong(&libdw, &none, found))
+        free(found);
 }
 
 void debug_info_load(void)
@@ -65,21 +70,21 @@ void debug_info_load(void)
         return;
     dlerror_guard_begin();
     void *library = library_open("libdw.so.1");
-    if (library && look_up(library))
-        usable = true;
+    if (library)
+        look_up(library);
     dlerror_guard_end();
     tried = true;
 }
 
 struct Dwarf *debug_info_open(struct elf_file file)
 {
-    if (!usable || !elf_has_section(file, ".debug_info"))
+    if (!libdw || !elf_has_section(file, ".debug_info"))
         return NULL;
-    libdw.elf_version(EV_CURRENT);
-    Elf *elf = libdw.elf_memory((char *)file.bytes, file.size);
-    Dwarf *debug_info = elf ? libdw.dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    libdw->elf_version(EV_CURRENT);
+    Elf *elf = libdw->elf_memory((char *)file.bytes, file.size);
+    Dwarf *debug_info = elf ? libdw->dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
     if (elf && !debug_info)
-        libdw.elf_end(elf);
+        libdw->elf_end(elf);
     return debug_info;
 }
 
@@ -87,21 +92,21 @@ void debug_info_close(struct Dwarf *debug_info)
 {
     if (!debug_info)
         return;
-    Elf *elf = libdw.dwarf_getelf(debug_info);
-    libdw.dwarf_end(debug_info);
-    libdw.elf_end(elf);
+    Elf *elf = libdw->dwarf_getelf(debug_info);
+    libdw->dwarf_end(debug_info);
+    libdw->elf_end(elf);
 }
 
 static bool find_unit(Dwarf *debug_info, uint64_t address, Dwarf_Die *unit)
 {
-    if (libdw.dwarf_addrdie(debug_info, address, unit) && libdw.dwarf_haspc(unit, address) > 0)
+    if (libdw->dwarf_addrdie(debug_info, address, unit) && libdw->dwarf_haspc(unit, address) > 0)
         return true;
     /* Clang writes no index of addresses. */
     size_t header;
     for (Dwarf_Off at = 0, next;
-         libdw.dwarf_nextcu(debug_info, at, &next, &header, NULL, NULL, NULL) == 0; at = next)
-        if (libdw.dwarf_offdie(debug_info, at + header, unit) &&
-            libdw.dwarf_haspc(unit, address) > 0)
+         libdw->dwarf_nextcu(debug_info, at, &next, &header, NULL, NULL, NULL) == 0; at = next)
+        if (libdw->dwarf_offdie(debug_info, at + header, unit) &&
+            libdw->dwarf_haspc(unit, address) > 0)
             return true;
     return false;
 }
@@ -118,31 +123,31 @@ struct nest {
 static void search(Dwarf_Die *parent, struct nest *nest, unsigned depth)
 {
     Dwarf_Die die;
-    if (depth == NESTING_LIMIT || libdw.dwarf_child(parent, &die) != 0)
+    if (depth == NESTING_LIMIT || libdw->dwarf_child(parent, &die) != 0)
         return;
     size_t before = nest->count;
     do {
-        int tag = libdw.dwarf_tag(&die);
+        int tag = libdw->dwarf_tag(&die);
         bool function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
-        bool holds =
-            (function || tag == DW_TAG_lexical_block) && libdw.dwarf_haspc(&die, nest->address) > 0;
+        bool holds = (function || tag == DW_TAG_lexical_block) &&
+                     libdw->dwarf_haspc(&die, nest->address) > 0;
         if (holds && function && nest->count < INLINE_DEPTH)
             nest->functions[nest->count++] = die;
         if (holds || !nest->count)
             search(&die, nest, depth + 1);
-    } while (nest->count == before && libdw.dwarf_siblingof(&die, &die) == 0);
+    } while (nest->count == before && libdw->dwarf_siblingof(&die, &die) == 0);
 }
 
 static const char *string_attribute(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
-    return libdw.dwarf_formstring(libdw.dwarf_attr_integrate(die, name, &attribute));
+    return libdw->dwarf_formstring(libdw->dwarf_attr_integrate(die, name, &attribute));
 }
 
 static bool number_attribute(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
 {
     Dwarf_Attribute attribute;
-    return libdw.dwarf_formudata(libdw.dwarf_attr_integrate(die, name, &attribute), number) == 0;
+    return libdw->dwarf_formudata(libdw->dwarf_attr_integrate(die, name, &attribute), number) == 0;
 }
 
 static const char *function_name(Dwarf_Die *function)
@@ -168,11 +173,11 @@ static const char *absolute_name(Dwarf_Die *unit, const char *file)
 
 static void locate_address(Dwarf_Die *unit, uint64_t address, struct source_frame *frame)
 {
-    Dwarf_Line *line = libdw.dwarf_getsrc_die(unit, address);
+    Dwarf_Line *line = libdw->dwarf_getsrc_die(unit, address);
     int number;
-    if (!line || libdw.dwarf_lineno(line, &number) != 0)
+    if (!line || libdw->dwarf_lineno(line, &number) != 0)
         return;
-    frame->file = absolute_name(unit, libdw.dwarf_linesrc(line, NULL, NULL));
+    frame->file = absolute_name(unit, libdw->dwarf_linesrc(line, NULL, NULL));
     frame->line = (unsigned)number;
 }
 
@@ -182,9 +187,9 @@ static void locate_inlined_call(Dwarf_Die *unit, Dwarf_Die *callee, struct sourc
     Dwarf_Word file, line;
     if (!number_attribute(callee, DW_AT_call_file, &file) ||
         !number_attribute(callee, DW_AT_call_line, &line) ||
-        libdw.dwarf_getsrcfiles(unit, &files, NULL) != 0)
+        libdw->dwarf_getsrcfiles(unit, &files, NULL) != 0)
         return;
-    frame->file = absolute_name(unit, libdw.dwarf_filesrc(files, file, NULL, NULL));
+    frame->file = absolute_name(unit, libdw->dwarf_filesrc(files, file, NULL, NULL));
     frame->line = (unsigned)line;
 }
 
