@@ -4,6 +4,8 @@ import torch
 from torch_common import FEATURES, batch, perceptron, show
 
 torch._inductor.config.compile_threads = 1
+# Autotuning picks reductions by their timing, and they round differently.
+torch._inductor.config.deterministic = True
 
 model = perceptron()
 optimizer = torch.optim.SGD(model.parameters(), 0.1)
