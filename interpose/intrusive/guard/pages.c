@@ -29,9 +29,10 @@ static struct page_state {
     _Atomic size_t suspended_count;
 
     /* While one thread raises the guards and meets them, a page that is open for it is open for
-     * nobody else. */
+     * nobody else. When a second one comes, it may have read any page that was open until then. */
     int first_thread;
     bool several_threads;
+    uint64_t exposure_of_all;
 } state;
 static _Atomic uint64_t exposures;
 static const char *_Atomic trouble;
@@ -50,7 +51,10 @@ static signal_mask lock(void)
 {
     signal_mask mask = masked_lock(&locked);
     state.first_thread = state.first_thread ? state.first_thread : this_thread_id();
-    state.several_threads |= this_thread_id() != state.first_thread;
+    if (!state.several_threads && this_thread_id() != state.first_thread) {
+        state.several_threads = true;
+        state.exposure_of_all = ++exposures;
+    }
     return mask;
 }
 
@@ -128,7 +132,7 @@ uint64_t pages_exposures(void)
 uint64_t pages_last_exposure(struct address_range range)
 {
     signal_mask mask = masked_lock(&locked);
-    uint64_t last = trouble ? exposures : 0;
+    uint64_t last = trouble ? exposures : state.exposure_of_all;
     FOR_EACH_RUN(run, range)
     last = run->last_exposure > last ? run->last_exposure : last;
     masked_unlock(&locked, mask);
@@ -239,7 +243,7 @@ bool pages_afford_step(uintptr_t address)
 
 bool pages_forbid(uintptr_t address, bool writing, uint64_t *openings)
 {
-    signal_mask mask = masked_lock(&locked);
+    signal_mask mask = lock();
     const struct run *run = runs_next(NULL, byte_at(address));
     bool forbids = run && !(run->protection & (writing ? PROT_WRITE : PROT_READ));
     *openings = runs_openings();

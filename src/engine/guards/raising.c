@@ -258,7 +258,7 @@ void guarding_catch_up(struct turn *turn)
     FOR_EACH_GUARD(guard, guards, 0, UINTPTR_MAX)
     {
         if ((glimpsed && lowering_may_have_told(guard)) ||
-            (exposed && guard->is_flag && guard->is_up && was_exposed(guard)))
+            (exposed && (guard->is_flag || guard->is_early) && guard->is_up && was_exposed(guard)))
             order_maybe_learn(&turn->model->order, guard->point);
     }
 }

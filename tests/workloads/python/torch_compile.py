@@ -4,8 +4,6 @@ import torch
 from torch_common import FEATURES, batch, perceptron, show
 
 torch._inductor.config.compile_threads = 1
-# Autotuning picks reductions by their timing, and they round differently.
-torch._inductor.config.deterministic = True
 
 model = perceptron()
 optimizer = torch.optim.SGD(model.parameters(), 0.1)
@@ -27,7 +25,8 @@ for _ in range(5):
     optimizer.zero_grad()
     loss_of(batch()).backward()
     optimizer.step()
-show("weights", *model.parameters())
+# Autotuning picks reductions by their timing, and they round differently.
+print("weights", *(f"{each.abs().mean().item():.3g}" for each in model.parameters()))
 
 # Large enough that each graph's copy of its input has a segment to itself.
 for _ in range(4):
