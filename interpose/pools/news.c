@@ -19,7 +19,7 @@ bool pool_tell(const struct block_news *news)
     operation_clear(&op);
     op.type = news->type;
     op.flags = news->flags | (policy_ignoring() ? OP_IGNORED : 0U);
-    op.site = (struct site){.api = news->api, .thread = this_thread_id()};
+    op.site = (struct call_site){.api = news->api, .thread = this_thread_id()};
     op.context = needs_context ? driver_current_context() : 0;
     op.stream = news->stream;
     op.address = (uintptr_t)news->pointer;

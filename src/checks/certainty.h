@@ -29,7 +29,7 @@ struct conflict {
     const struct allocation *recycled;   /* the freed block that the earlier side used, if any */
     bool may_miss;                       /* they share a block, but perhaps no byte */
     doubt_set doubts;                    /* about the order of the two */
-    const struct site *empty_event;      /* a use of a never-recorded event that may be the cause */
+    const struct call_site *empty_event; /* a use of a never-recorded event that may be the cause */
 };
 
 /* Whether both sides belong to one batch of copies or to one graph launch. */

@@ -66,7 +66,7 @@ static void use_first_notice(struct draft *draft)
     struct mention *notice = &draft->mentions[draft->mention_count - 1];
     uint64_t key = map_key(subject->site.stack, subject->node_stack);
     engine_lock();
-    struct site *first = map_get(&engine.model->first_notices, key);
+    struct call_site *first = map_get(&engine.model->first_notices, key);
     engine_unlock();
     if (first) {
         notice->actor.site = *first;

@@ -113,7 +113,7 @@ void episodes_add(struct submission *submission, struct graph *graph)
     episode->first = submission->finished ? 0 : submission->first;
     episode->last = submission->finished ? 0 : submission->point.own;
     episode->ignored = turn_is_ignored(turn);
-    const struct site *empty_event = submission_empty_event(submission, oldest_serial);
+    const struct call_site *empty_event = submission_empty_event(submission, oldest_serial);
     if (empty_event)
         episode->empty_event = *empty_event;
     if (recording)

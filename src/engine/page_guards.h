@@ -34,7 +34,7 @@ struct host_touch {
      * only if the work uses all of the aligned OVERREAD_BYTES around it. */
     bool may_overread;
 
-    struct site site; /* `api` names the system call, or says that it is an instruction */
+    struct call_site site; /* `api` names the system call, or says that it is an instruction */
 };
 
 enum { OVERREAD_BYTES = 128 };

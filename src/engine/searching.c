@@ -6,7 +6,8 @@
 
 enum { SLICES_COMPARED = 8 };
 
-const struct site *submission_empty_event(const struct submission *submission, uint64_t earlier)
+const struct call_site *submission_empty_event(const struct submission *submission,
+                                               uint64_t earlier)
 {
     const struct model *model = submission->turn->model;
     if (submission->stream && !stamp_is_done(&model->order.known, submission->stream->empty_wait))

@@ -44,7 +44,8 @@ void submission_watch(struct submission *submission, const struct region *source
 
 /* A use of a never-recorded event that the program may have relied on to put the step behind
  * operation number `earlier`; or NULL. */
-const struct site *submission_empty_event(const struct submission *submission, uint64_t earlier);
+const struct call_site *submission_empty_event(const struct submission *submission,
+                                               uint64_t earlier);
 
 /* The submission begins, or ends, the allocation's life. */
 void submission_allocate(struct submission *submission, struct allocation *allocation);

@@ -1,7 +1,7 @@
 /* A finding, as the checks yield it: plain data that borrows all its strings. */
 #pragma once
 
-#include "src/finding/site.h"
+#include "src/finding/call_site.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -34,13 +34,13 @@ enum evidence {
 };
 
 struct finding_operation {
-    const char *role;   /* heads its backtrace: "write", "earlier read", "allocated"; or NULL */
-    struct site site;   /* a driver name here gives way to a runtime name found in the stack */
-    const char *kernel; /* mangled, or NULL */
-    const char *stream; /* "legacy", "per-thread", "stream 3"; NULL if it has none */
-    const char *detail; /* lines shown before the backtrace, or NULL; not in the fingerprint */
-    uint64_t serial;    /* tells which of two calls was submitted first; 0 if unknown */
-    uint64_t stream_id; /* differs between any two streams; 0 if it has none */
+    const char *role;      /* heads its backtrace: "write", "earlier read", "allocated"; or NULL */
+    struct call_site site; /* a driver name here gives way to a runtime name found in the stack */
+    const char *kernel;    /* mangled, or NULL */
+    const char *stream;    /* "legacy", "per-thread", "stream 3"; NULL if it has none */
+    const char *detail;    /* lines shown before the backtrace, or NULL; not in the fingerprint */
+    uint64_t serial;       /* tells which of two calls was submitted first; 0 if unknown */
+    uint64_t stream_id;    /* differs between any two streams; 0 if it has none */
     bool on_default_stream;
     bool current; /* this thread is inside that call now */
 };

@@ -11,7 +11,7 @@ struct stream_label {
 };
 
 struct actor {
-    struct site site; /* for a graph's node, the graph launch */
+    struct call_site site; /* for a graph's node, the graph launch */
     const struct kernel *kernel;
     const char *node_api; /* for a graph's node, the call that was captured; else NULL */
     stack_id node_stack;

@@ -53,7 +53,7 @@ struct model {
 
     /* The last time that the host took an event that was never recorded for complete. */
     uint64_t empty_query_serial;
-    struct site empty_query_site;
+    struct call_site empty_query_site;
 
     /* Host functions that are running although the model has them done. Two threads that share a
      * stream may reach the driver in one order and the engine in the other. */

@@ -2,7 +2,7 @@
  * all that it points to. Handles and addresses are numbers here, never dereferenced. */
 #pragma once
 
-#include "src/finding/site.h"
+#include "src/finding/call_site.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -193,10 +193,10 @@ struct capture_state {
 
 struct operation {
     enum op_type type;
-    unsigned flags;   /* enum op_flag */
-    struct site site; /* the engine takes the stack if it needs one */
-    handle context;   /* the current one, or 0 */
-    handle stream;    /* 0 if the call has none */
+    unsigned flags;        /* enum op_flag */
+    struct call_site site; /* the engine takes the stack if it needs one */
+    handle context;        /* the current one, or 0 */
+    handle stream;         /* 0 if the call has none */
     handle event,
         second_event; /* a kernel's `event` is recorded by the launch, and may fire early */
     int result;       /* the CUresult, after the call */

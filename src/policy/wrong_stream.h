@@ -6,7 +6,7 @@
 
 /* A call that enqueues on a stream or waits for it. */
 struct stream_use {
-    struct site site;
+    struct call_site site;
     const char *kernel;
     handle stream;
     bool was_zero;   /* the program passed 0, or no stream */

@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-void call_json_members(struct text *out, struct site site, const char *kernel)
+void call_json_members(struct text *out, struct call_site site, const char *kernel)
 {
     int cancel_state; /* reading symbols opens files */
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);

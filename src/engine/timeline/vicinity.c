@@ -32,7 +32,7 @@ bool is_conflicting(const struct draft *draft, int mention)
 
 static bool is_call_of(const struct journal_entry *entry, const struct mention *mention)
 {
-    const struct site *site = &mention->actor.site;
+    const struct call_site *site = &mention->actor.site;
     return entry->site.api == site->api && entry->site.thread == site->thread;
 }
 

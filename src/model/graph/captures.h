@@ -20,7 +20,7 @@ struct capture {
 
 struct captured_node {
     handle id;
-    struct site site;
+    struct call_site site;
     uintptr_t source; /* a pageable source, which then has `hash`; or 0 */
     uint64_t hash;
     struct captured_node *next; /* in its graph */

@@ -7,7 +7,7 @@
 /* The CPU's touches from one call path, at a constant stride. */
 struct sighting {
     struct region bytes;
-    struct site site;
+    struct call_site site;
     uint64_t serial;  /* of the turn that took note of the first */
     doubt_set doubts; /* about its order behind the guard's work */
     bool writes;

@@ -23,18 +23,18 @@ struct episode {
     struct link pending_link;                /* while `recording` is set */
     struct link awaited_link, recorded_link; /* while `is_awaited`; if `recorded` */
     uint64_t serial;
-    uint64_t submitted;      /* `serial`, or that of its first turn: see turn_submitted_at */
-    uint64_t done_serial;    /* the first serial at which it was seen done, or 0 */
-    uint64_t recording;      /* what to ask the backend for; 0 once the footprint is final */
-    stamp first, last;       /* a graph launch may take several ticks */
-    struct graph *graph;     /* referenced, or NULL */
-    bool recorded;           /* it had a recording */
-    bool is_awaited;         /* its recording has not arrived */
-    bool covered;            /* it has, and tells what the launch touched */
-    bool ignored;            /* it is compared with nothing */
-    bool is_open;            /* it holds the place of a free that has not returned */
-    bool polls;              /* its device code may wait for unordered work, or for the host */
-    struct site empty_event; /* a never-recorded event that it may have relied on */
+    uint64_t submitted;           /* `serial`, or that of its first turn: see turn_submitted_at */
+    uint64_t done_serial;         /* the first serial at which it was seen done, or 0 */
+    uint64_t recording;           /* what to ask the backend for; 0 once the footprint is final */
+    stamp first, last;            /* a graph launch may take several ticks */
+    struct graph *graph;          /* referenced, or NULL */
+    bool recorded;                /* it had a recording */
+    bool is_awaited;              /* its recording has not arrived */
+    bool covered;                 /* it has, and tells what the launch touched */
+    bool ignored;                 /* it is compared with nothing */
+    bool is_open;                 /* it holds the place of a free that has not returned */
+    bool polls;                   /* its device code may wait for unordered work, or for the host */
+    struct call_site empty_event; /* a never-recorded event that it may have relied on */
     struct footprint footprint;
 
     /* Owned, while `recording` is set. */

@@ -10,7 +10,7 @@
 
 /* The call that began or ended an allocation's life. */
 struct milestone {
-    struct site site;
+    struct call_site site;
     struct stream_label stream; /* if it was stream-ordered */
     uint64_t serial;            /* its place among all operations, by submission */
 };

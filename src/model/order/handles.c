@@ -68,7 +68,7 @@ void handles_bury(struct handles *handles, struct order *order, struct handle_en
 }
 
 void handles_bury_context(struct handles *handles, struct order *order, handle context,
-                          uint64_t newest, struct site site)
+                          uint64_t newest, struct call_site site)
 {
     for (int type = 0; type < HANDLE_TYPES; type++) {
         size_t cursor = 0;

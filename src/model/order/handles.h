@@ -17,7 +17,7 @@ struct handle_entry {
     handle id, context;
     enum handle_type type;
     uint64_t serial; /* of the operation that made it: handles are reused, and this is not */
-    struct site created, destroyed;
+    struct call_site created, destroyed;
     bool dead, with_context;
     bool buried; /* the destruction has succeeded, and `stream` and `event` are gone */
     struct link link;
@@ -46,7 +46,7 @@ void handles_bury(struct handles *handles, struct order *order, struct handle_en
 
 /* Buries all that belongs to the context, but for what was made after operation number `newest`. */
 void handles_bury_context(struct handles *handles, struct order *order, handle context,
-                          uint64_t newest, struct site site);
+                          uint64_t newest, struct call_site site);
 
 /* Drops every tombstone. */
 void handles_forget_dead(struct handles *handles);

@@ -20,7 +20,7 @@ enum journal_type {
 
 struct journal_entry {
     uint64_t serial; /* of the call's last turn */
-    struct site site;
+    struct call_site site;
     const struct kernel *kernel;
     uint64_t event; /* the serial at which the call's event was recorded; 0 if it never was */
     struct stream_label stream;

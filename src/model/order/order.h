@@ -56,7 +56,7 @@ struct stream {
 
     /* Its last wait for an event that had never been recorded, which CUDA lets pass at once. */
     stamp empty_wait;
-    struct site empty_wait_site;
+    struct call_site empty_wait_site;
 };
 
 /* The first and last operation of some sort that may be unfinished on a lane. */

@@ -16,7 +16,7 @@ struct work_detail {
 
 struct work {
     stamp stamp;
-    struct site site;
+    struct call_site site;
     const struct kernel *kernel;
     struct stream_label stream;
     enum op_type type;

@@ -1,7 +1,7 @@
 /* The table of all call paths, behind stack.c's caches. Safe from any thread. */
 #pragma once
 
-#include "src/finding/site.h"
+#include "src/finding/call_site.h"
 #include "src/stack/capture/imprint.h"
 
 enum { PATH_ID_BITS = 20 };

@@ -1,7 +1,7 @@
 /* Backtraces, kept as addresses until a finding is printed. Safe from any thread. */
 #pragma once
 
-#include "src/finding/site.h"
+#include "src/finding/call_site.h"
 
 #include <stdbool.h>
 

@@ -1,7 +1,7 @@
 /* Reading back the backtraces that stack.h interns. */
 #pragma once
 
-#include "src/finding/site.h"
+#include "src/finding/call_site.h"
 #include "src/stack/loaded/objects.h"
 
 enum { STACK_DEPTH = 128 };

@@ -221,7 +221,7 @@ static void drop_wrappers(struct backtrace *backtrace, struct bag *bag)
     }
 }
 
-struct backtrace backtrace_resolve(struct bag *bag, struct site site, const char *kernel)
+struct backtrace backtrace_resolve(struct bag *bag, struct call_site site, const char *kernel)
 {
     struct backtrace backtrace = {.api = site.api ? site.api : "a CUDA call", .kernel = kernel};
     if (!site.stack ||

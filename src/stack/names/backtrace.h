@@ -12,7 +12,7 @@ struct backtrace {
 };
 
 /* `kernel` is demangled, or NULL. All that the result points to lives as long as `bag`. */
-struct backtrace backtrace_resolve(struct bag *bag, struct site site, const char *kernel);
+struct backtrace backtrace_resolve(struct bag *bag, struct call_site site, const char *kernel);
 
 /* The symbol of the runtime function that the stack passes through, or NULL. Never freed. */
 const char *backtrace_runtime_entry(stack_id stack);

@@ -137,7 +137,7 @@ static void fill_in(struct operation *op)
 {
     caller.last_stack =
         (caller.path ? caller.path : ++stacks) | (caller.in_vendor_library ? VENDOR_STACK : 0U);
-    op->site = (struct site){.api = "cuCall", .thread = caller.thread};
+    op->site = (struct call_site){.api = "cuCall", .thread = caller.thread};
     op->context = op->context ? op->context : caller.context;
     op->flags |= caller.flags;
 }

@@ -52,7 +52,7 @@ bool report_is_suppressed(const struct finding *finding)
     return false;
 }
 
-void call_json_members(struct text *out, struct site site, const char *kernel)
+void call_json_members(struct text *out, struct call_site site, const char *kernel)
 {
     text_printf(out, ",\"name\":\"%s\"", kernel ? kernel : site.api);
 }

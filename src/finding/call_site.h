@@ -1,4 +1,4 @@
-/* A site is where in the program a call was made: the call, its backtrace and its thread. */
+/* A call site is where in the program a call was made: the call, its backtrace and its thread. */
 #pragma once
 
 #include <stdint.h>
@@ -6,7 +6,7 @@
 /* Names an interned backtrace for the life of the process. 0 is "none". */
 typedef uint32_t stack_id;
 
-struct site {
+struct call_site {
     const char *api; /* static; the runtime function if a hook saw it, else the driver's */
     stack_id stack;
     int thread; /* the kernel's thread id */
