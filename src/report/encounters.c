@@ -78,6 +78,8 @@ void encounters_add(const struct encounter *encounter, struct tally *tally)
     for (size_t age = 1; age <= KEPT && age <= added; age++) {
         struct kept *kept = &ring[(added - age) % KEPT];
         struct encounter *stretch = &kept->stretch;
+        if (stretch->later <= encounter->earlier)
+            break; /* it ended before this one began, and so did the older ones */
         if (kept->tally != tally || !one_wait_orders(stretch, encounter))
             continue;
         stretch->earlier =
