@@ -42,7 +42,9 @@ static bool is_the_bug(struct trial trial, const json_t *finding)
     bool any_severity = is(severity, each->scenario ? "warning or error" : "warning");
     return counts(trial, finding) && has_kind(each, finding) &&
            (any_severity || is(string_of(finding, "severity"), severity)) &&
-           (!culprit || find_frame(finding, culprit));
+           (!culprit || find_frame(finding, culprit) ||
+            /* Scenarios that share a process and a helper are one finding. */
+            (trial.batched && find_frame_in_variants(finding, culprit)));
 }
 
 static bool is_another_kind(struct trial trial, const json_t *finding)

@@ -79,6 +79,15 @@ json_t *find_frame(const json_t *finding, const char *function)
     return frame;
 }
 
+json_t *find_frame_in_variants(const json_t *finding, const char *function)
+{
+    const json_t *variants = json_object_get(finding, "variants");
+    json_t *frame = NULL;
+    for (size_t i = 0; !frame && i < json_array_size(variants); i++)
+        frame = find_frame(json_array_get(variants, i), function);
+    return frame;
+}
+
 static bool matches(const json_t *finding, const char *kind, const char *severity)
 {
     return (!kind || strcmp(kind, string_of(finding, "kind")) == 0) &&

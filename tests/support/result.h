@@ -29,6 +29,8 @@ json_t *find_finding(const struct run *run, const char *kind, const char *severi
 
 /* The first frame, in any of a finding's backtraces, whose function's name holds `function`. */
 json_t *find_frame(const json_t *finding, const char *function);
+/* The same, in the finding's other call paths. */
+json_t *find_frame_in_variants(const json_t *finding, const char *function);
 json_t *find_frame_in(const json_t *operation, const char *function);
 
 /* A finding's operation, or NULL. */

@@ -59,12 +59,9 @@ TEST reloaded_libraries_keep_their_own_names(const char *variant)
     CHECK_CALL(sees_and_harms_nothing(variant, command, "first_plugin_work"));
     /* Both libraries make the call on one source line, so the other's is a variant. */
     const json_t *finding = find_finding(&faulty_run, "wrong-stream", NULL, "first_plugin_work");
-    const json_t *variants = json_object_get(finding, "variants"), *other = NULL;
-    for (size_t i = 0; i < json_array_size(variants); i++)
-        if (find_frame(json_array_get(variants, i), "other_plugin_work"))
-            other = json_array_get(variants, i);
     ASSERT_EQ_FMT(3L, number_of(finding, "count"), "%ld");
-    ASSERT_CONTAINS(string_of(find_frame(other, "other_plugin_work"), "module"), "libother.so");
+    ASSERT_CONTAINS(string_of(find_frame_in_variants(finding, "other_plugin_work"), "module"),
+                    "libother.so");
     PASS();
 }
 
