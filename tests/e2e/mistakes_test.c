@@ -208,7 +208,7 @@ TEST what_selects_races_selects_a_recycled_block(void)
 TEST autograds_thread_gets_the_other_sides_line(void)
 {
     struct run result = merged(STORED "torch_backward.0.1.jsonl");
-    ASSERT_CONTAINS(result.err, "summary: race in prefetch /work/train.py:10: cudaMemcpyAsync");
+    ASSERT_CONTAINS(result.err, "summary: race in prefetch /app/train.py:10: cudaMemcpyAsync");
     ASSERT_CONTAINS(result.err, "ConvolutionBackward");
     ASSERT(occurrences(result.err, "\n") <= 30);
     ASSERT(occurrences(merged("--verbose " STORED "torch_backward.0.1.jsonl").err, "\n") > 60);

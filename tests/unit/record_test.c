@@ -208,7 +208,7 @@ TEST an_api_is_shown_as_written(const char *symbol, const char *written)
 
 TEST a_frame_has_an_owner(struct frame frame, enum frame_owner owner)
 {
-    frame.module = frame.module ? frame.module : "/work/app";
+    frame.module = frame.module ? frame.module : "/app/app";
     ASSERT_EQ(owner, owner_of(&frame));
     PASS();
 }
