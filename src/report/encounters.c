@@ -1,8 +1,9 @@
 #include "src/report/encounters.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
-enum { KEPT = 64 };
+enum { KEPT = 64, MOST_SPINS = 100000 };
 
 /* An encounter whose two serials have closed in on the stretch in which its wait belongs. */
 static struct kept {
@@ -10,6 +11,23 @@ static struct kept {
     struct tally *tally;
 } ring[KEPT];
 static size_t added;
+static atomic_bool in_use;
+
+/* Each repeat of a conflict comes here, so a shelter's system calls would cost too much. The holder
+ * may then be a thread that a signal handler has interrupted, and so the wait has an end. To give
+ * up only keeps two findings from folding. */
+static bool take_ring(void)
+{
+    for (int spins = 0; spins < MOST_SPINS; spins++)
+        if (!in_use && !atomic_exchange(&in_use, true))
+            return true;
+    return false;
+}
+
+static void release_ring(void)
+{
+    atomic_store_explicit(&in_use, false, memory_order_release);
+}
 
 static bool has_role(const struct finding_operation *operation, const char *role)
 {
@@ -67,13 +85,17 @@ static bool have_one_fix(const struct encounter *before, const struct encounter 
 
 struct tally *encounters_find(const struct encounter *encounter)
 {
-    for (size_t age = 1; age <= KEPT && age <= added; age++)
+    struct tally *found = NULL;
+    if (!take_ring())
+        return NULL;
+    for (size_t age = 1; !found && age <= KEPT && age <= added; age++)
         if (have_one_fix(&ring[(added - age) % KEPT].stretch, encounter))
-            return ring[(added - age) % KEPT].tally;
-    return NULL;
+            found = ring[(added - age) % KEPT].tally;
+    release_ring();
+    return found;
 }
 
-void encounters_add(const struct encounter *encounter, struct tally *tally)
+static void add(const struct encounter *encounter, struct tally *tally)
 {
     for (size_t age = 1; age <= KEPT && age <= added; age++) {
         struct kept *kept = &ring[(added - age) % KEPT];
@@ -90,7 +112,16 @@ void encounters_add(const struct encounter *encounter, struct tally *tally)
     ring[added++ % KEPT] = (struct kept){*encounter, tally};
 }
 
+void encounters_add(const struct encounter *encounter, struct tally *tally)
+{
+    if (!take_ring())
+        return;
+    add(encounter, tally);
+    release_ring();
+}
+
 void encounters_reset(void)
 {
     added = 0;
+    release_ring();
 }

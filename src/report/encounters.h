@@ -1,6 +1,6 @@
 /* Recent conflicts, kept to tell when one fix would cure a conflict between other lines too. A wait
  * that is left out between two streams shows up for every kernel and buffer behind it.
- * The caller holds LOCK_FINDINGS. */
+ * Any thread may call these, with no lock. */
 #pragma once
 
 #include "src/finding/finding.h"
@@ -17,7 +17,7 @@ struct encounter {
     bool earlier_is_free;                  /* so the fix is to move that, and no wait */
 };
 
-/* Returns false if the finding is no conflict between two calls. Needs no lock. */
+/* Returns false if the finding is no conflict between two calls. */
 bool encounter_of(const struct finding *finding, struct encounter *encounter);
 
 /* The tally of a recent conflict that has the same fix, or NULL. */

@@ -109,13 +109,8 @@ void tallies_count(struct tally *tally, const struct encounter *encounter)
         tallies_hit(tally->suppressed_by);
         return;
     }
-    if (encounter && *tally->id) {
-        shelter_begin();
-        report_lock(LOCK_FINDINGS);
+    if (encounter && *tally->id)
         encounters_add(encounter, finding_of(tally));
-        report_unlock(LOCK_FINDINGS);
-        shelter_end();
-    }
     atomic_fetch_add_explicit(&finding_of(tally)->total, 1, memory_order_relaxed);
     if (tally->severity == SEVERITY_ERROR)
         atomic_fetch_add_explicit(&error_count, 1, memory_order_relaxed);

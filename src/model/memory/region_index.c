@@ -69,7 +69,11 @@ struct indexed_region *region_index_find(const struct region_index *index,
 
 struct indexed_region *region_index_any(const struct region_index *index)
 {
-    return entry_of(index->linear ? index->linear : index->tiles);
+    /* A caller that empties the index then works along one edge of the tree, which stays cached. */
+    struct interval *first = index->linear ? index->linear : index->tiles;
+    while (first && first->left)
+        first = first->left;
+    return entry_of(first);
 }
 
 static struct interval *next_linear(struct interval *root, const struct interval *after,
