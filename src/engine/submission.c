@@ -85,6 +85,8 @@ static unsigned whose(struct memory *memory, uintptr_t address)
  * plan. That is meant to run at once, also during a capture. */
 static bool is_library_setup(const struct submission *submission)
 {
+    if (!submission->party.vendor)
+        return false;
     const struct operation *op = submission->turn->op;
     struct memory *memory = &submission->turn->model->memory;
     const struct kernel_facts *facts =
@@ -95,7 +97,7 @@ static bool is_library_setup(const struct submission *submission)
     for (size_t i = 0; i < op->transfer_count; i++)
         owners |= whose(memory, op->transfers[i].destination.address) |
                   whose(memory, op->transfers[i].source.address);
-    return submission->party.vendor && owners == LIBRARY_MEMORY;
+    return owners == LIBRARY_MEMORY;
 }
 
 void submission_log(struct submission *submission)

@@ -136,7 +136,7 @@ static void note_kernel_write(struct submission *submission, const struct argume
     const struct knowledge *known = &submission->turn->model->order.known;
     struct allocation *owner = memory_owner(argument->allocation, argument->address);
     if (argument->address < owner->lowest_kernel_write ||
-        frontier_precedes(known, owner->kernel_writes, (struct point){0}))
+        frontier_is_done(known, owner->kernel_writes))
         owner->lowest_kernel_write = argument->address;
     frontier_add(known, &owner->kernel_writes, submission->point);
     watching_kernel_writes(submission->turn->model, &submission->turn->outbox, owner,

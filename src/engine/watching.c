@@ -158,7 +158,7 @@ void watching_kernel_writes(struct model *model, struct outbox *outbox,
 
 static bool is_unfinished(const struct model *model, struct point frontier)
 {
-    return !frontier_precedes(&model->order.known, frontier, (struct point){0});
+    return !frontier_is_done(&model->order.known, frontier);
 }
 
 static bool has_unfinished_write(struct model *model, struct allocation *allocation,

@@ -95,6 +95,12 @@ static inline bool frontier_precedes(const struct knowledge *known, struct point
     return true;
 }
 
+/* Whether the host has seen all the frontier's accesses complete. */
+static inline bool frontier_is_done(const struct knowledge *known, struct point frontier)
+{
+    return frontier_precedes(known, frontier, (struct point){0});
+}
+
 /* For accesses_add, whose usual path is inlined for each pointer of each launch. */
 struct access *accesses_find_or_insert(struct accesses *accesses, const struct knowledge *known,
                                        struct allocation *allocation, const struct region *region,

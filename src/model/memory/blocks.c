@@ -32,7 +32,7 @@ static bool is_outlasted(const struct allocation *old, const struct allocation *
 static void add_predecessor(struct memory *memory, const struct knowledge *known,
                             struct allocation *block, struct allocation *old)
 {
-    if (frontier_precedes(known, old->all_uses, (struct point){0}))
+    if (frontier_is_done(known, old->all_uses))
         return;
     struct allocation **kept = block->predecessors;
     for (size_t i = 0; i < block->predecessor_count; i++)

@@ -7,11 +7,6 @@
 
 #include <stdlib.h>
 
-static struct context *root_of(struct context *context)
-{
-    return context->parent ? context->parent : context;
-}
-
 bool context_covers(const struct context *context, const struct context *member)
 {
     return member == context || member->parent == context;
@@ -25,7 +20,7 @@ static void join_blocking_streams(struct order *order, const struct context *con
     {
         struct stream *other = lane->stream;
         if (other->joined_by_legacy == lane->last || !other->label.blocking ||
-            other == context->legacy || root_of(other->context) != context)
+            other == context->legacy || context_root(other->context) != context)
             continue;
         point_join(&order->known, point, other->point);
         if (for_good)
@@ -36,7 +31,7 @@ static void join_blocking_streams(struct order *order, const struct context *con
 /* The legacy stream, if it has work that this blocking stream has yet to wait for. */
 static const struct stream *unjoined_legacy(const struct stream *stream)
 {
-    const struct stream *legacy = root_of(stream->context)->legacy;
+    const struct stream *legacy = context_root(stream->context)->legacy;
     bool waits = stream->label.blocking && legacy && legacy != stream;
     return waits && legacy->point.own != stream->joined_legacy ? legacy : NULL;
 }
@@ -75,7 +70,7 @@ void order_enqueue(struct order *order, struct stream *stream)
         note_implicit_wait(order, stream);
     }
     if (stream != context->legacy) {
-        root_of(context)->blocking_work |= stream->label.blocking;
+        context_root(context)->blocking_work |= stream->label.blocking;
     } else if (context->blocking_work) {
         join_blocking_streams(order, context, &stream->point, true);
         context->blocking_work = false;
@@ -178,7 +173,7 @@ struct stream *order_default_stream(struct order *order, handle context_id, hand
     struct context *context = order_context(order, context_id);
     if (!context)
         return NULL;
-    context = root_of(context);
+    context = context_root(context);
     if (which == STREAM_LEGACY) {
         if (!context->legacy)
             context->legacy = new_stream(context, STREAM_LEGACY, true);

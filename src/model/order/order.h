@@ -102,6 +102,12 @@ struct order {
 /* Finds the context, or adds it. */
 struct context *order_context(struct order *order, handle id);
 
+/* A green context's parent, or any other context itself. */
+static inline struct context *context_root(struct context *context)
+{
+    return context->parent ? context->parent : context;
+}
+
 /* Whether `member` is `context` or one of its green contexts. */
 bool context_covers(const struct context *context, const struct context *member);
 
