@@ -8,14 +8,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { SMALLEST_PAGE = 4096, KERNEL_SIGSET_BYTES = 8 };
-
-static bool in_live_stack(uintptr_t start, uintptr_t end)
-{
-    struct stack_bounds stack = thread_stack_bounds();
-    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
-    return stack.low <= here && here <= start && end <= stack.high;
-}
+enum { KERNEL_SIGSET_BYTES = 8 };
 
 /* The kernel reads the new signal mask before it rejects the invalid request. */
 static bool page_readable(uintptr_t page)
@@ -32,7 +25,7 @@ bool host_readable(uintptr_t address, size_t count, size_t item_size)
     if (__builtin_mul_overflow(count, item_size, &size) ||
         __builtin_add_overflow(address, size, &end))
         return false;
-    if (size == 0 || in_live_stack(address, end))
+    if (size == 0 || stack_holds(thread_stack_live(), address, size))
         return true;
     for (uintptr_t page = address - address % SMALLEST_PAGE; page < end; page += SMALLEST_PAGE)
         if (!page_readable(page))

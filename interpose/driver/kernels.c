@@ -5,7 +5,9 @@
 #include "interpose/driver/host_memory.h"
 #include "src/output/note.h"
 #include "src/support/array.h"
+#include "src/support/lasting.h"
 #include "src/support/map.h"
+#include "src/support/thread_stack.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -67,25 +69,26 @@ static struct kernel ask_driver(handle function)
     return kernel;
 }
 
-/* Takes over `found`'s parameters. NULL at the limit or out of memory. */
+/* A copy of `found` that is never freed. NULL at the limit or out of memory. */
 static struct kernel *intern(struct kernel found)
 {
     uint64_t key = XXH3_64bits(found.name, strlen(found.name));
     for (uint32_t i = 0; i < found.parameter_count; i++)
         key = map_key(key, (uint64_t)found.parameters[i].offset << 32 | found.parameters[i].size);
     struct kernel *kernel = map_get(&kernels, key);
-    if (!kernel && kernels.count < MOST_KERNELS) {
-        size_t name_size = strlen(found.name) + 1;
-        kernel = malloc(sizeof *kernel + name_size);
-        if (kernel && map_put(&kernels, key, kernel)) {
-            *kernel = found;
-            kernel->name = memcpy(kernel + 1, found.name, name_size);
-            return kernel;
-        }
-        free(kernel);
-        kernel = NULL;
+    if (kernel || kernels.count >= MOST_KERNELS)
+        return kernel;
+    /* All that a launch reads lies together: these two, the handle, and the engine's facts. */
+    size_t size = found.parameter_count * sizeof *found.parameters;
+    char *name = strdup(found.name);
+    kernel = name ? lasting_allocate(sizeof *kernel + size) : NULL;
+    if (!kernel || !map_put(&kernels, key, kernel)) {
+        free(name);
+        return NULL;
     }
-    free((void *)found.parameters);
+    *kernel = found;
+    kernel->name = name;
+    kernel->parameters = size ? memcpy(kernel + 1, found.parameters, size) : NULL;
     return kernel;
 }
 
@@ -98,11 +101,9 @@ static void remember(handle function, struct kernel *kernel, unsigned as_of)
 {
     struct known_handle *known = map_get(&handles, function);
     if (!known) {
-        known = handles.count < MOST_KERNELS ? calloc(1, sizeof *known) : NULL;
-        if (!known || !map_put(&handles, function, known)) {
-            free(known);
+        known = handles.count < MOST_KERNELS ? lasting_allocate(sizeof *known) : NULL;
+        if (!known || !map_put(&handles, function, known))
             return; /* the driver is asked again next time */
-        }
         known->function = function;
     }
     known->kernel = kernel;
@@ -123,7 +124,7 @@ static struct kernel *recall(handle function)
     return known && known->generation == generation ? known->kernel : NULL;
 }
 
-static struct kernel *learn(handle function)
+static __attribute__((noinline)) struct kernel *learn(handle function)
 {
     if (compute_sanitizer_objects_to_failed_queries()) {
         report_note("under compute-sanitizer, kernels that are launched without the CUDA runtime "
@@ -141,6 +142,7 @@ static struct kernel *learn(handle function)
     if (kernel)
         remember(function, kernel, as_of);
     pthread_mutex_unlock(&lock);
+    free((void *)found.parameters);
     if (!kernel)
         report_note("no room for more kernels (the limit is %d): the memory that further kernels "
                     "use is not checked",
@@ -162,33 +164,36 @@ struct kernel *kernel_of_unproven(handle function)
     return host_readable(function, 1, sizeof(void *)) ? learn(function) : &unknown_kernel;
 }
 
-static inline bool fetch(void *destination, const void *source, size_t size, bool proven)
+/* `certain` is memory that is known to be readable. */
+static inline ALWAYS_INLINE bool is_readable(struct stack_bounds certain, const void *source,
+                                             size_t size)
 {
-    if (!proven)
-        return host_peek(destination, (uintptr_t)source, size);
-    if (size == sizeof(void *))
-        memcpy(destination, source, sizeof(void *)); /* inlined, for the usual case */
-    else
-        memcpy(destination, source, size);
-    return true;
+    return LIKELY(stack_holds(certain, (uintptr_t)source, size)) ||
+           host_readable((uintptr_t)source, 1, size);
 }
 
 /* `extra` is a list of keys and values, which gives the arguments already laid out. */
-static bool copy_extra(const struct kernel *kernel, void *const *extra, bool proven,
+static bool copy_extra(const struct kernel *kernel, void *const *extra, struct stack_bounds certain,
                        unsigned char *buffer)
 {
-    const void *packed = NULL, *key, *value;
+    const void *packed = NULL;
     size_t size = 0;
-    for (; fetch(&key, extra, sizeof key, proven) && key != CU_LAUNCH_PARAM_END; extra += 2) {
-        if (!fetch(&value, extra + 1, sizeof value, proven))
+    for (; is_readable(certain, extra, WORD) && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+        if (!is_readable(certain, extra + 1, WORD))
             return false;
-        if (key == CU_LAUNCH_PARAM_BUFFER_POINTER)
-            packed = value;
-        else if (key != CU_LAUNCH_PARAM_BUFFER_SIZE || !fetch(&size, value, sizeof size, proven))
+        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            packed = extra[1];
+        else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE &&
+                 is_readable(certain, extra[1], sizeof size))
+            memcpy(&size, extra[1], sizeof size);
+        else
             return false;
     }
-    return packed && fetch(buffer, packed,
-                           size < kernel->argument_bytes ? size : kernel->argument_bytes, proven);
+    size = size < kernel->argument_bytes ? size : kernel->argument_bytes;
+    if (!packed || !is_readable(certain, packed, size))
+        return false;
+    memcpy(buffer, packed, size);
+    return true;
 }
 
 bool kernel_pack_arguments(const struct kernel *kernel, void *const *parameters, void *const *extra,
@@ -196,15 +201,26 @@ bool kernel_pack_arguments(const struct kernel *kernel, void *const *parameters,
 {
     if (!kernel->argument_bytes)
         return kernel->described;
+    struct stack_bounds certain =
+        proven ? (struct stack_bounds){1, UINTPTR_MAX} : thread_stack_live();
     memset(buffer, 0, kernel->argument_bytes);
-    if (!parameters)
-        return extra && copy_extra(kernel, extra, proven, buffer);
-    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
-        const struct kernel_parameter *parameter = &kernel->parameters[i];
-        const void *value;
-        if (!fetch(&value, &parameters[i], sizeof value, proven) || !value ||
-            !fetch(buffer + parameter->offset, value, parameter->size, proven))
+    if (UNLIKELY(!parameters))
+        return extra && copy_extra(kernel, extra, certain, buffer);
+    if (!is_readable(certain, parameters, (size_t)kernel->parameter_count * WORD))
+        return false;
+    for (const struct kernel_parameter *each = kernel->parameters,
+                                       *end = each + kernel->parameter_count;
+         each < end; each++) {
+        const void *value = *parameters++;
+        if (!is_readable(certain, value, each->size))
             return false;
+        /* The usual sizes need no call. */
+        if (each->size == sizeof(uint64_t))
+            memcpy(buffer + each->offset, value, sizeof(uint64_t));
+        else if (each->size == sizeof(uint32_t))
+            memcpy(buffer + each->offset, value, sizeof(uint32_t));
+        else
+            memcpy(buffer + each->offset, value, each->size);
     }
     return true;
 }

@@ -3,7 +3,7 @@
 
 #include "interpose/table/call.h"
 
-enum { INLINE_ARGUMENT_BYTES = 1024 };
+enum { INLINE_ARGUMENT_BYTES = 1152 }; /* enough for PyTorch's reductions */
 
 enum stage {
     STAGE_UNSEEN,     /* forwarded untouched */

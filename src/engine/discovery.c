@@ -2,8 +2,6 @@
 
 #include "src/stack/capture/stack.h"
 
-enum { SMALLEST_PAGE = 4096 };
-
 static bool is_certain(const struct allocation *allocation)
 {
     return allocation && !allocation->is_freed && !allocation->discovered;

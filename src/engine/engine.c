@@ -101,10 +101,12 @@ bool engine_has_stopped(void)
     return atomic_load_explicit(&engine.stopped, memory_order_relaxed);
 }
 
-static void describe(struct operation *op, struct carried *carried)
+static inline ALWAYS_INLINE void describe(struct operation *op, struct carried *carried)
 {
-    if (!carried->described || !op->launch.arguments)
-        engine.backend->describe_launch(op);
+    if (LIKELY(!op->site.stack))
+        op->site.stack = stack_capture();
+    engine.backend->describe_launch(op);
+    stack_fetch_with(op->launch.kernel);
     carried->described = true;
 }
 
@@ -171,8 +173,6 @@ static __attribute__((noinline)) void turn_before(struct operation *op,
     struct carried *carried = (struct carried *)op->scratch;
     if (op->type == OP_KERNEL && must_describe_early())
         describe(op, carried);
-    if (op->type == OP_KERNEL && engine_learns())
-        op->site.stack = stack_capture();
     struct turn turn;
     turn_begin(&turn, op);
     note_thread(turn.model, op->site.thread);
@@ -244,11 +244,8 @@ void engine_after(struct operation *op)
     }
     if (!handler->succeeded || (UNLIKELY(engine_has_stopped()) && !holds_clocks(carried)))
         return;
-    if (op->type == OP_KERNEL) {
-        if (LIKELY(!op->site.stack))
-            op->site.stack = stack_capture();
+    if (op->type == OP_KERNEL && (!carried->described || !op->launch.arguments))
         describe(op, carried);
-    }
     struct turn turn;
     turn_begin(&turn, op);
     /* A stream joins a capture by waiting for one of its events. */

@@ -100,6 +100,56 @@ static void touch(struct submission *submission, struct allocation *allocation,
     submission->party.quiet = quiet;
 }
 
+/* The usual case, in which touch() would find nothing to check but a block's predecessors: live
+ * device memory whose allocation and accesses are all on this lane, or are none. */
+static inline bool is_private(const struct allocation *allocation, uint32_t lane)
+{
+    const struct allocation *root = allocation_root(allocation);
+    return allocation->kind == MEMORY_DEVICE && !allocation->is_freed && !allocation->blocks &&
+           !root->next_alias && (root == allocation || !root->all_uses.own) &&
+           !allocation->all_uses.past &&
+           (!allocation->all_uses.own || stamp_lane(allocation->all_uses.own) == lane) &&
+           (!allocation->begins || stamp_lane(allocation->begins) == lane);
+}
+
+static __attribute__((noinline)) void check_predecessors(struct submission *submission,
+                                                         struct allocation *block,
+                                                         uintptr_t address, size_t width,
+                                                         struct use use)
+{
+    struct region region = region_linear(address, width);
+    submission->party.use = use;
+    search_predecessors(submission, block, &region);
+}
+
+static __attribute__((noinline)) void keep_private(struct submission *submission,
+                                                   struct allocation *allocation, uintptr_t address,
+                                                   size_t width, struct use use)
+{
+    struct model *model = submission->turn->model;
+    accesses_add(&model->accesses, &model->order.known, allocation, region_linear(address, width),
+                 &submission->party, use, submission->point);
+}
+
+/* What touch() comes to for private memory. The caller sets its lane's `last_access`. */
+static inline ALWAYS_INLINE void touch_private(struct submission *submission,
+                                               struct allocation *allocation, uintptr_t address,
+                                               size_t width, struct use use)
+{
+    stamp own = submission->point.own;
+    if (allocation->predecessor_count)
+        check_predecessors(submission, allocation, address, width, use);
+    allocation->touched = true;
+    if (use_is_plausible(use))
+        allocation->last_lane = (uint16_t)stamp_lane(own);
+    /* An undecided word gives the same verdicts wherever in its block it points. */
+    bool from_start =
+        address == allocation->base || (use.evidence == EVIDENCE_UNDECIDED && !use.basis);
+    if (UNLIKELY(!allocation->parent || !from_start ||
+                 !accesses_hold(allocation, width, &submission->party, use, own)))
+        keep_private(submission, allocation, address, width, use);
+}
+
 /* A caching pool's free proves nothing, so what is done to such a block later counts as done to its
  * parent. */
 static struct allocation *past_cached_block(struct allocation *keeper)
@@ -108,6 +158,20 @@ static struct allocation *past_cached_block(struct allocation *keeper)
         return keeper;
     keeper->used_after_free = true;
     return keeper->parent;
+}
+
+static void touch_block(struct submission *submission, struct allocation *block,
+                        const struct region *region, struct use use)
+{
+    if (submission->finished || submission->party.quiet || submission->party.recorded ||
+        !region_is_linear(region) || !is_private(block, stamp_lane(submission->point.own))) {
+        touch(submission, block, region, use);
+        return;
+    }
+    submission->party.use = use;
+    collect(submission, block, region);
+    touch_private(submission, block, region->address, region->width, use);
+    submission->stream->lane->last_access = submission->point.own;
 }
 
 void submission_touch_region(struct submission *submission, const struct region *region,
@@ -119,7 +183,7 @@ void submission_touch_region(struct submission *submission, const struct region 
     uintptr_t end = region_end(region);
     struct allocation *keeper = memory_keeper(memory, region->address);
     if (keeper && past_cached_block(keeper)->parent && end <= keeper->range.end) {
-        touch(submission, keeper, region, use);
+        touch_block(submission, keeper, region, use);
         return;
     }
     struct allocation *first = memory_holder(memory, region->address);
@@ -151,47 +215,6 @@ static void note_pageable_write(struct submission *submission, struct allocation
     if (model->opaque_serial != submission->party.serial)
         submission_touch_unknown(submission);
     frontier_add(&model->order.known, &pageable->kernel_writes, submission->point);
-}
-
-/* The usual case, in which touch() would find nothing to check: live device memory whose allocation
- * and accesses are all on this lane, or are none. */
-static inline bool is_private(const struct allocation *allocation, uint32_t lane)
-{
-    const struct allocation *root = allocation_root(allocation);
-    return allocation->kind == MEMORY_DEVICE && !allocation->is_freed && !allocation->blocks &&
-           !root->next_alias && (root == allocation || !root->all_uses.own) &&
-           !allocation->all_uses.past &&
-           (!allocation->all_uses.own || stamp_lane(allocation->all_uses.own) == lane) &&
-           (!allocation->begins || stamp_lane(allocation->begins) == lane);
-}
-
-/* Returns false if the access is still to be kept. */
-static inline bool hold_private(struct submission *submission, const struct argument *argument,
-                                stamp own)
-{
-    struct allocation *allocation = argument->allocation;
-    if (allocation->predecessor_count) {
-        struct region byte = region_linear(argument->address, 1);
-        submission->party.use = argument->use;
-        search_predecessors(submission, allocation, &byte);
-    }
-    allocation->touched = true;
-    if (use_is_plausible(argument->use))
-        allocation->last_lane = (uint16_t)stamp_lane(own);
-    /* An undecided word gives the same verdicts wherever in its block it points. */
-    return allocation->parent &&
-           (argument->address == allocation->base ||
-            argument->use.evidence == EVIDENCE_UNDECIDED) &&
-           accesses_hold(allocation, &submission->party, argument->use, own);
-}
-
-static __attribute__((noinline)) void keep_private(struct submission *submission,
-                                                   const struct argument *argument)
-{
-    struct model *model = submission->turn->model;
-    accesses_add(&model->accesses, &model->order.known, argument->allocation,
-                 region_linear(argument->address, 1), &submission->party, argument->use,
-                 submission->point);
 }
 
 /* Returns whether the host may poll what it points to. */
@@ -233,8 +256,8 @@ bool submission_touch_arguments(struct submission *submission, const struct argu
     for (const struct argument *each = arguments; each < arguments + count; each++) {
         if (UNLIKELY(!plain || !is_private(each->allocation, stamp_lane(point.own))))
             signals |= touch_argument(submission, each);
-        else if (!hold_private(submission, each, point.own))
-            keep_private(submission, each);
+        else
+            touch_private(submission, each->allocation, each->address, 1, each->use);
     }
     if (count)
         submission->stream->lane->last_access = point.own;

@@ -1,6 +1,7 @@
 #include "src/model/limits.h"
 
 #include "src/support/array.h"
+#include "src/support/lasting.h"
 
 #include <stdlib.h>
 
@@ -27,6 +28,11 @@ void *model_calloc(size_t count, size_t size)
 void *model_realloc(void *old, size_t count, size_t size)
 {
     return checked(reallocarray(old, count ? count : 1, size));
+}
+
+void *model_lasting(size_t size)
+{
+    return checked(lasting_allocate(size));
 }
 
 bool model_grow(void *array, size_t count, size_t *capacity, size_t size)

@@ -40,6 +40,9 @@ static inline bool limit_is_full(enum limit limit, size_t count)
 void *model_calloc(size_t count, size_t size);
 void *model_realloc(void *old, size_t count, size_t size);
 
+/* lasting_allocate, with the same care. */
+void *model_lasting(size_t size);
+
 /* Makes room for one more item in a growing array, whose pointer `array` points to. */
 bool model_grow(void *array, size_t count, size_t *capacity, size_t size);
 

@@ -1,11 +1,23 @@
-/* Small macros that every part uses. */
+/* Small things that every part uses. */
 #pragma once
+
+#include <stdint.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE __attribute__((always_inline))
 #define EXPORT __attribute__((visibility("default")))
+
+enum { WORD = sizeof(void *), CACHE_LINE = 64, SMALLEST_PAGE = 4096 };
+
+/* Starts to bring that many cache lines in. Any address will do. */
+static inline ALWAYS_INLINE void prefetch_lines(const void *first, unsigned count)
+{
+#pragma GCC unroll 8
+    for (unsigned line = 0; line < count; line++)
+        __builtin_prefetch((const void *)((uintptr_t)first + (uintptr_t)line * CACHE_LINE));
+}
 
 /* A preloaded library may use the static TLS block, which never allocates on first access.
  * Keep these variables small: they come out of every thread's stack. */

@@ -1,4 +1,5 @@
-/* A treap whose priorities are hashes of the nodes' own addresses. */
+/* A treap whose priorities are hashes of the nodes' own addresses. It is changed from the bottom
+ * up, so that a removal, or an insertion beside a known node, visits only a few others. */
 #include "src/support/interval.h"
 
 #include "src/support/map.h"
@@ -8,7 +9,7 @@ static uint64_t priority(const struct interval *node)
     return map_key((uintptr_t)node, 0);
 }
 
-static struct interval *refresh(struct interval *node, interval_summarize *summarize)
+static void refresh(struct interval *node, interval_summarize *summarize)
 {
     node->reach = node->end;
     if (node->left && node->left->reach > node->reach)
@@ -17,73 +18,89 @@ static struct interval *refresh(struct interval *node, interval_summarize *summa
         node->reach = node->right->reach;
     if (summarize)
         summarize(node);
-    return node;
 }
 
-static void split(struct interval *tree, const struct interval *at, struct interval **before,
-                  struct interval **behind, interval_summarize *summarize)
+/* Puts `heir`, which may be NULL, where `node` hangs. */
+static void take_place(struct interval **root, const struct interval *node, struct interval *heir)
 {
-    if (!tree) {
-        *before = *behind = NULL;
-        return;
-    }
-    if (interval_sorts_before(tree, at)) {
-        *before = tree;
-        split(tree->right, at, &tree->right, behind, summarize);
-    } else {
-        *behind = tree;
-        split(tree->left, at, before, &tree->left, summarize);
-    }
-    refresh(tree, summarize);
+    struct interval *up = node->up;
+    *(!up ? root : up->left == node ? &up->left : &up->right) = heir;
+    if (heir)
+        heir->up = up;
 }
 
-static struct interval *merge(struct interval *before, struct interval *behind,
-                              interval_summarize *summarize)
+/* The node's parent becomes its child. */
+static void rotate_up(struct interval **root, struct interval *node, interval_summarize *summarize)
 {
-    if (!before || !behind)
-        return before ? before : behind;
-    if (priority(before) > priority(behind)) {
-        before->right = merge(before->right, behind, summarize);
-        return refresh(before, summarize);
+    struct interval *up = node->up;
+    struct interval **inner = up->left == node ? &node->right : &node->left;
+    take_place(root, node, *inner);
+    take_place(root, up, node);
+    *inner = up;
+    up->up = node;
+    node->reach = up->reach;
+    refresh(up, summarize);
+    if (summarize)
+        summarize(node);
+}
+
+/* Hangs the node at `place`, an empty link of `up` or else the root. */
+static void attach(struct interval **root, struct interval *up, struct interval **place,
+                   struct interval *node, interval_summarize *summarize)
+{
+    *place = node;
+    node->left = node->right = NULL;
+    node->up = up;
+    refresh(node, summarize);
+    for (; up && (summarize || up->reach < node->end); up = up->up) {
+        if (summarize)
+            refresh(up, summarize);
+        else
+            up->reach = node->end;
     }
-    behind->left = merge(before, behind->left, summarize);
-    return refresh(behind, summarize);
+    while (node->up && priority(node) > priority(node->up))
+        rotate_up(root, node, summarize);
 }
 
 void interval_insert_summarized(struct interval **root, struct interval *node,
                                 interval_summarize *summarize)
 {
-    struct interval *top = *root;
-    if (top && priority(top) > priority(node)) {
-        interval_insert_summarized(interval_sorts_before(node, top) ? &top->left : &top->right,
-                                   node, summarize);
-        refresh(top, summarize);
-    } else {
-        split(top, node, &node->left, &node->right, summarize);
-        *root = refresh(node, summarize);
+    struct interval *up = NULL, **place = root;
+    while (*place) {
+        up = *place;
+        place = interval_sorts_before(node, up) ? &up->left : &up->right;
     }
+    attach(root, up, place, node, summarize);
+}
+
+void interval_insert_before(struct interval **root, struct interval *next, struct interval *node)
+{
+    struct interval *up = next, **place = &next->left;
+    while (*place) {
+        up = *place;
+        place = &up->right;
+    }
+    attach(root, up, place, node, NULL);
 }
 
 void interval_remove_summarized(struct interval **root, struct interval *node,
                                 interval_summarize *summarize)
 {
-    struct interval *top = *root;
-    if (top == node) {
-        *root = merge(node->left, node->right, summarize);
-    } else if (top) {
-        interval_remove_summarized(interval_sorts_before(node, top) ? &top->left : &top->right,
-                                   node, summarize);
-        refresh(top, summarize);
+    while (node->left && node->right)
+        rotate_up(root, priority(node->left) > priority(node->right) ? node->left : node->right,
+                  summarize);
+    take_place(root, node, node->left ? node->left : node->right);
+    for (struct interval *up = node->up; up && (summarize || up->reach <= node->reach);
+         up = up->up) {
+        uintptr_t reach = up->reach;
+        refresh(up, summarize);
+        if (!summarize && up->reach == reach)
+            break;
     }
 }
 
 void interval_insert(struct interval **root, struct interval *node)
 {
-    while (*root && priority(*root) > priority(node)) {
-        if ((*root)->reach < node->end)
-            (*root)->reach = node->end;
-        root = interval_sorts_before(node, *root) ? &(*root)->left : &(*root)->right;
-    }
     interval_insert_summarized(root, node, NULL);
 }
 

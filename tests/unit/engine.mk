@@ -3,4 +3,4 @@ $(patsubst tests/unit/engine/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/engine/*
 	$(call objects,$(filter-out %_test.c,$(wildcard tests/unit/engine/*.c)))
 
 $(BUILD)/tests/engine_limits_test: TEST_LDLIBS += \
-	-Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray
+	-Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=lasting_allocate

@@ -171,6 +171,10 @@ bool engine_block(struct operation *op)
     if (atomic_load_explicit(&engine.stopped, memory_order_relaxed) || !op->address ||
         op->size > UINTPTR_MAX - op->address || (op->type == OP_ALLOC && !op->size))
         return false;
+    /* The block that is there now arrives while the backtrace is taken. */
+    const struct allocation *likely = memory_likely_keeper(&engine.model->memory, op->address);
+    if (likely)
+        prefetch_lines(likely, NEWS_LINES);
     if (pool_caches(op->pool))
         op->site.stack = stack_capture_briefly();
     else if (op->type == OP_FREE || !(op->flags & OP_ABOVE_POOL))

@@ -11,12 +11,13 @@ static PER_THREAD uint64_t previous_launch; /* the serial of the thread's last o
 bool launch_prepare(struct turn *turn, const struct launch *launch)
 {
     const struct kernel_facts *facts = inference_facts(launch);
+    struct memory *memory = &turn->model->memory;
     bool signals = false;
     for (uint32_t i = 0; facts && i < facts->slot_count; i++) {
         uintptr_t word = slot_word(launch, &facts->slots[i]);
-        struct allocation *holder = memory_keeper(&turn->model->memory, word);
-        if (holder)
-            accesses_prefetch(holder);
+        if (LIKELY(!memory_may_be_pinned(memory, word) && !facts->slots[i].reaches_host))
+            continue;
+        struct allocation *holder = memory_keeper(memory, word);
         signals |= !holder && facts->slots[i].reaches_host && use_may_write(facts->slots[i].use);
         if (!holder || holder->kind != MEMORY_PINNED || holder->is_freed ||
             !use_may_write(facts->slots[i].use))
@@ -113,6 +114,8 @@ bool launch_wants_recording(struct turn *turn, struct launch *launch, stack_id s
 static void before_kernel(struct turn *turn)
 {
     struct stream *stream;
+    if (turn->carried->described)
+        inference_prefetch(&turn->model->memory, &turn->op->launch);
     turn->op->wants_recording =
         launch_wants_recording(turn, &turn->op->launch, turn->op->site.stack);
     if (turn->carried->described && engine.checks_memory &&

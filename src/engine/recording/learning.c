@@ -8,7 +8,6 @@
 #include <string.h>
 
 enum {
-    WORD = sizeof(uintptr_t),
     LARGE_ARGUMENTS = 512,
 
     OPENING_LAUNCHES = 128, /* of a process or a test: a small one is recorded whole */

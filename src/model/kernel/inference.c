@@ -7,13 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    WORD = sizeof(uintptr_t),
-    SPAN_BYTES = 24,
-    LARGE_STRUCT = 512,
-    LIST_BYTES = 2048,
-    BUFFER_BYTES = 4096
-};
+enum { SPAN_BYTES = 24, LARGE_STRUCT = 512, LIST_BYTES = 2048, BUFFER_BYTES = 4096 };
 enum { CREDIT_FOR_A_BLOCK = 16, MOST_CREDIT = 128, LASTING_CREDIT = UINT8_MAX };
 
 static enum holder holder_of(uint32_t size)
@@ -52,28 +46,28 @@ static void add_slots(struct kernel_facts *facts, const struct kernel *kernel, u
         };
 }
 
-static struct kernel_facts *new_facts(const struct kernel *kernel)
+struct kernel_facts *inference_first_facts(const struct kernel *kernel)
 {
     enum parameter_type *types = model_calloc(kernel->parameter_count, sizeof *types);
     if (!types)
         return NULL;
     bool typed = signature_read(kernel->name, types, kernel->parameter_count);
     struct kernel_facts *facts =
-        model_calloc(1, sizeof *facts + kernel->argument_bytes / WORD * sizeof(struct slot));
+        model_lasting(sizeof *facts + kernel->argument_bytes / WORD * sizeof(struct slot));
     for (uint32_t i = 0; facts && i < kernel->parameter_count; i++)
         add_slots(facts, kernel, i, types[i], typed);
     free(types);
     return facts;
 }
 
-struct kernel_facts *inference_facts(const struct launch *launch)
+void inference_prefetch(struct memory *memory, const struct launch *launch)
 {
-    struct kernel *kernel = launch->kernel;
-    if (!kernel || !kernel->described || (!launch->arguments && kernel->parameter_count))
-        return NULL;
-    if (!kernel->facts)
-        kernel->facts = new_facts(kernel);
-    return kernel->facts;
+    const struct kernel_facts *facts = inference_facts(launch);
+    for (uint32_t i = 0; facts && i < facts->slot_count; i++) {
+        uintptr_t word = slot_word(launch, &facts->slots[i]);
+        if (word)
+            accesses_prefetch(memory_likely_keeper(memory, word));
+    }
 }
 
 bool inference_run(struct memory *memory, struct kernel_facts *facts, const struct launch *launch,

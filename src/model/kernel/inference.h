@@ -34,8 +34,19 @@ struct kernel_facts {
     struct slot slots[];
 };
 
+/* NULL if memory runs out. */
+struct kernel_facts *inference_first_facts(const struct kernel *kernel);
+
 /* NULL if the launch's arguments are unknown. */
-struct kernel_facts *inference_facts(const struct launch *launch);
+static inline struct kernel_facts *inference_facts(const struct launch *launch)
+{
+    struct kernel *kernel = launch->kernel;
+    if (UNLIKELY(!kernel || !kernel->described || (!launch->arguments && kernel->parameter_count)))
+        return NULL;
+    if (UNLIKELY(!kernel->facts))
+        kernel->facts = inference_first_facts(kernel);
+    return kernel->facts;
+}
 
 static inline uintptr_t slot_word(const struct launch *launch, const struct slot *slot)
 {
@@ -61,6 +72,9 @@ static inline bool inference_should_ask(uintptr_t word, const struct allocation 
     return found ? found->is_freed && !found->unmapped && !found->parent
                  : word >= (1U << 16) && !(word >> 57);
 }
+
+/* Starts to fetch the allocations that the launch will touch, all at once. */
+void inference_prefetch(struct memory *memory, const struct launch *launch);
 
 /* Finds the arguments that point into live or lately freed memory. Returns false if the driver
  * should be asked about some word first, and `asked` says it has not been. */

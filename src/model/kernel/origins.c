@@ -1,11 +1,10 @@
 #include "src/model/kernel/origins.h"
 
 #include "src/model/limits.h"
+#include "src/support/common.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-enum { WORD = sizeof(uintptr_t) };
 
 struct origin *origin_find(const struct origins *origins, const struct kernel *kernel,
                            stack_id stack)
@@ -18,11 +17,10 @@ struct origin *origin_get(struct origins *origins, const struct kernel *kernel, 
     struct origin *origin = origin_find(origins, kernel, stack);
     if (origin || limit_is_full(LIMIT_ORIGINS, origins->by_path.count))
         return origin;
-    origin = model_calloc(1, sizeof *origin + kernel->argument_bytes / WORD);
-    if (origin && model_put(&origins->by_path, map_key((uintptr_t)kernel, stack), origin))
-        return origin;
-    free(origin);
-    return NULL;
+    origin = model_lasting(sizeof *origin + kernel->argument_bytes / WORD);
+    return origin && model_put(&origins->by_path, map_key((uintptr_t)kernel, stack), origin)
+               ? origin
+               : NULL;
 }
 
 struct known_shape *origin_shape(const struct origins *origins, const struct origin *origin,
@@ -55,11 +53,9 @@ static bool generalize(struct origin *origin, const struct snapshot *snapshot,
 static struct known_shape *add_shape(struct origins *origins, struct origin *origin, uint64_t shape)
 {
     struct known_shape *known =
-        origins->shapes.count < limits[LIMIT_SHAPES] ? model_calloc(1, sizeof *known) : NULL;
-    if (!known || !model_put(&origins->shapes, map_key((uintptr_t)origin, shape), known)) {
-        free(known);
+        origins->shapes.count < limits[LIMIT_SHAPES] ? model_lasting(sizeof *known) : NULL;
+    if (!known || !model_put(&origins->shapes, map_key((uintptr_t)origin, shape), known))
         return NULL;
-    }
     known->quota = (struct quota){origin->quota.phase, origin->quota.sweep, 0};
     origin->shape_count++;
     return known;

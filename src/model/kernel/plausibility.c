@@ -1,6 +1,6 @@
 #include "src/model/kernel/plausibility.h"
 
-enum { WORD = sizeof(uintptr_t), LONGEST_OPERAND_RUN = 8 };
+enum { LONGEST_OPERAND_RUN = 8 };
 
 static bool is_live(const struct argument *argument)
 {

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WORD = sizeof(uintptr_t), OWNER_BITS = 13 };
+enum { OWNER_BITS = 13 }; /* for twice as many words as CUDA allows in arguments */
 
 static uintptr_t word_at(const struct launch *launch, uint32_t offset)
 {
@@ -56,13 +56,14 @@ struct first_pointer {
     uint32_t offset;
 };
 
-/* The first pointer of this launch_shape into the same owner, which may be `pointer` itself. The
- * table is twice as large as CUDA's limit on arguments needs. */
-static const struct first_pointer *first_into_owner(const struct pointer *pointer, uint64_t visit)
+/* The first pointer of this launch_shape into the same owner, which may be `pointer` itself. Only
+ * 1 << `bits` entries are used, so that those of small launches stay cached. */
+static const struct first_pointer *first_into_owner(const struct pointer *pointer, uint64_t visit,
+                                                    unsigned bits)
 {
     static struct first_pointer table[1 << OWNER_BITS];
-    for (size_t slot = map_key(0, pointer->owner_start) >> (64 - OWNER_BITS);; slot++) {
-        struct first_pointer *entry = &table[slot % COUNT_OF(table)];
+    for (size_t slot = map_key(0, pointer->owner_start) >> (64 - bits);; slot++) {
+        struct first_pointer *entry = &table[slot & ((1U << bits) - 1)];
         if (entry->visit != visit)
             *entry = (struct first_pointer){visit, pointer->owner_start, pointer->address,
                                             pointer->offset};
@@ -78,6 +79,9 @@ uint64_t launch_shape(struct memory *memory, const struct launch *launch)
                                 sizeof launch->block);
     static uint64_t visits;
     uint64_t visit = ++visits;
+    unsigned bits = 1;
+    while (1U << bits < 2 * (bytes / WORD) && bits < OWNER_BITS)
+        bits++;
     struct pointer pointer;
     for (; offset + WORD <= bytes; offset += WORD) {
         uintptr_t word = word_at(launch, offset);
@@ -89,8 +93,9 @@ uint64_t launch_shape(struct memory *memory, const struct launch *launch)
             continue;
         }
         shape = map_key(shape, offset);
-        const struct first_pointer *first =
-            pointer.owner_start < pointer.owner_end ? first_into_owner(&pointer, visit) : NULL;
+        const struct first_pointer *first = pointer.owner_start < pointer.owner_end
+                                                ? first_into_owner(&pointer, visit, bits)
+                                                : NULL;
         if (first && first->offset != offset)
             shape = map_key(map_key(shape, first->offset), word - first->address);
     }

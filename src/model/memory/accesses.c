@@ -37,7 +37,7 @@ static struct access *any_access(const struct allocation *allocation)
 
 void accesses_drop_all(struct accesses *accesses, struct allocation *allocation)
 {
-    memset(allocation->held_sorts, 0, sizeof allocation->held_sorts);
+    memset(allocation->held_keys, 0, sizeof allocation->held_keys);
     if (region_index_is_empty(&allocation->writes) && region_index_is_empty(&allocation->reads))
         return;
     for (struct access *access; (access = any_access(allocation));)
@@ -81,7 +81,7 @@ struct access *accesses_find_or_insert(struct accesses *accesses, const struct k
                LIMIT_ACCESSES);
     retire_some(accesses, known);
     access = CONTAINER(list_pop(&accesses->spare), struct access, link);
-    if (!access && !(access = model_calloc(1, sizeof *access)))
+    if (!access && !(access = model_lasting(sizeof *access)))
         return NULL;
     if (!region_index_add(index, &access->extent, region, key)) {
         list_append(&accesses->spare, &access->link);
@@ -109,11 +109,12 @@ static void add_late(struct accesses *accesses, const struct knowledge *known,
 static void index_held(struct accesses *accesses, const struct knowledge *known,
                        struct allocation *allocation)
 {
-    for (size_t i = 0; i < HELD_ACCESSES && allocation->held_sorts[i]; i++) {
+    for (size_t i = 0; i < HELD_ACCESSES && allocation->held_keys[i]; i++) {
         const struct held_access *held = &((struct block *)allocation)->held[i];
-        add_late(accesses, known, allocation, region_linear(allocation->base, 1), &held->party,
-                 held->stamp);
-        allocation->held_sorts[i] = 0;
+        add_late(accesses, known, allocation,
+                 region_linear(allocation->base, allocation->held_keys[i] >> SORT_BITS),
+                 &held->party, held->stamp);
+        allocation->held_keys[i] = 0;
     }
 }
 

@@ -30,11 +30,12 @@ struct access {
     struct link link;
 };
 
-/* Most blocks live briefly on one stream, and kernels are given only their start. A block holds
- * such accesses itself, one of each sort, and they enter its index only if that is searched. */
+/* Most blocks live briefly on one stream, and are used from their start. A block holds
+ * such accesses itself, one of each sort and width, and they enter its index only if that is
+ * searched. */
 struct block {
     struct allocation allocation;
-    _Alignas(64) struct held_access {
+    _Alignas(CACHE_LINE) struct held_access {
         stamp stamp;
         struct party party;
     } held[HELD_ACCESSES];
@@ -106,7 +107,9 @@ struct access *accesses_find_or_insert(struct accesses *accesses, const struct k
                                        struct allocation *allocation, const struct region *region,
                                        uint64_t key, struct use use);
 
-/* All that tells apart one stream's accesses of the same bytes, in 12 bits. */
+enum { SORT_BITS = 12 };
+
+/* All that tells apart one stream's accesses of the same bytes. */
 static inline uint32_t access_sort(const struct party *party, struct use use)
 {
     return (uint32_t)use.mode << 8 | (uint32_t)use.basis << 6 | (uint32_t)use.evidence << 4 |
@@ -121,7 +124,7 @@ accesses_entry(struct accesses *accesses, const struct knowledge *known,
                struct allocation *allocation, struct region region, const struct party *party,
                struct use use, uint32_t lane)
 {
-    uint64_t key = map_key(region.width, lane << 12 | access_sort(party, use));
+    uint64_t key = map_key(region.width, lane << SORT_BITS | access_sort(party, use));
     if (!region_is_linear(&region))
         key = map_key(map_key(map_key(key, region.rows), region.row_pitch),
                       map_key(region.slices, region.slice_pitch));
@@ -160,20 +163,20 @@ static inline ALWAYS_INLINE void accesses_add(struct accesses *accesses,
     frontiers_add(known, allocation, use, point);
 }
 
-/* The same for a pointer to a block's start, by work at `own` whose lane has all the block's
+/* The same for a block's first `width` bytes, by work at `own` whose lane has all the block's
  * accesses. Returns false, having done nothing, if the block has no room to hold it. */
-static inline bool accesses_hold(struct allocation *allocation, const struct party *party,
-                                 struct use use, stamp own)
+static inline ALWAYS_INLINE bool accesses_hold(struct allocation *allocation, size_t width,
+                                               const struct party *party, struct use use, stamp own)
 {
-    uint16_t sort = (uint16_t)(access_sort(party, use) + 1);
+    uint64_t key = width << SORT_BITS | access_sort(party, use);
     size_t i = 0;
-    while (allocation->held_sorts[i] && allocation->held_sorts[i] != sort)
+    while (allocation->held_keys[i] != key && allocation->held_keys[i])
         if (++i == HELD_ACCESSES)
             return false;
     if (UNLIKELY(allocation->all_writes.past))
         return false;
     struct held_access *held = &((struct block *)allocation)->held[i];
-    allocation->held_sorts[i] = sort;
+    allocation->held_keys[i] = key;
     held->stamp = allocation->all_uses.own = own;
     held->party = *party;
     held->party.use = use;
@@ -182,11 +185,11 @@ static inline bool accesses_hold(struct allocation *allocation, const struct par
     return true;
 }
 
-/* A launch will soon come here: its arguments were looked up before it was forwarded. */
+/* Fetches what a launch will use of the allocation, which may be NULL. */
 static inline void accesses_prefetch(const struct allocation *allocation)
 {
-    __builtin_prefetch(&allocation->all_uses, 1);
-    if (allocation->allocator == ALLOCATOR_BLOCK)
-        for (size_t i = 0; i < HELD_ACCESSES - 1; i++)
-            __builtin_prefetch(&((const struct block *)allocation)->held[i], 1);
+    if (!allocation)
+        return;
+    prefetch_lines(allocation, LAUNCH_LINES);
+    prefetch_lines(((const struct block *)allocation)->held, HELD_ACCESSES - 1);
 }

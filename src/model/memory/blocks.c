@@ -2,8 +2,6 @@
 
 #include "src/model/memory/accesses.h"
 
-#include <stdlib.h>
-
 /* An entry of memory.past_owners. */
 struct past_owner {
     struct interval range;
@@ -90,6 +88,7 @@ struct allocation *blocks_add(struct memory *memory, const struct knowledge *kno
     block->parent = memory_retain(parent);
     block->context = parent->context;
     block->pool = parent->pool = pool;
+    bool placed = false;
     for (uintptr_t next = address; next < end;) {
         struct allocation *old = *memory_keeper_slot(memory, next);
         if (!old || !old->is_freed || !old->indexed || old->parent != parent ||
@@ -102,9 +101,13 @@ struct allocation *blocks_add(struct memory *memory, const struct knowledge *kno
             succeed(memory, known, block, old);
         else /* one pool lies within another, and the memory is still the same */
             accesses_hand_up(memory->accesses, known, old);
+        placed = next > end || (next == end && old->range.start >= address);
+        if (placed)
+            interval_insert_before(parent->blocks, &old->range, &block->range);
         make_room(memory, old, address, end);
     }
-    interval_insert(parent->blocks, &block->range);
+    if (!placed)
+        interval_insert(parent->blocks, &block->range);
     memory->block_count++;
     if (!allocation_is_on_host(block))
         *memory_keeper_slot(memory, address) = block;
@@ -155,29 +158,40 @@ void blocks_release_predecessors(struct memory *memory, struct allocation *block
         blocks_release_predecessor(memory, block, 0);
 }
 
+static struct past_owner *oldest_of(const struct list *list)
+{
+    return CONTAINER(list->first, struct past_owner, link);
+}
+
 void blocks_remember(struct memory *memory, struct allocation *block)
 {
-    if (limit_is_full(LIMIT_PAST_OWNERS, memory->past_owners_by_age.count))
+    struct past_owners *owners = &memory->past_owners;
+    if (limit_is_full(LIMIT_PAST_OWNERS, owners->in_tree.count + owners->waiting.count))
         return;
-    struct past_owner *past = model_calloc(1, sizeof *past);
-    if (!past)
+    struct past_owner *past = oldest_of(&owners->spare);
+    if (past)
+        list_remove(&owners->spare, &past->link);
+    else if (!(past = model_lasting(sizeof *past)))
         return;
     past->range = (struct interval){
         .start = block->range.start, .end = block->range.end, .key = block->freed.serial};
     past->block = memory_retain(block);
-    interval_insert(&memory->past_owners, &past->range);
-    list_append(&memory->past_owners_by_age, &past->link);
+    list_append(&owners->waiting, &past->link);
 }
 
 void blocks_retire(struct memory *memory, uint64_t serial)
 {
-    for (struct past_owner *past;
-         (past = CONTAINER(memory->past_owners_by_age.first, struct past_owner, link)) &&
-         past->range.key < serial;) {
-        interval_remove(&memory->past_owners, &past->range);
-        list_remove(&memory->past_owners_by_age, &past->link);
+    struct past_owners *owners = &memory->past_owners;
+    for (;;) {
+        struct list *list = owners->in_tree.count ? &owners->in_tree : &owners->waiting;
+        struct past_owner *past = oldest_of(list);
+        if (!past || past->range.key >= serial)
+            return;
+        if (list == &owners->in_tree)
+            interval_remove(&owners->tree, &past->range);
+        list_remove(list, &past->link);
+        list_append(&owners->spare, &past->link);
         memory_release(memory, past->block);
-        free(past);
     }
 }
 
@@ -191,7 +205,13 @@ struct allocation *blocks_owner_at(struct memory *memory, uintptr_t address, uin
     struct allocation *block = memory_block(memory_holder(memory, address), address);
     if (block && block->made.serial <= serial)
         return was_live(block, serial) ? block : NULL;
-    FOR_EACH_OVERLAP(range, memory->past_owners, address, address + 1)
+    struct past_owners *owners = &memory->past_owners;
+    for (struct past_owner *past; (past = oldest_of(&owners->waiting));) {
+        list_remove(&owners->waiting, &past->link);
+        list_append(&owners->in_tree, &past->link);
+        interval_insert(&owners->tree, &past->range);
+    }
+    FOR_EACH_OVERLAP(range, owners->tree, address, address + 1)
     {
         block = CONTAINER(range, struct past_owner, range)->block;
         if (was_live(block, serial))

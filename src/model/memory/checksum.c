@@ -1,11 +1,12 @@
 #include "src/model/memory/checksum.h"
 
+#include "src/support/common.h"
 #include "src/support/map.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { WHOLE_BYTES = 64 * 1024, SAMPLED_BYTES = 32 * 1024 };
+enum { WHOLE_BYTES = 64 * 1024, SAMPLED_BYTES = 32 * 1024, SAMPLES_AHEAD = 8 };
 
 /* A sample costs a cache miss in place, and a system call otherwise. */
 static size_t sample_count(bool in_place)
@@ -53,20 +54,27 @@ static bool hash_rows(const struct host_reader *reader, const struct region *reg
 }
 
 /* Samples lie evenly from the first byte to the last, each within one row. */
+static uintptr_t sample_at(const struct region *region, size_t index, size_t count, size_t size)
+{
+    size_t last = region_bytes(region) - size;
+    size_t offset = last / (count - 1) * index + last % (count - 1) * index / (count - 1);
+    size_t column = offset % region->width;
+    if (column > region->width - size)
+        column = region->width - size;
+    return region_row(region, offset / region->width) + column;
+}
+
 static bool hash_samples(const struct host_reader *reader, const struct region *region,
                          bool in_place, uint64_t *hash)
 {
     size_t count = sample_count(in_place), size = SAMPLED_BYTES / count;
     if (size > region->width)
         size = region->width;
-    size_t last = region_bytes(region) - size;
     for (size_t i = 0; i < count; i++) {
-        size_t offset = last / (count - 1) * i + last % (count - 1) * i / (count - 1);
-        size_t column = offset % region->width;
-        if (column > region->width - size)
-            column = region->width - size;
+        if (in_place && i + SAMPLES_AHEAD < count)
+            prefetch_lines((const void *)sample_at(region, i + SAMPLES_AHEAD, count, size), 2);
         const unsigned char *bytes =
-            view(reader, region_row(region, offset / region->width) + column, size, in_place);
+            view(reader, sample_at(region, i, count, size), size, in_place);
         if (!bytes)
             return false;
         *hash = map_key(*hash, XXH3_64bits(bytes, size));

@@ -31,7 +31,8 @@ static void drop_contents(struct memory *memory, struct allocation *allocation)
     accesses_drop_all(memory->accesses, allocation);
     point_release(&allocation->all_uses);
     point_release(&allocation->all_writes);
-    point_release(&allocation->kernel_writes);
+    if (allocation->kind != MEMORY_DEVICE)
+        point_release(&allocation->kernel_writes);
     blocks_release_predecessors(memory, allocation);
 }
 
@@ -105,33 +106,14 @@ void memory_forget(struct memory *memory, struct allocation *allocation)
     memory_release(memory, allocation);
 }
 
-static struct allocation *spare_allocation(struct memory *memory)
-{
-    struct allocation *spare = CONTAINER(list_pop(&memory->spare), struct allocation, link);
-    return spare ? spare : model_calloc(1, sizeof *spare);
-}
-
-/* Blocks come in slabs, each at the start of a cache line. Scattered through the program's heap,
- * every look at one would miss the TLB. */
-static struct allocation *spare_block(struct memory *memory)
-{
-    enum { SLAB_BLOCKS = 128, ALIGNMENT = _Alignof(struct block) };
-    char *slab =
-        memory->spare_blocks.count ? NULL : model_calloc(SLAB_BLOCKS + 1, sizeof(struct block));
-    if (slab) {
-        struct block *blocks =
-            (struct block *)(slab + (ALIGNMENT - (uintptr_t)slab % ALIGNMENT) % ALIGNMENT);
-        for (size_t i = 0; i < SLAB_BLOCKS; i++)
-            list_append(&memory->spare_blocks, &blocks[i].allocation.link);
-    }
-    return CONTAINER(list_pop(&memory->spare_blocks), struct allocation, link);
-}
-
 struct allocation *memory_new(struct memory *memory, uintptr_t address, size_t size,
                               enum memory_kind kind, enum allocator allocator)
 {
-    struct allocation *allocation =
-        allocator == ALLOCATOR_BLOCK ? spare_block(memory) : spare_allocation(memory);
+    bool is_block = allocator == ALLOCATOR_BLOCK;
+    struct allocation *allocation = CONTAINER(
+        list_pop(is_block ? &memory->spare_blocks : &memory->spare), struct allocation, link);
+    if (!allocation)
+        allocation = model_lasting(is_block ? sizeof(struct block) : sizeof *allocation);
     if (!allocation)
         return NULL;
     *allocation = (struct allocation){
@@ -147,6 +129,13 @@ struct allocation *memory_new(struct memory *memory, uintptr_t address, size_t s
     return allocation;
 }
 
+static void mark_pinned(struct memory *memory, uintptr_t address, size_t size)
+{
+    uintptr_t first = address >> AREA_SHIFT, last = (address + size - 1) >> AREA_SHIFT;
+    for (uintptr_t area = first; area <= last && area - first < PINNED_AREAS; area++)
+        memory->pinned_areas[area % PINNED_AREAS] = true;
+}
+
 struct allocation *memory_add(struct memory *memory, uintptr_t address, size_t size,
                               enum memory_kind kind, enum allocator allocator)
 {
@@ -160,6 +149,8 @@ struct allocation *memory_add(struct memory *memory, uintptr_t address, size_t s
         return NULL;
     interval_insert(&memory->index, &allocation->range);
     memory->indexed_count++;
+    if (kind == MEMORY_PINNED)
+        mark_pinned(memory, address, size);
     if (address < memory->lowest)
         memory->lowest = address;
     if (address + size > memory->highest)

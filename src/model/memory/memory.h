@@ -4,6 +4,7 @@
 #include "src/model/actor.h"
 #include "src/model/memory/region_index.h"
 #include "src/model/order/clock.h"
+#include "src/support/common.h"
 #include "src/support/interval.h"
 #include "src/support/list.h"
 #include "src/support/map.h"
@@ -18,8 +19,7 @@ struct milestone {
 enum { MOST_PREDECESSORS = 4, HELD_ACCESSES = 3 };
 
 struct allocation {
-    struct interval range; /* a freed block's shrinks as new blocks take its place */
-    uintptr_t base;        /* with `size`, what the program was given */
+    uintptr_t base; /* with `size`, what the program was given */
     enum memory_kind kind : 4;
     enum allocator allocator : 4;
     enum pool pool : 4; /* that handed it out, or that cuts blocks from it */
@@ -38,37 +38,50 @@ struct allocation {
     bool has_unseen_neighbours : 1; /* its pool hands out other blocks that nobody tells of */
     bool used_in_parts : 1; /* --guard: CUDA has been given an address in the middle of it */
     uint8_t predecessor_count;
-    uint16_t last_lane;                 /* of its last plausible use; 0 before the first */
-    uint16_t held_sorts[HELD_ACCESSES]; /* see struct block; 0 where none is held */
+    uint16_t last_lane;                /* of its last plausible use; 0 before the first */
+    uint64_t held_keys[HELD_ACCESSES]; /* see struct block; 0 where none is held */
     stamp begins; /* of a stream-ordered allocation, which every use must follow; else 0 */
     struct point all_uses, all_writes; /* the frontiers (accesses.h) of its unfinished accesses */
     struct allocation *parent;         /* referenced; NULL but in a block */
-    struct interval *
-        *blocks; /* see blocks.h; NULL until there is one, then `block_tree` or `mapped_blocks` */
-
-    /* A launch reads only the members above, which fill two cache lines. */
-    size_t size;
+    /* See blocks.h. NULL until there is one, then `block_tree` or `mapped_blocks`. */
+    struct interval **blocks;
+    struct allocation *next_alias; /* a ring of the live mappings of one `backing`, or NULL */
     uint32_t references;
-    struct interval *block_tree;
+    struct interval range; /* a freed block's shrinks as new blocks take its place */
 
+    size_t size;
+    struct link link;                                   /* in a freed list, or the spare one */
     struct allocation *predecessors[MOST_PREDECESSORS]; /* referenced */
+    struct region_index reads, writes;                  /* its unfinished accesses */
+    struct milestone made, freed;
 
-    struct region_index reads, writes; /* its unfinished accesses */
+    struct interval *block_tree;
 
     /* Pinned memory: kernels that may write it, and the lowest address that they were given. */
     struct point kernel_writes;
     uintptr_t lowest_kernel_write;
 
     handle context;
-    handle
-        backing; /* the physical memory that cuMemMap put here, which it may also map elsewhere */
-    struct allocation *next_alias; /* a ring of the live mappings of one `backing`, or NULL */
-    struct milestone made, freed;
+    /* The physical memory that cuMemMap put here, which it may also map elsewhere. */
+    handle backing;
     struct allocation *freed_with; /* the next one that the call in progress frees */
-    struct link link;              /* in a freed list, or the spare one */
 };
 
-enum { MEMORY_CACHE_BITS = 10, KEEPER_CACHE_BITS = 14 };
+/* The cache lines at an allocation's start that a launch reads, and that a pool's news does. */
+enum { LAUNCH_LINES = 2, NEWS_LINES = 5 };
+
+_Static_assert(offsetof(struct allocation, range.key) == (size_t)LAUNCH_LINES * CACHE_LINE &&
+                   offsetof(struct allocation, block_tree) == (size_t)NEWS_LINES * CACHE_LINE,
+               "the members are in that order");
+
+enum { MEMORY_CACHE_BITS = 10, KEEPER_CACHE_BITS = 14, PINNED_AREAS = 4096 };
+
+/* Freed blocks, which overlap: see blocks_remember. Few are ever asked for, so they enter the tree
+ * only then. */
+struct past_owners {
+    struct interval *tree;
+    struct list in_tree, waiting, spare; /* the first two by age */
+};
 
 struct memory {
     struct interval *index; /* live and lately freed allocations, which never overlap */
@@ -84,8 +97,10 @@ struct memory {
     struct interval *mapped_blocks;                     /* the blocks of all mappings together */
     size_t block_count;
     struct list freed_blocks, spare_blocks;
-    struct interval *past_owners; /* freed blocks, which overlap: see blocks_remember */
-    struct list past_owners_by_age;
+    struct past_owners past_owners;
+
+    /* Set for each area in which pinned memory has ever lain. */
+    bool pinned_areas[PINNED_AREAS];
 };
 
 static inline bool allocation_holds(const struct allocation *allocation, uintptr_t address)
@@ -163,6 +178,23 @@ static inline struct allocation *memory_keeper(struct memory *memory, uintptr_t 
         !(cached->parent && allocation_is_on_host(cached)))
         return cached;
     return memory_find_keeper(memory, address);
+}
+
+/* The same, if it is cached; else NULL or any other allocation. It is for prefetching, and needs no
+ * lock. */
+static inline __attribute__((no_sanitize("thread"))) const struct allocation *
+memory_likely_keeper(struct memory *memory, uintptr_t address)
+{
+    return __atomic_load_n(memory_keeper_slot(memory, address), __ATOMIC_RELAXED);
+}
+
+/* The driver hands out addresses in areas of 2 MiB, each for one kind of memory. */
+enum { AREA_SHIFT = 21 };
+
+/* Rules out most addresses without a look at any allocation. */
+static inline bool memory_may_be_pinned(const struct memory *memory, uintptr_t address)
+{
+    return memory->pinned_areas[(address >> AREA_SHIFT) % PINNED_AREAS];
 }
 
 /* An allocation that counts as indexed, for the caller to insert. NULL if memory runs out. */

@@ -41,6 +41,7 @@ struct work *worklog_add(struct worklog *log, const struct knowledge *known, sta
     struct work *work = &lane->ring[lane->next];
     lane->next = (lane->next + 1) & (lane->capacity - 1);
     work->stamp = own;
+    __builtin_prefetch(work + 2);
     return work;
 }
 

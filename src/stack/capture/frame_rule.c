@@ -11,7 +11,7 @@ enum { FRAME_POINTER = 29, RETURN_ADDRESS = 30, STACK_POINTER = 31 };
 enum { FRAME_POINTER = 6, STACK_POINTER = 7, RETURN_ADDRESS = 16 };
 #endif
 
-enum { REMEMBERED_ROWS = 8, WORD = sizeof(uintptr_t) };
+enum { REMEMBERED_ROWS = 8 };
 
 struct reader {
     const unsigned char *at, *end;

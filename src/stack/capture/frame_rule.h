@@ -44,6 +44,15 @@ static inline int frame_rule_return_slot(struct frame_rule rule)
     return rule.return_slot + RETURN_FOLLOWS_FRAME_POINTER * rule.frame_pointer_slot;
 }
 
+/* AArch64 may keep a pointer authentication code in a return address's top bits. */
+static inline uintptr_t without_signature(uintptr_t address)
+{
+#ifdef __aarch64__
+    address &= ((uintptr_t)1 << 48) - 1;
+#endif
+    return address;
+}
+
 /* Steps to the caller. Returns false for BASE_UNKNOWN. */
 static inline bool frame_rule_apply(struct frame_rule rule, struct frame_state *state)
 {
@@ -62,9 +71,6 @@ static inline bool frame_rule_apply(struct frame_rule rule, struct frame_state *
     if (rule.frame_pointer_slot)
         state->frame_pointer = cfa[rule.frame_pointer_slot];
     state->stack_pointer = (uintptr_t)cfa;
-    state->address = cfa[frame_rule_return_slot(rule)];
-#ifdef __aarch64__
-    state->address &= ((uintptr_t)1 << 48) - 1; /* drops a pointer authentication code */
-#endif
+    state->address = without_signature(cfa[frame_rule_return_slot(rule)]);
     return true;
 }

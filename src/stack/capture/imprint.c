@@ -1,13 +1,16 @@
 #include "src/stack/capture/imprint.h"
 
+#include "src/support/lasting.h"
+
 #include <stdlib.h>
+#include <string.h>
 
 static bool add_mark(struct imprint *imprint, uintptr_t base, const uintptr_t *word, bool relative)
 {
     uintptr_t place = ((uintptr_t)word - base) / sizeof *word;
-    imprint->marks[imprint->count++] =
-        (*word - (relative ? base : 0)) << MARK_VALUE_SHIFT | place << 1 | relative;
-    return place < MARK_PLACES;
+    uintptr_t value = relative ? *word - base : without_signature(*word);
+    imprint->marks[imprint->count++] = value << MARK_VALUE_SHIFT | place;
+    return place * WORD < MARK_REACH && (!value || relative == (value < MARK_REACH));
 }
 
 static bool add_marks(struct imprint *imprint, struct frame_state state,
@@ -33,11 +36,14 @@ static bool add_marks(struct imprint *imprint, struct frame_state state,
 
 struct imprint *imprint_take(struct frame_state state, const struct frame_rule *rules, size_t count)
 {
-    struct imprint *imprint = calloc(1, sizeof *imprint + 2 * count * sizeof *imprint->marks);
-    if (imprint && add_marks(imprint, state, rules, count)) {
-        imprint->address = state.address;
-        return imprint;
+    struct imprint *draft = calloc(1, sizeof *draft + 2 * count * sizeof *draft->marks),
+                   *kept = NULL;
+    if (draft && add_marks(draft, state, rules, count)) {
+        draft->address = state.address;
+        size_t size = sizeof *draft + draft->count * sizeof *draft->marks;
+        if ((kept = lasting_allocate(size)))
+            memcpy(kept, draft, size);
     }
-    free(imprint);
-    return NULL;
+    free(draft);
+    return kept;
 }

@@ -7,8 +7,8 @@
 #include "src/stack/capture/frame_rule.h"
 
 /* A mark holds the word's value in its upper 48 bits, and below that its place, in words from the
- * stack pointer. With the lowest bit, the value counts from the stack pointer too. */
-enum { MARK_VALUE_SHIFT = 16, MARK_PLACES = 1 << 15 };
+ * stack pointer. A value under MARK_REACH is a frame pointer, and counts from there too. */
+enum { MARK_VALUE_SHIFT = 16, MARK_REACH = WORD << MARK_VALUE_SHIFT };
 
 struct imprint {
     uintptr_t address; /* of the innermost frame */
@@ -33,9 +33,11 @@ static inline bool imprint_matches(const struct imprint *imprint, struct frame_s
     if (imprint->address != state.address ||
         (imprint->frame_pointer && imprint->frame_pointer != state.frame_pointer - base + 1))
         return false;
+#pragma GCC unroll 2
     for (const uint64_t *mark = imprint->marks, *end = mark + imprint->count; mark < end; mark++) {
-        uint64_t value = stack[(uint16_t)*mark >> 1] - (base & -(*mark & 1));
-        if (UNLIKELY(((value << MARK_VALUE_SHIFT) ^ *mark) >> MARK_VALUE_SHIFT))
+        uintptr_t word = without_signature(stack[(uint16_t)*mark]),
+                  value = *mark >> MARK_VALUE_SHIFT;
+        if (UNLIKELY(word != value) && (value >= MARK_REACH || word - base != value))
             return false;
     }
     return true;

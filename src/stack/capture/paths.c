@@ -11,6 +11,7 @@
 #include "src/stack/capture/unwinder.h"
 #include "src/stack/names/frame_names.h"
 #include "src/support/hash.h"
+#include "src/support/lasting.h"
 #include "src/support/map.h"
 #include "src/support/roomy_stack.h"
 #include "src/support/shared_map.h"
@@ -22,7 +23,7 @@ enum { MIB = 1 << 20, NATIVE_BYTES = 20 * MIB, FINDING_BYTES = 2 * MIB, PYTHON_B
 
 enum { IMPRINT_BYTES = 8 * MIB };
 
-/* What a node costs in malloc and the two indexes. It also bounds how many there can be. */
+/* What a node costs in the indexes. It also bounds how many there can be. */
 enum {
     NODE_OVERHEAD = 96,
     NODE_LIMIT = (NATIVE_BYTES + FINDING_BYTES + PYTHON_BYTES) / NODE_OVERHEAD
@@ -159,7 +160,7 @@ static const struct node *add_path(const struct path *path, struct departure at)
 {
     size_t count = path->count - at.depth;
     size_t size = sizeof(struct node) + count * (sizeof(struct step) + sizeof(uint16_t));
-    struct node *node = malloc(size);
+    struct node *node = lasting_allocate(size);
     if (!node)
         return NULL;
     *node = (struct node){.parent = at.node,
@@ -171,12 +172,8 @@ static const struct node *add_path(const struct path *path, struct departure at)
                           .from = at.from};
     memcpy(node->steps, path->steps + at.depth, count * sizeof(struct step));
     memcpy(node->objects, path->objects + at.depth, count * sizeof(uint16_t));
-    if (!publish(node, map_key(at.from, node->steps[0].address))) {
-        free(node);
-        return NULL;
-    }
     native_bytes += size + NODE_OVERHEAD;
-    return node;
+    return publish(node, map_key(at.from, node->steps[0].address)) ? node : NULL;
 }
 
 /* The unwinder's addresses from `first` on, ending with 0. False if `first` is not among them. */
@@ -282,7 +279,7 @@ static const struct node *add_python_lines(const struct node *inner, size_t skip
         memcpy(list.lines, inner->python, list.count * sizeof list.lines[0]);
     python_visit(skipped, collect_line, &list);
     size_t size = list.count * sizeof list.lines[0];
-    struct node *node = malloc(sizeof *node + size);
+    struct node *node = lasting_allocate(sizeof *node + size);
     if (!node)
         return inner;
     *node = (struct node){.parent = inner,
@@ -293,18 +290,14 @@ static const struct node *add_python_lines(const struct node *inner, size_t skip
                           .in_python = !list.reaches_user && skipped + PYTHON_WINDOW < PYTHON_DEPTH,
                           .from = (uintptr_t)inner};
     memcpy(node->steps, list.lines, size);
-    if (!publish(node, key)) {
-        free(node);
-        return inner;
-    }
     python_bytes += sizeof *node + size + NODE_OVERHEAD;
-    return node;
+    return publish(node, key) ? node : inner;
 }
 
-static const struct node *with_python_lines(const struct node *inner, size_t skipped)
+static const struct node *with_python_lines(const struct node *inner, size_t skipped,
+                                            uint64_t position)
 {
     static atomic_flag said = ATOMIC_FLAG_INIT;
-    uint64_t position = python_position(skipped);
     const struct node *node = position ? branch((uintptr_t)inner, position) : inner;
     if (node)
         return node;
@@ -325,11 +318,12 @@ static const struct node *with_python_lines(const struct node *inner, size_t ski
     return node;
 }
 
-stack_id path_with_python_lines(stack_id path, bool *by_first_window)
+stack_id path_with_python_lines(stack_id path, uint64_t position, bool *by_first_window)
 {
     const struct node *node = nodes[path], *inner = NULL;
     for (size_t skipped = 0; node->in_python && node != inner; skipped += PYTHON_WINDOW)
-        node = with_python_lines(inner = node, skipped);
+        node =
+            with_python_lines(inner = node, skipped, skipped ? python_position(skipped) : position);
     *by_first_window =
         node->parent == nodes[path] && (!node->in_python || node->python_count < PYTHON_WINDOW);
     return node->id;

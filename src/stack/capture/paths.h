@@ -23,5 +23,6 @@ struct found_path path_find(struct frame_state state, uintptr_t root, bool for_f
 /* A path for Python lines to be added to. 0 if memory runs out. */
 stack_id path_with_no_frames(void);
 
-/* Adds the thread's Python lines, and tells whether python_position(0) alone decides the result. */
-stack_id path_with_python_lines(stack_id path, bool *by_first_window);
+/* Adds the thread's Python lines, and tells whether `position`, which is python_position(0), alone
+ * decides the result. */
+stack_id path_with_python_lines(stack_id path, uint64_t position, bool *by_first_window);

@@ -40,7 +40,7 @@ enum { LINE_TABLE_SAMPLE = 64 };
 
 struct interpreter {
     const struct object *object;
-    const struct layout *layout;
+    struct layout layout;
     int (*is_initialized)(void);
     const char *(*this_thread)(void);
     int (*line_of)(const char *code, int byte_offset);
@@ -72,8 +72,10 @@ static bool look_up(struct interpreter *python, void *library)
     /* Free-threaded and reference-tracing builds have larger object headers. */
     if (FIELD(void *, python->code_type, OBJECT_TYPE) != dlsym(library, "PyType_Type"))
         return false;
-    python->layout = layout_for(version());
-    return python->layout;
+    const struct layout *layout = layout_for(version());
+    if (layout)
+        python->layout = *layout;
+    return layout;
 }
 
 bool python_recognise(const struct object *object)
@@ -110,18 +112,39 @@ const struct object *python_interpreter(void)
     return python ? python->object : NULL;
 }
 
-struct position {
-    const char *code;
-    int byte_offset;
-};
-
-static const char *innermost_frame(const struct interpreter *python)
+static inline const char *innermost_frame(const struct interpreter *python)
 {
-    const struct layout *layout = python->layout;
+    const struct layout *layout = &python->layout;
     const char *thread = python->is_initialized() ? python->this_thread() : NULL;
     const char *frame = thread ? FIELD(const char *, thread, layout->thread_frame) : NULL;
     return frame && layout->cframe_frame != NONE ? FIELD(const char *, frame, layout->cframe_frame)
                                                  : frame;
+}
+
+/* NULL for the frames that the interpreter keeps for itself. */
+static inline const char *code_of(const struct interpreter *python, const char *frame)
+{
+    const struct layout *layout = &python->layout;
+    if (LIKELY(layout->frame_owner != NONE) && frame[layout->frame_owner] >= FIRST_INTERNAL_OWNER)
+        return NULL;
+    const char *code =
+        (const char *)(FIELD(uintptr_t, frame, layout->frame_code) & ~(uintptr_t)REFERENCE_TAGS);
+    return LIKELY(code && FIELD(const char *, code, OBJECT_TYPE) == python->code_type) ? code
+                                                                                       : NULL;
+}
+
+static inline const char *caller_of(const struct interpreter *python, const char *frame)
+{
+    return FIELD(const char *, frame, python->layout.frame_previous);
+}
+
+/* The first frame of the window that starts `skipped` frames from the innermost. */
+static inline const char *window_start(const struct interpreter *python, size_t skipped)
+{
+    const char *frame = innermost_frame(python);
+    for (; UNLIKELY(skipped) && frame; frame = caller_of(python, frame))
+        skipped -= code_of(python, frame) != NULL;
+    return frame;
 }
 
 static int byte_offset(const struct layout *layout, const char *frame, const char *code)
@@ -130,27 +153,6 @@ static int byte_offset(const struct layout *layout, const char *frame, const cha
         return (int)(FIELD(const char *, frame, layout->frame_instruction) - code -
                      layout->code_instructions);
     return FIELD(int, frame, layout->frame_instruction) * (layout->minor_version == 9 ? 1 : 2);
-}
-
-static inline ALWAYS_INLINE size_t read_positions(const struct interpreter *python, size_t skipped,
-                                                  struct position positions[PYTHON_WINDOW])
-{
-    const struct layout *layout = python->layout;
-    size_t count = 0;
-    for (const char *frame = innermost_frame(python); frame && count < PYTHON_WINDOW;
-         frame = FIELD(const char *, frame, layout->frame_previous)) {
-        if (layout->frame_owner != NONE && frame[layout->frame_owner] >= FIRST_INTERNAL_OWNER)
-            continue;
-        const char *code = (const char *)(FIELD(uintptr_t, frame, layout->frame_code) &
-                                          ~(uintptr_t)REFERENCE_TAGS);
-        if (!code || FIELD(const char *, code, OBJECT_TYPE) != python->code_type)
-            continue;
-        if (skipped)
-            skipped--;
-        else
-            positions[count++] = (struct position){code, byte_offset(layout, frame, code)};
-    }
-    return count;
 }
 
 struct string {
@@ -168,29 +170,29 @@ static struct string string_of(const struct layout *layout, const char *object)
 }
 
 static __attribute__((noinline)) uint64_t hash_content(uint64_t hash, const struct layout *layout,
-                                                       struct position position)
+                                                       const char *frame, const char *code)
 {
-    const char *code = position.code;
     struct string file = string_of(layout, FIELD(const char *, code, layout->code_file));
     const char *lines = FIELD(const char *, code, layout->code_line_table);
     size_t size = FIELD(size_t, lines, OBJECT_LENGTH);
     uint64_t place = (uint64_t)FIELD(unsigned, code, layout->code_first_line) << 32 |
-                     (unsigned)position.byte_offset;
+                     (unsigned)byte_offset(layout, frame, code);
     hash = map_key(map_key(hash, place), FIELD(uintptr_t, code, layout->code_name) + size);
     hash = hash_bytes(hash, file.characters, file.length * file.width);
     return hash_bytes(hash, lines + BYTES_DATA,
                       size < LINE_TABLE_SAMPLE ? size : LINE_TABLE_SAMPLE);
 }
 
-/* A freed code object's address is soon reused, so the hash covers its version or its content. */
-static inline uint64_t hash_position(uint64_t hash, const struct layout *layout,
-                                     struct position position)
+/* A freed code object's address is soon reused, so the hash covers its version or its content.
+ * Where there are versions, a frame's instruction pointer points into its code object. */
+static inline uint64_t hash_frame(uint64_t hash, const struct layout *layout, const char *frame,
+                                  const char *code)
 {
     uint64_t version =
-        layout->code_version == NONE ? 0 : FIELD(unsigned, position.code, layout->code_version);
+        UNLIKELY(layout->code_version == NONE) ? 0 : FIELD(unsigned, code, layout->code_version);
     if (UNLIKELY(!version))
-        return hash_content(hash, layout, position);
-    return map_key(hash ^ (uintptr_t)position.code, version << 32 | (unsigned)position.byte_offset);
+        return hash_content(hash, layout, frame, code);
+    return map_key(hash, FIELD(uintptr_t, frame, layout->frame_instruction) + (version << 40));
 }
 
 uint64_t python_position(size_t skipped)
@@ -198,10 +200,17 @@ uint64_t python_position(size_t skipped)
     const struct interpreter *python = found;
     if (!python || python->object->unloaded)
         return 0;
-    struct position positions[PYTHON_WINDOW];
     uint64_t hash = 0;
-    for (size_t i = 0, count = read_positions(python, skipped, positions); i < count; i++)
-        hash = hash_position(hash, python->layout, positions[i]);
+    size_t left = PYTHON_WINDOW;
+    for (const char *frame = window_start(python, skipped); frame;
+         frame = caller_of(python, frame)) {
+        const char *code = code_of(python, frame);
+        if (!code)
+            continue;
+        hash = hash_frame(hash, &python->layout, frame, code);
+        if (!--left)
+            break;
+    }
     return hash;
 }
 
@@ -233,11 +242,13 @@ void python_visit(size_t skipped, void (*visit)(void *context, struct python_lin
                   void *context)
 {
     const struct interpreter *python = found;
-    const struct layout *layout = python->layout;
-    struct position positions[PYTHON_WINDOW];
-    for (size_t i = 0, count = read_positions(python, skipped, positions); i < count; i++) {
-        const char *code = positions[i].code;
-        int line = python->line_of(code, positions[i].byte_offset);
+    const struct layout *layout = &python->layout;
+    size_t left = PYTHON_WINDOW;
+    for (const char *frame = window_start(python, skipped); frame && left;
+         frame = caller_of(python, frame)) {
+        const char *code = code_of(python, frame);
+        left -= code != NULL;
+        int line = code ? python->line_of(code, byte_offset(layout, frame, code)) : 0;
         if (line <= 0) /* the interpreter's own glue, such as the clean-up after __init__ */
             continue;
         struct text name = to_utf8(string_of(layout, FIELD(const char *, code, layout->code_name)));

@@ -16,6 +16,10 @@ stack_id stack_capture_briefly(void);
 stack_id stack_capture_interrupted(uintptr_t instruction, uintptr_t stack_pointer,
                                    uintptr_t frame_pointer);
 
+/* When the backtrace that this thread has just taken is about to recur, the first few cache lines
+ * of `companion` are fetched ahead of it. */
+void stack_fetch_with(const void *companion);
+
 /* Whether the call was made inside one of NVIDIA's libraries (cuBLAS, cuDNN, NCCL, ...), the
  * runtime and the driver aside. Cheap, and never enters the dynamic linker. */
 bool stack_in_vendor_library(stack_id stack);

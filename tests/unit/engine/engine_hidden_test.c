@@ -62,7 +62,6 @@ static struct kernel product;
 static uintptr_t start(const struct hidden_access *hidden, size_t count)
 {
     static const struct kernel_parameter maps = {0, 2 * TENSOR_MAP_BYTES};
-    free(product.facts);
     product = (struct kernel){"product", true, 1, maps.size, &maps, NULL};
     fake.options.exact = true;
     fake.hidden = hidden;

@@ -9,6 +9,7 @@ static size_t allocations, successes_left = SIZE_MAX;
 void *__real_malloc(size_t size);
 void *__real_calloc(size_t count, size_t size);
 void *__real_reallocarray(void *old, size_t count, size_t size);
+void *__real_lasting_allocate(size_t size);
 
 static bool may_allocate(void)
 {
@@ -30,6 +31,11 @@ void *__wrap_calloc(size_t count, size_t size)
 void *__wrap_reallocarray(void *old, size_t count, size_t size)
 {
     return may_allocate() ? __real_reallocarray(old, count, size) : NULL;
+}
+
+void *__wrap_lasting_allocate(size_t size)
+{
+    return may_allocate() ? __real_lasting_allocate(size) : NULL;
 }
 
 /* A correct program that leans on most tables. */

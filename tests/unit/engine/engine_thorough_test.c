@@ -165,7 +165,6 @@ static void a_stale_word_is_not_learned(bool bug)
     enum { WORDS = 64 };
     static const struct kernel_parameter list = {0, WORDS * sizeof(uintptr_t)};
     static struct kernel list_kernel;
-    free(list_kernel.facts);
     list_kernel = (struct kernel){"list", true, 1, list.size, &list, NULL};
     uintptr_t other = start(), words[WORDS];
     for (size_t i = 0; i < WORDS; i++)

@@ -105,7 +105,6 @@ static enum recording_status take_recording(uint64_t recording, struct recorded 
 static void reset_kernel(struct kernel *kernel, const char *name, bool one_struct)
 {
     static const struct kernel_parameter pointers[] = {{0, 8}, {8, 8}}, both[] = {{0, 16}};
-    free(kernel->facts);
     *kernel =
         (struct kernel){name, true, one_struct ? 1 : 2, 16, one_struct ? both : pointers, NULL};
 }

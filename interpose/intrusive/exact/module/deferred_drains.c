@@ -1,6 +1,7 @@
 #include "interpose/intrusive/exact/module/deferred_drains.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 struct entry {
@@ -10,6 +11,7 @@ struct entry {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct entry *entries; /* about one for each stream that ends in a launch */
+static atomic_size_t unlaunched;
 
 bool deferred_drains_add(struct deferred_drain drain)
 {
@@ -19,6 +21,7 @@ bool deferred_drains_add(struct deferred_drain drain)
     pthread_mutex_lock(&lock);
     *entry = (struct entry){entries, drain};
     entries = entry;
+    unlaunched++;
     pthread_mutex_unlock(&lock);
     return true;
 }
@@ -47,7 +50,13 @@ static void launch_all(struct entry *list, void (*launch)(const struct deferred_
         next = list->next;
         launch(&list->drain);
         free(list);
+        unlaunched--;
     }
+}
+
+bool deferred_drains_exist(void)
+{
+    return unlaunched;
 }
 
 static bool is_context_wide(const struct operation *op)

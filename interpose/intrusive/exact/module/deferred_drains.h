@@ -18,6 +18,9 @@ struct deferred_drain {
 /* False if memory runs out. */
 bool deferred_drains_add(struct deferred_drain drain);
 
+/* Whether any has yet to be launched. It takes no lock. */
+bool deferred_drains_exist(void);
+
 /* Before `op` is forwarded, launches and forgets the drain of each kernel that `op` may wait for.
  */
 void deferred_drains_launch(const struct operation *op,

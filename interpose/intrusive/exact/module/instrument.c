@@ -170,7 +170,7 @@ const char *instrument_start(bool is_api_13_5)
         return "another tool, such as compute-sanitizer or a profiler, holds the Sanitizer API";
     if (result != SANITIZER_SUCCESS)
         return "the Sanitizer API does not work with this CUDA driver, or another tool holds it";
-    patching_start(is_api_13_5);
+    patching_start(subscriber, is_api_13_5);
     for (size_t i = 0; i < COUNT_OF(events); i++) {
         if (sanitizerEnableCallback(1, subscriber, events[i].domain, events[i].id) !=
             SANITIZER_SUCCESS) {

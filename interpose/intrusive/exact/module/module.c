@@ -178,6 +178,8 @@ static void launch_drain(const struct deferred_drain *drain)
 
 static void prepare(const struct operation *op)
 {
+    if (!deferred_drains_exist())
+        return;
     switching_hold();
     deferred_drains_launch(op, launch_drain);
     switching_release();

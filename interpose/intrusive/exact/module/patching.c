@@ -41,6 +41,11 @@ static const struct patch filling_patch = {SANITIZER_INSTRUCTION_MEMCPY_ASYNC,
                                            "on_filling_async_copy"};
 static bool fills_with_zeros;
 
+/* Whether the API calls back before each launch. That costs microseconds, so it stops while every
+ * module is off. It changes only in a switch. */
+static Sanitizer_SubscriberHandle subscriber;
+static atomic_bool sees_launches = true;
+
 /* The API wants its patching calls serialized. The driver calls back with its own lock held, and a
  * switch takes that lock within this one. So a callback never waits for a switch. */
 static pthread_mutex_t patching_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
@@ -123,18 +128,20 @@ static void patch(struct patched_module *entry, bool are_chosen)
     entry->stays_off = !entry->is_on;
 }
 
-void patching_start(bool is_api_13_5)
+void patching_start(Sanitizer_SubscriberHandle handle, bool is_api_13_5)
 {
+    subscriber = handle;
     fills_with_zeros = is_api_13_5;
 }
 
-/* During a switch the module starts off, and goes on before a launch that needs it. */
+/* During a switch, or while all others are off, the module starts off. It goes on before a launch
+ * that needs it. */
 void patching_module_loaded(const Sanitizer_ResourceModuleData *data)
 {
     bool locked = lock_in_callback();
     bool are_chosen = locked && choose_all_patches(data->context, data->module);
     struct patched_module *entry = read_module(data);
-    if (locked && entry && !entry->stays_off)
+    if (locked && sees_launches && entry && !entry->stays_off)
         patch(entry, are_chosen);
     remember(data->module, entry);
     if (locked)
@@ -219,7 +226,13 @@ static bool is_unneeded(const struct patched_module *entry, const uint64_t *kern
             entry->unneeded >= entry->patience / LEAST_PATIENCE);
 }
 
-/* Some module of the context that passes the test, or NULL. */
+static bool is_on(const struct patched_module *entry, const uint64_t *kernel)
+{
+    (void)kernel;
+    return entry->is_on;
+}
+
+/* Some module of the context, or of any for NULL, that passes the test, or NULL. */
 static struct patched_module *find_any(CUcontext context, const char *kernel,
                                        bool (*test)(const struct patched_module *,
                                                     const uint64_t *))
@@ -230,14 +243,14 @@ static struct patched_module *find_any(CUcontext context, const char *kernel,
     pthread_mutex_lock(&modules_lock);
     do
         entry = map_next(&modules, &cursor);
-    while (entry && (entry->context != context || !test(entry, kernel ? &key : NULL)));
+    while (entry && ((context && entry->context != context) || !test(entry, kernel ? &key : NULL)));
     pthread_mutex_unlock(&modules_lock);
     return entry;
 }
 
 bool patching_any_off(CUcontext context, const char *kernel)
 {
-    return find_any(context, kernel, is_missed);
+    return !sees_launches || find_any(context, kernel, is_missed);
 }
 
 static void begin_switch(void)
@@ -252,18 +265,29 @@ static void end_switch(void)
     is_switching = false;
 }
 
+static void see_launches(bool wanted)
+{
+    if (sees_launches != wanted &&
+        sanitizerEnableCallback(wanted, subscriber, SANITIZER_CB_DOMAIN_LAUNCH,
+                                SANITIZER_CBID_LAUNCH_BEGIN) == SANITIZER_SUCCESS)
+        sees_launches = wanted;
+}
+
 static void switch_on(struct patched_module *entry)
 {
     entry->unneeded = 0;
     patch(entry, choose_all_patches(entry->context, entry->module));
 }
 
-void patching_switch_on(CUcontext context, const char *kernel)
+bool patching_switch_on(CUcontext context, const char *kernel)
 {
     begin_switch();
-    for (struct patched_module *entry; (entry = find_any(context, kernel, is_missed));)
+    see_launches(true);
+    for (struct patched_module *entry;
+         sees_launches && (entry = find_any(context, kernel, is_missed));)
         switch_on(entry);
     end_switch();
+    return sees_launches;
 }
 
 /* Each switch stalls the device. So while recording goes on, a module stays on longer each time. */
@@ -278,7 +302,7 @@ static void switch_off(struct patched_module *entry)
 
 bool patching_any_unneeded(CUcontext context)
 {
-    return find_any(context, NULL, is_unneeded);
+    return find_any(context, NULL, is_unneeded) || (sees_launches && !find_any(NULL, NULL, is_on));
 }
 
 void patching_switch_off(CUcontext context)
@@ -286,6 +310,7 @@ void patching_switch_off(CUcontext context)
     begin_switch();
     for (struct patched_module *entry; (entry = find_any(context, NULL, is_unneeded));)
         switch_off(entry);
+    see_launches(find_any(NULL, NULL, is_on));
     end_switch();
 }
 

@@ -17,7 +17,7 @@ struct patched_module {
     _Atomic unsigned patience; /* how many of those it takes to switch it off */
 };
 
-void patching_start(bool is_api_13_5);
+void patching_start(Sanitizer_SubscriberHandle handle, bool is_api_13_5);
 
 /* From the API's callbacks. A module is patched as it loads. */
 void patching_module_loaded(const Sanitizer_ResourceModuleData *data);
@@ -41,8 +41,8 @@ bool patching_any_off(CUcontext context, const char *kernel);
 bool patching_any_unneeded(CUcontext context);
 
 /* These wait for all the context's kernels, and no launch or unload may be under way on another
- * thread. */
-void patching_switch_on(CUcontext context, const char *kernel);
+ * thread. The first returns false if the API refuses to show launches again. */
+bool patching_switch_on(CUcontext context, const char *kernel);
 void patching_switch_off(CUcontext context);
 
 /* The modules that are off stay so for good. */

@@ -82,7 +82,7 @@ static bool enter_with_patches(struct switchboard *board, const char *kernel)
         pthread_rwlock_unlock(&gate);
         refused = !stop_launches(board);
         if (!refused) {
-            patching_switch_on(board->context, kernel);
+            refused = !patching_switch_on(board->context, kernel);
             pthread_rwlock_unlock(&gate);
         }
     }
