@@ -6,8 +6,8 @@
 #include "src/support/dlerror_guard.h"
 #include "src/support/shelter.h"
 
-struct driver_functions driver;
-atomic_bool driver_found;
+HOT_DATA struct driver_functions driver;
+HOT_DATA atomic_bool driver_found;
 
 /* `function` may be another preloaded library's. */
 static const struct link_map *driver_object(const void *function)

@@ -32,7 +32,7 @@ struct known_handle {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map handles, kernels;
 static struct known_handle *_Atomic recent[RECENT_HANDLES];
-static _Atomic unsigned generation;
+static HOT_DATA _Atomic unsigned generation;
 static struct kernel unknown_kernel;
 
 typedef CUresult parameter_query(void *, size_t, size_t *, size_t *);
@@ -111,20 +111,25 @@ static void remember(handle function, struct kernel *kernel, unsigned as_of)
     *recent_slot(function) = known;
 }
 
-static struct kernel *recall(handle function)
+static NEVER_INLINE struct known_handle *look_up(handle function)
 {
-    struct known_handle *known = *recent_slot(function);
-    if (UNLIKELY(!known || known->function != function)) {
-        pthread_mutex_lock(&lock);
-        known = map_get(&handles, function);
-        pthread_mutex_unlock(&lock);
-        if (known)
-            *recent_slot(function) = known;
-    }
-    return known && known->generation == generation ? known->kernel : NULL;
+    pthread_mutex_lock(&lock);
+    struct known_handle *known = map_get(&handles, function);
+    pthread_mutex_unlock(&lock);
+    if (known)
+        *recent_slot(function) = known;
+    return known;
 }
 
-static __attribute__((noinline)) struct kernel *learn(handle function)
+static inline struct kernel *recall(handle function)
+{
+    struct known_handle *known = *recent_slot(function);
+    if (UNLIKELY(!known || known->function != function))
+        known = look_up(function);
+    return LIKELY(known && known->generation == generation) ? known->kernel : NULL;
+}
+
+static NEVER_INLINE struct kernel *learn(handle function)
 {
     if (compute_sanitizer_objects_to_failed_queries()) {
         report_note("under compute-sanitizer, kernels that are launched without the CUDA runtime "
@@ -159,7 +164,7 @@ struct kernel *kernel_of(handle function)
 struct kernel *kernel_of_unproven(handle function)
 {
     struct kernel *kernel = recall(function);
-    if (kernel)
+    if (LIKELY(kernel))
         return kernel;
     return host_readable(function, 1, sizeof(void *)) ? learn(function) : &unknown_kernel;
 }
@@ -173,8 +178,8 @@ static inline ALWAYS_INLINE bool is_readable(struct stack_bounds certain, const 
 }
 
 /* `extra` is a list of keys and values, which gives the arguments already laid out. */
-static bool copy_extra(const struct kernel *kernel, void *const *extra, struct stack_bounds certain,
-                       unsigned char *buffer)
+static NEVER_INLINE bool copy_extra(const struct kernel *kernel, void *const *extra,
+                                    struct stack_bounds certain, unsigned char *buffer)
 {
     const void *packed = NULL;
     size_t size = 0;
@@ -206,13 +211,13 @@ bool kernel_pack_arguments(const struct kernel *kernel, void *const *parameters,
     memset(buffer, 0, kernel->argument_bytes);
     if (UNLIKELY(!parameters))
         return extra && copy_extra(kernel, extra, certain, buffer);
-    if (!is_readable(certain, parameters, (size_t)kernel->parameter_count * WORD))
+    if (UNLIKELY(!is_readable(certain, parameters, (size_t)kernel->parameter_count * WORD)))
         return false;
     for (const struct kernel_parameter *each = kernel->parameters,
                                        *end = each + kernel->parameter_count;
          each < end; each++) {
         const void *value = *parameters++;
-        if (!is_readable(certain, value, each->size))
+        if (UNLIKELY(!is_readable(certain, value, each->size)))
             return false;
         /* The usual sizes need no call. */
         if (each->size == sizeof(uint64_t))

@@ -2,7 +2,7 @@
 
 #include "interpose/entry/checker.h"
 
-struct checker checker;
+HOT_DATA struct checker checker;
 PER_THREAD struct thread_state this_thread;
 
 typedef void annotation(const char *file, int line);

@@ -10,7 +10,6 @@
 #include "interpose/linker/proc_address.h"
 #include "interpose/process/start.h"
 #include "interpose/process/unloads.h"
-#include "interpose/translate/submit.h"
 #include "interpose/translate/translate.h"
 #include "src/engine/engine.h"
 #include "src/output/counters.h"
@@ -20,23 +19,23 @@
 
 static inline void *target_of(const struct call *call)
 {
-    return call->route == ROUTE_LINKED ? binding_linked(call->row, call->caller)
-                                       : binding_looked_up(call->row);
+    return UNLIKELY(call->route == ROUTE_LINKED) ? binding_linked(call->row, call->caller)
+                                                 : binding_looked_up(call->row);
 }
 
 static handle context_of(const struct call *call)
 {
-    if (this_thread.in_host_function)
+    if (UNLIKELY(this_thread.in_host_function))
         return 0; /* no CUDA call is allowed there, ours included */
     if (UNLIKELY(HAS(call, green_context)))
         return driver_green_context(ARG(call, green_context));
-    return ARG(call, context) ? ARG(call, context) : driver_current_context();
+    return UNLIKELY(ARG(call, context)) ? ARG(call, context) : driver_current_context();
 }
 
 static void describe(struct operation *op, const struct call *call, handle stream)
 {
     const struct call *written = this_thread.runtime ? &this_thread.runtime->call : call;
-    operation_clear(op);
+    clear_quickly(op, sizeof *op);
     op->type = call->row->translator->type;
     op->flags = policy_ignoring() ? OP_IGNORED : 0U;
     op->site.api = written->row->symbol;
@@ -60,10 +59,10 @@ static void begin_operation(struct driver_call *state, handle stream)
     state->succeeded = false;
     state->owned = NULL;
     describe(&state->op, call, stream);
-    if (translator->before)
+    if (LIKELY(translator->before))
         translator->before(state);
     engine_before(&state->op);
-    if (translator->forward)
+    if (UNLIKELY(translator->forward))
         translator->forward(state);
     if (UNLIKELY(checker.intrusive))
         intrusive_before(&state->op);
@@ -74,16 +73,17 @@ static void end_operation(struct driver_call *state, int result)
     const struct translator *translator = state->call.row->translator;
     state->op.result = result;
     state->succeeded = result == CUDA_SUCCESS;
-    if (state->succeeded && translator->after)
+    if (UNLIKELY(translator->after) && state->succeeded)
         translator->after(state);
     engine_after(&state->op);
     if (UNLIKELY(checker.intrusive))
         intrusive_after(&state->op);
-    if (state->succeeded && translator->follow)
+    if (UNLIKELY(translator->follow) && state->succeeded)
         translator->follow(state);
-    if (!state->succeeded && translator->failed)
+    if (UNLIKELY(!state->succeeded) && translator->failed)
         translator->failed(state);
-    free(state->owned);
+    if (UNLIKELY(state->owned))
+        free(state->owned);
 }
 
 /* A call seen at both layers counts once. */
@@ -106,7 +106,7 @@ static inline handle settle_stream(struct driver_call *state)
     struct runtime_call *runtime = this_thread.runtime;
     const struct call *written = runtime ? &runtime->call : call;
     handle stream;
-    if (!call_stream(call, &stream))
+    if (UNLIKELY(!call_stream(call, &stream)))
         return 0;
     const struct row *row = default_stream_row(call, written, stream);
     if (UNLIKELY(row != call->row)) {
@@ -122,7 +122,7 @@ static inline handle settle_stream(struct driver_call *state)
     return meant;
 }
 
-static __attribute__((noinline)) void begin_checked(struct driver_call *state)
+static NEVER_INLINE void begin_checked(struct driver_call *state)
 {
     this_thread.driver = &state->call;
     if (UNLIKELY(!checker_ensure_started())) {
@@ -138,7 +138,7 @@ static __attribute__((noinline)) void begin_checked(struct driver_call *state)
     handle stream = settle_stream(state);
     this_thread.in_driver = true;
     state->stage = STAGE_STREAM_ONLY;
-    if (checker.needs_operations || state->call.row->translator->always)
+    if (LIKELY(checker.needs_operations) || state->call.row->translator->always)
         begin_operation(state, stream);
 }
 
@@ -150,7 +150,7 @@ void *driver_begin_fully(struct driver_call *state)
     state->target = target_of(&state->call);
     if (UNLIKELY(this_thread.in_driver || entry.nested))
         state->stage = STAGE_UNSEEN;
-    else if ((traits & INCIDENTAL) && LIKELY(!this_thread.in_host_function))
+    else if (UNLIKELY(traits & INCIDENTAL) && LIKELY(!this_thread.in_host_function))
         state->stage = STAGE_INCIDENTAL;
     else if (UNLIKELY(traits & LOOKS_UP))
         state->stage = STAGE_LOOK_UP;
@@ -163,19 +163,19 @@ void *driver_begin_fully(struct driver_call *state)
 static void end_checked(struct driver_call *state, int result)
 {
     /* A graph's host node runs without our trampoline; the refusal is all that shows. */
-    if (state->stage == STAGE_INCIDENTAL)
+    if (UNLIKELY(state->stage == STAGE_INCIDENTAL))
         begin_checked(state);
-    if (state->stage == STAGE_OPERATION)
+    if (LIKELY(state->stage == STAGE_OPERATION))
         end_operation(state, result);
     this_thread.in_driver = false;
 }
 
-static __attribute__((noinline)) int end_slowly(struct driver_call *state, int result)
+static NEVER_INLINE int end_slowly(struct driver_call *state, int result)
 {
     struct entry entry = checker_enter();
-    if (state->stage == STAGE_LOOK_UP && result == CUDA_SUCCESS)
+    if (UNLIKELY(state->stage == STAGE_LOOK_UP) && result == CUDA_SUCCESS)
         proc_address_wrap(&state->call, state->target);
-    else if (state->stage != STAGE_LOOK_UP && !entry.nested)
+    else if (LIKELY(state->stage != STAGE_LOOK_UP && !entry.nested))
         end_checked(state, result);
     checker_leave(entry);
     return result;

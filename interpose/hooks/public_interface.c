@@ -47,13 +47,12 @@ static void pool_free(const void *pointer, size_t size, void *stream, int per_th
 
 static void cache_alloc(const void *pointer, size_t size)
 {
-    pool_tell(
-        &(struct block_news){OP_ALLOC, "a pool's allocation", POOL_CACHE, pointer, .size = size});
+    pool_tell_cached(OP_ALLOC, "a pool's allocation", POOL_CACHE, pointer, size);
 }
 
 static void cache_free(const void *pointer)
 {
-    pool_tell(&(struct block_news){OP_FREE, "a pool's free", POOL_CACHE, .pointer = pointer});
+    pool_tell_cached(OP_FREE, "a pool's free", POOL_CACHE, pointer, 0);
 }
 
 EXPORT const struct streamsan_interface streamsan_interface_v1 = {

@@ -4,6 +4,7 @@
 #include "interpose/linker/unknown.h"
 #include "src/output/note.h"
 #include "src/support/dlerror_guard.h"
+#include "src/support/lasting.h"
 #include "src/support/shelter.h"
 
 #include <cuda.h>
@@ -93,7 +94,7 @@ void *binding_resolve(const struct row *row, const void *caller)
     if (!target)
         return no_such_function;
     shelter_begin();
-    struct binding *binding = malloc(sizeof *binding);
+    struct binding *binding = lasting_allocate(sizeof *binding);
     shelter_end();
     if (binding) {
         struct binding *_Atomic *list = &linked_bindings[row_id(row)];

@@ -3,20 +3,38 @@
 #include "interpose/driver/driver.h"
 #include "interpose/entry/checker.h"
 #include "interpose/entry/entry.h"
-#include "interpose/translate/submit.h"
 #include "src/engine/engine.h"
 #include "src/policy/policy.h"
 
+/* Before any CUDA call there is no memory to divide up. */
+static inline bool is_listening(void)
+{
+    return LIKELY(checker_is_started() && checker.needs_operations && !this_thread.in_driver &&
+                  !this_thread.in_checker);
+}
+
+void pool_tell_cached(enum op_type type, const char *api, enum pool pool, const void *pointer,
+                      size_t size)
+{
+    if (!is_listening())
+        return;
+    struct entry entry = checker_enter();
+    struct call_site site = {.api = api, .thread = this_thread_id()};
+    if (type == OP_ALLOC)
+        engine_cache_alloc(pool, site, (uintptr_t)pointer, size);
+    else
+        engine_cache_free(pool, site, (uintptr_t)pointer, policy_ignoring());
+    checker_leave(entry);
+}
+
 bool pool_tell(const struct block_news *news)
 {
-    /* Before any CUDA call there is no memory to divide up. */
-    if (!checker_is_started() || !checker.needs_operations || this_thread.in_driver ||
-        this_thread.in_checker)
+    if (!is_listening())
         return false;
     struct entry entry = checker_enter();
     bool needs_context = news->stream && !this_thread.in_host_function;
     struct operation op;
-    operation_clear(&op);
+    clear_quickly(&op, sizeof op);
     op.type = news->type;
     op.flags = news->flags | (policy_ignoring() ? OP_IGNORED : 0U);
     op.site = (struct call_site){.api = news->api, .thread = this_thread_id()};

@@ -13,5 +13,9 @@ struct block_news {
     unsigned flags; /* OP_ABOVE_POOL, or 0 */
 };
 
-/* Enters the checker by itself. Returns as engine_block does. */
+/* For a stream-ordered pool. Enters the checker by itself, and returns as engine_block does. */
 bool pool_tell(const struct block_news *news);
+
+/* The same for a caching pool, whose news is on no stream. */
+void pool_tell_cached(enum op_type type, const char *api, enum pool pool, const void *pointer,
+                      size_t size);

@@ -4,9 +4,9 @@
 #include "interpose/linker/loader.h"
 #include "src/stack/loaded/objects.h"
 #include "src/support/dlerror_guard.h"
+#include "src/support/lasting.h"
 
 #include <dlfcn.h>
-#include <stdlib.h>
 
 struct original_binding {
     const struct object *caller, *library;
@@ -14,7 +14,7 @@ struct original_binding {
     struct original_binding *next;
 };
 
-static __attribute__((noinline)) void *bind(struct original *original, const void *caller)
+static NEVER_INLINE void *bind(struct original *original, const void *caller)
 {
     struct entry entry = checker_enter();
     dlerror_guard_begin();
@@ -26,7 +26,8 @@ static __attribute__((noinline)) void *bind(struct original *original, const voi
     dlerror_guard_end();
     struct original_binding found = {object_at((uintptr_t)caller), object_at((uintptr_t)function),
                                      function, original->bindings};
-    struct original_binding *kept = found.caller && found.library ? malloc(sizeof *kept) : NULL;
+    struct original_binding *kept =
+        found.caller && found.library ? lasting_allocate(sizeof *kept) : NULL;
     if (kept) {
         *kept = found;
         while (!atomic_compare_exchange_weak(&original->bindings, &kept->next, kept))
@@ -39,8 +40,8 @@ static __attribute__((noinline)) void *bind(struct original *original, const voi
 void *original_for(struct original *original, const void *caller)
 {
     for (const struct original_binding *known = original->bindings; known; known = known->next)
-        if (module_holds(&known->caller->module, (uintptr_t)caller) && !known->caller->unloaded &&
-            !known->library->unloaded)
+        if (LIKELY(module_holds(&known->caller->module, (uintptr_t)caller) &&
+                   !known->caller->unloaded && !known->library->unloaded))
             return known->function;
     return bind(original, caller);
 }

@@ -21,13 +21,10 @@ EXPORT report_function report_memory_usage __asm__(PYTORCH_REPORT);
 void report_memory_usage(void *pointer, int64_t change, size_t allocated, size_t reserved,
                          struct c10_device device)
 {
-    static struct original original = {.symbol = PYTORCH_REPORT};
-    if (device.type == DEVICE_TYPE_CUDA && change > 0)
-        pool_tell(&(struct block_news){OP_ALLOC, "PyTorch's allocator", POOL_PYTORCH, pointer,
-                                       .size = (size_t)change});
-    else if (device.type == DEVICE_TYPE_CUDA)
-        pool_tell(
-            &(struct block_news){OP_FREE, "PyTorch's allocator", POOL_PYTORCH, .pointer = pointer});
+    static HOT_DATA struct original original = {.symbol = PYTORCH_REPORT};
+    if (device.type == DEVICE_TYPE_CUDA)
+        pool_tell_cached(change > 0 ? OP_ALLOC : OP_FREE, "PyTorch's allocator", POOL_PYTORCH,
+                         pointer, (size_t)change);
     report_function *report = original_for(&original, __builtin_return_address(0));
     if (report)
         report(pointer, change, allocated, reserved, device);

@@ -10,7 +10,7 @@
 
 #include <dlfcn.h>
 
-atomic_uint dlclose_calls_running;
+HOT_DATA atomic_uint dlclose_calls_running;
 
 static int read_unloads(struct dl_phdr_info *object, size_t size, void *unloads)
 {

@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-static void read_config(struct driver_call *state)
+static NEVER_INLINE void read_config(struct driver_call *state)
 {
     CUlaunchConfig config;
     if (!host_peek(&config, ARG(&state->call, config), sizeof config))
@@ -45,13 +45,13 @@ void translate_launch_arguments(struct operation *op)
 {
     struct driver_call *state = this_thread.launch;
     const struct call *call = &state->call;
-    if (op->launch.arguments)
+    if (UNLIKELY(op->launch.arguments))
         return;
     handle function = ARG(call, function);
     struct kernel *kernel = state->succeeded ? kernel_of(function) : kernel_of_unproven(function);
     op->launch.kernel = kernel;
     unsigned char *buffer = state->arguments;
-    if (kernel->argument_bytes > sizeof state->arguments) {
+    if (UNLIKELY(kernel->argument_bytes > sizeof state->arguments)) {
         free(state->owned);
         buffer = state->owned = malloc(kernel->argument_bytes);
     }

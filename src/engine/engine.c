@@ -10,7 +10,7 @@
 
 enum { ERROR_NOT_READY = 600 };
 
-struct engine engine;
+HOT_DATA struct engine engine;
 
 static const struct handler other_handler;
 
@@ -138,9 +138,9 @@ static bool check_handles(struct turn *turn)
                  !invalid_handle_check(model, &turn->outbox, &actor, HANDLE_STREAM, op->stream);
     if (op->event)
         invalid_handle_check(model, &turn->outbox, &actor, HANDLE_EVENT, op->event);
-    if (op->second_event)
+    if (UNLIKELY(op->second_event))
         invalid_handle_check(model, &turn->outbox, &actor, HANDLE_EVENT, op->second_event);
-    if (turn_is_ignored(turn))
+    if (UNLIKELY(turn_is_ignored(turn)))
         outbox_clear(&turn->outbox);
     if (alive && op->stream > STREAM_PER_THREAD) {
         last_alive.stream = op->stream;
@@ -151,7 +151,7 @@ static bool check_handles(struct turn *turn)
 
 static bool is_capturing(struct turn *turn, const struct handler *handler)
 {
-    if (!handler->can_be_captured || !turn->op->stream || !turn->model->captures.open.count)
+    if (LIKELY(!turn->model->captures.open.count) || !handler->can_be_captured || !turn->op->stream)
         return false;
     engine_unlock();
     bool capturing = engine.backend->capture_state(turn->op->stream).status != CAPTURE_NONE;
@@ -161,14 +161,13 @@ static bool is_capturing(struct turn *turn, const struct handler *handler)
 
 static void note_thread(struct model *model, int thread)
 {
-    if (!model->first_thread)
+    if (UNLIKELY(!model->first_thread))
         model->first_thread = thread;
-    else if (!model->order.several_threads && thread != model->first_thread)
+    else if (UNLIKELY(!model->order.several_threads && thread != model->first_thread))
         model->order.several_threads = true;
 }
 
-static __attribute__((noinline)) void turn_before(struct operation *op,
-                                                  const struct handler *handler)
+static NEVER_INLINE void turn_before(struct operation *op, const struct handler *handler)
 {
     struct carried *carried = (struct carried *)op->scratch;
     if (op->type == OP_KERNEL && must_describe_early())
@@ -186,7 +185,7 @@ void engine_before(struct operation *op)
 {
     const struct handler *handler = handlers[op->type];
     *(struct carried *)op->scratch = (struct carried){0};
-    if (op->type == OP_HOST_FUNCTION)
+    if (UNLIKELY(op->type == OP_HOST_FUNCTION))
         host_call_prepare(op);
     host_call_check(op);
     if (UNLIKELY(engine_has_stopped()))
@@ -211,8 +210,7 @@ static void end_call(struct turn *turn)
     turn_end(turn);
 }
 
-static __attribute__((noinline)) void after_failure(struct operation *op,
-                                                    const struct handler *handler)
+static NEVER_INLINE void after_failure(struct operation *op, const struct handler *handler)
 {
     struct carried *carried = (struct carried *)op->scratch;
     host_call_check_refusal(op);
@@ -242,14 +240,14 @@ void engine_after(struct operation *op)
         after_failure(op, handler);
         return;
     }
-    if (!handler->succeeded || (UNLIKELY(engine_has_stopped()) && !holds_clocks(carried)))
+    if (UNLIKELY(!handler->succeeded) || (UNLIKELY(engine_has_stopped()) && !holds_clocks(carried)))
         return;
     if (op->type == OP_KERNEL && (!carried->described || !op->launch.arguments))
         describe(op, carried);
     struct turn turn;
     turn_begin(&turn, op);
     /* A stream joins a capture by waiting for one of its events. */
-    if (op->type == OP_EVENT_WAIT && !carried->captured && turn_stream(&turn))
+    if (UNLIKELY(op->type == OP_EVENT_WAIT) && !carried->captured && turn_stream(&turn))
         carried->captured = is_capturing(&turn, handler);
     if (UNLIKELY(carried->captured))
         capturing_note_node(&turn);

@@ -12,9 +12,14 @@ void engine_start(const struct options *options, const struct backend *backend);
 void engine_before(struct operation *op);
 void engine_after(struct operation *op);
 
-/* A pool has handed out a block (OP_ALLOC), or is about to take it back (OP_FREE). Returns whether
- * a new block is from a pool that does not tell of all its blocks: see OP_ABOVE_POOL. */
+/* A stream-ordered pool has handed out a block (OP_ALLOC), or is about to take it back (OP_FREE).
+ * Returns whether a new block is from a pool that does not tell of all its blocks: see
+ * OP_ABOVE_POOL. */
 bool engine_block(struct operation *op);
+
+/* The same for a caching pool: see pool_caches. The engine takes the site's stack. */
+void engine_cache_alloc(enum pool pool, struct call_site site, uintptr_t address, size_t size);
+void engine_cache_free(enum pool pool, struct call_site site, uintptr_t address, bool ignored);
 
 /* Around the program's host function, on the driver's thread; they ask nothing of the driver.
  * A captured one runs at each launch of its graph, so `call` may be entered many times. */

@@ -114,8 +114,8 @@ static bool judge_reuse(struct outbox *outbox, struct conflict *conflict, struct
 
 /* A block's first use must follow every use of the blocks that were there before it. Its later uses
  * are compared only where both sides' bytes are known. */
-static void check_reuse(struct submission *submission, struct allocation *block,
-                        struct allocation *old, const struct region *region)
+static NEVER_INLINE void check_reuse(struct submission *submission, struct allocation *block,
+                                     struct allocation *old, const struct region *region)
 {
     struct turn *turn = submission->turn;
     bool is_first = !block->last_lane, has_extent = use_has_extent(submission->party.use);
@@ -150,7 +150,7 @@ void search_predecessors(struct submission *submission, struct allocation *block
     struct point covered = is_whole ? submission->point : (struct point){0};
     for (size_t i = block->predecessor_count; i-- > 0;) {
         struct allocation *old = block->predecessors[i];
-        if (frontier_precedes(known, old->all_uses, covered))
+        if (LIKELY(frontier_precedes(known, old->all_uses, covered)))
             blocks_release_predecessor(&model->memory, block, i);
         /* A use that comes too early for the block itself has its finding already. */
         else if (!submission->party.recorded &&

@@ -16,7 +16,7 @@ void submission_begin(struct submission *submission, struct turn *turn, struct s
     submission->first = point.own;
     /* Asked first, so that the party is written in place and not copied from the stack. */
     bool vendor = stack_in_vendor_library(turn->op->site.stack);
-    bool behind_wait = order->any_unseen_wait && order_behind_unseen_wait(order, point);
+    bool behind_wait = UNLIKELY(order->any_unseen_wait) && order_behind_unseen_wait(order, point);
     submission->party = (struct party){
         .actor = turn_actor(turn, stream),
         .serial = turn->outbox.serial,
@@ -83,7 +83,7 @@ static unsigned whose(struct memory *memory, uintptr_t address)
 
 /* Whether one of NVIDIA's libraries only fills memory of its own, as cuFFT does when it makes a
  * plan. That is meant to run at once, also during a capture. */
-static bool is_library_setup(const struct submission *submission)
+static NEVER_INLINE bool is_library_setup(const struct submission *submission)
 {
     if (!submission->party.vendor)
         return false;
@@ -110,12 +110,12 @@ void submission_log(struct submission *submission)
         struct actor actor = turn_actor(turn, submission->stream);
         capture_check_escape(model, &turn->outbox, &actor);
     }
-    if (submission->finished)
+    if (UNLIKELY(submission->finished))
         return;
     op->lane = stamp_lane(submission->point.own);
     op->tick = (uint32_t)submission->point.own;
     struct work *work = worklog_add(&model->log, &model->order.known, submission->point.own);
-    if (!work)
+    if (UNLIKELY(!work))
         return;
     work->site = op->site;
     work->kernel = turn_kernel(turn);

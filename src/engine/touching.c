@@ -105,26 +105,28 @@ static void touch(struct submission *submission, struct allocation *allocation,
 static inline bool is_private(const struct allocation *allocation, uint32_t lane)
 {
     const struct allocation *root = allocation_root(allocation);
-    return allocation->kind == MEMORY_DEVICE && !allocation->is_freed && !allocation->blocks &&
-           !root->next_alias && (root == allocation || !root->all_uses.own) &&
-           !allocation->all_uses.past &&
-           (!allocation->all_uses.own || stamp_lane(allocation->all_uses.own) == lane) &&
-           (!allocation->begins || stamp_lane(allocation->begins) == lane);
+    stamp used = allocation->all_uses.own, begins = allocation->begins;
+    /* One test for all, since each is nearly always 0. */
+    uintptr_t obstacles = (uintptr_t)allocation->blocks |
+                          (UNLIKELY(root->allocator == ALLOCATOR_MAPPED) && root->next_alias) |
+                          (uintptr_t)allocation->all_uses.past |
+                          (uintptr_t)allocation->all_writes.past |
+                          (root == allocation ? 0 : root->all_uses.own);
+    return LIKELY(!obstacles && allocation->kind == MEMORY_DEVICE && !allocation->is_freed) &&
+           LIKELY(stamp_lane(used) == lane || !used) &&
+           LIKELY(!begins || stamp_lane(begins) == lane);
 }
 
-static __attribute__((noinline)) void check_predecessors(struct submission *submission,
-                                                         struct allocation *block,
-                                                         uintptr_t address, size_t width,
-                                                         struct use use)
+static NEVER_INLINE void check_predecessors(struct submission *submission, struct allocation *block,
+                                            uintptr_t address, size_t width, struct use use)
 {
     struct region region = region_linear(address, width);
     submission->party.use = use;
     search_predecessors(submission, block, &region);
 }
 
-static __attribute__((noinline)) void keep_private(struct submission *submission,
-                                                   struct allocation *allocation, uintptr_t address,
-                                                   size_t width, struct use use)
+static NEVER_INLINE void keep_private(struct submission *submission, struct allocation *allocation,
+                                      uintptr_t address, size_t width, struct use use)
 {
     struct model *model = submission->turn->model;
     accesses_add(&model->accesses, &model->order.known, allocation, region_linear(address, width),
@@ -137,14 +139,14 @@ static inline ALWAYS_INLINE void touch_private(struct submission *submission,
                                                size_t width, struct use use)
 {
     stamp own = submission->point.own;
-    if (allocation->predecessor_count)
+    if (UNLIKELY(allocation->predecessor_count))
         check_predecessors(submission, allocation, address, width, use);
     allocation->touched = true;
-    if (use_is_plausible(use))
+    if (LIKELY(use_is_plausible(use)))
         allocation->last_lane = (uint16_t)stamp_lane(own);
     /* An undecided word gives the same verdicts wherever in its block it points. */
     bool from_start =
-        address == allocation->base || (use.evidence == EVIDENCE_UNDECIDED && !use.basis);
+        LIKELY(address == allocation->base) || (use.evidence == EVIDENCE_UNDECIDED && !use.basis);
     if (UNLIKELY(!allocation->parent || !from_start ||
                  !accesses_hold(allocation, width, &submission->party, use, own)))
         keep_private(submission, allocation, address, width, use);
@@ -163,8 +165,9 @@ static struct allocation *past_cached_block(struct allocation *keeper)
 static void touch_block(struct submission *submission, struct allocation *block,
                         const struct region *region, struct use use)
 {
-    if (submission->finished || submission->party.quiet || submission->party.recorded ||
-        !region_is_linear(region) || !is_private(block, stamp_lane(submission->point.own))) {
+    if (submission->finished || submission->party.staged || submission->party.quiet ||
+        submission->party.recorded || !region_is_linear(region) ||
+        !is_private(block, stamp_lane(submission->point.own))) {
         touch(submission, block, region, use);
         return;
     }
@@ -218,8 +221,8 @@ static void note_pageable_write(struct submission *submission, struct allocation
 }
 
 /* Returns whether the host may poll what it points to. */
-static __attribute__((noinline)) bool touch_argument(struct submission *submission,
-                                                     const struct argument *argument)
+static NEVER_INLINE bool touch_argument(struct submission *submission,
+                                        const struct argument *argument)
 {
     struct region byte = region_linear(argument->address, 1);
     struct allocation *keeper = argument->allocation;

@@ -95,7 +95,7 @@ static void on_thread_exit(void *value)
     turn_end(&turn);
 }
 
-static void watch_thread(int thread)
+static NEVER_INLINE void watch_thread(int thread)
 {
     if (!has_exit_key)
         has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
@@ -105,7 +105,7 @@ static void watch_thread(int thread)
 }
 
 /* A stream whose creation was not seen counts as blocking, which can only hide a race. */
-static struct stream *adopt_stream(struct model *model, const struct operation *op)
+static NEVER_INLINE struct stream *adopt_stream(struct model *model, const struct operation *op)
 {
     struct context *context = order_context(&model->order, op->context);
     struct handle_entry *entry = handles_add(&model->handles, &model->order, HANDLE_STREAM,
@@ -125,7 +125,7 @@ struct stream *turn_stream(struct turn *turn)
             return entry->stream;
         return adopt_stream(turn->model, op);
     }
-    if (!op->stream || !op->context)
+    if (UNLIKELY(!op->stream || !op->context))
         return NULL;
     if (op->stream == STREAM_PER_THREAD && UNLIKELY(watched_thread != op->site.thread))
         watch_thread(op->site.thread);

@@ -5,13 +5,13 @@
 
 #include <stdlib.h>
 
-size_t limits[LIMIT_COUNT] = {
+HOT_DATA size_t limits[LIMIT_COUNT] = {
 #define LIMIT(constant, value, stops, counted, lost) value,
 #include "src/model/limits.def"
 #undef LIMIT
 };
 
-unsigned limits_reached;
+HOT_DATA unsigned limits_reached;
 
 static void *checked(void *memory)
 {

@@ -1,6 +1,7 @@
 /* The size of every table, and which of them have filled up. The caller holds the engine lock. */
 #pragma once
 
+#include "src/support/common.h"
 #include "src/support/map.h"
 
 #include <stdbool.h>
@@ -29,7 +30,7 @@ static inline void limit_reach(enum limit limit)
 /* Whether a table of `count` entries can take no more. If so, the limit counts as reached. */
 static inline bool limit_is_full(enum limit limit, size_t count)
 {
-    if (count < limits[limit])
+    if (LIKELY(count < limits[limit]))
         return false;
     limit_reach(limit);
     return true;

@@ -32,15 +32,15 @@ struct model {
     uint64_t serial; /* numbers the turns, so it tells which of two calls was submitted first */
     struct order order;
     struct handles handles;
-    struct memory memory;
-    struct accesses accesses;
-    struct watches watches;
-    struct guards guards;
     struct captures captures;
     struct graphs graphs;
     struct user_objects user_objects;
     struct history history;
     struct learning learning;
+    struct memory memory;
+    struct accesses accesses;
+    struct watches watches;
+    struct guards guards;
     struct worklog log;
     struct host_reader reader;
 

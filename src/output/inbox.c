@@ -12,8 +12,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static const struct inbox_header no_inbox;
-const struct inbox_header *_Atomic inbox_header = &no_inbox;
+static HOT_DATA struct inbox_header no_inbox;
+HOT_DATA const struct inbox_header *_Atomic inbox_header = &no_inbox;
 static const char *_Atomic inbox_path;
 
 /* An earlier inbox stays mapped, since another thread may be reading its header. */

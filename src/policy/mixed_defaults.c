@@ -2,6 +2,7 @@
 
 #include "src/report/report.h"
 #include "src/stack/capture/stack.h"
+#include "src/support/common.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -15,7 +16,7 @@ struct example {
 
 /* Entries never change once they are counted, so only adding needs the lock. */
 static struct example examples[MOST_EXAMPLES];
-static _Atomic size_t count;
+static HOT_DATA _Atomic size_t count;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 bool mixed_defaults_include(const struct module *module, handle stream)

@@ -9,7 +9,7 @@
 
 enum { MOST_NESTED_EXPECTS = 32, NO_OVERRIDE = -1 };
 
-struct policy_state policy;
+HOT_DATA struct policy_state policy;
 PER_THREAD struct policy_scopes policy_scopes;
 
 static const struct options *options;

@@ -49,7 +49,7 @@ extern PER_THREAD struct policy_scopes policy_scopes;
 
 static inline bool policy_ignoring(void)
 {
-    return policy_scopes.ignoring > 0 || inbox_ignores();
+    return UNLIKELY(policy_scopes.ignoring | inbox_ignores());
 }
 
 static inline void policy_count(handle stream)

@@ -1,15 +1,28 @@
 /* Small things that every part uses. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
 #define EXPORT __attribute__((visibility("default")))
 
+/* For a small variable that the usual call reads. These share a page, where they would otherwise
+ * lie scattered between large tables. */
+#define HOT_DATA __attribute__((section("hot_data")))
+
 enum { WORD = sizeof(void *), CACHE_LINE = 64, SMALLEST_PAGE = 4096 };
+
+/* memset to 0, where the compiler's own `rep stos` would take several times as long. */
+static inline void clear_quickly(void *memory, size_t size)
+{
+    __asm__("" : "+r"(size));
+    __builtin_memset(memory, 0, size);
+}
 
 /* Starts to bring that many cache lines in. Any address will do. */
 static inline ALWAYS_INLINE void prefetch_lines(const void *first, unsigned count)

@@ -1,13 +1,8 @@
-/* A treap whose priorities are hashes of the nodes' own addresses. It is changed from the bottom
- * up, so that a removal, or an insertion beside a known node, visits only a few others. */
+/* A treap whose priorities are hashes of the nodes' addresses and starts. It is changed from the
+ * bottom up, so that a removal, or an insertion beside a known node, visits only a few others. */
 #include "src/support/interval.h"
 
 #include "src/support/map.h"
-
-static uint64_t priority(const struct interval *node)
-{
-    return map_key((uintptr_t)node, 0);
-}
 
 static void refresh(struct interval *node, interval_summarize *summarize)
 {
@@ -51,6 +46,7 @@ static void attach(struct interval **root, struct interval *up, struct interval 
     *place = node;
     node->left = node->right = NULL;
     node->up = up;
+    node->priority = map_key((uintptr_t)node, node->start);
     refresh(node, summarize);
     for (; up && (summarize || up->reach < node->end); up = up->up) {
         if (summarize)
@@ -58,7 +54,7 @@ static void attach(struct interval **root, struct interval *up, struct interval 
         else
             up->reach = node->end;
     }
-    while (node->up && priority(node) > priority(node->up))
+    while (node->up && node->priority > node->up->priority)
         rotate_up(root, node, summarize);
 }
 
@@ -83,11 +79,24 @@ void interval_insert_before(struct interval **root, struct interval *next, struc
     attach(root, up, place, node, NULL);
 }
 
+void interval_replace(struct interval **root, const struct interval *old, struct interval *node)
+{
+    take_place(root, old, node);
+    node->priority = old->priority;
+    node->reach = old->reach;
+    if ((node->left = old->left))
+        node->left->up = node;
+    if ((node->right = old->right))
+        node->right->up = node;
+    for (struct interval *up = node; up && up->reach < node->end; up = up->up)
+        up->reach = node->end;
+}
+
 void interval_remove_summarized(struct interval **root, struct interval *node,
                                 interval_summarize *summarize)
 {
     while (node->left && node->right)
-        rotate_up(root, priority(node->left) > priority(node->right) ? node->left : node->right,
+        rotate_up(root, node->left->priority > node->right->priority ? node->left : node->right,
                   summarize);
     take_place(root, node, node->left ? node->left : node->right);
     for (struct interval *up = node->up; up && (summarize || up->reach <= node->reach);

@@ -8,8 +8,9 @@
 struct interval {
     uintptr_t start, end; /* end is exclusive */
     uint64_t key;         /* tells apart ranges with one start; (start, key) is unique in a tree */
-    uintptr_t reach;      /* the largest end in this subtree */
+    uintptr_t reach;      /* at least the largest end in this subtree */
     struct interval *left, *right, *up;
+    uint64_t priority;
 };
 
 void interval_insert(struct interval **root, struct interval *node);
@@ -17,6 +18,9 @@ void interval_remove(struct interval **root, struct interval *node);
 
 /* interval_insert with no search, for a caller that knows which node comes next. */
 void interval_insert_before(struct interval **root, struct interval *next, struct interval *node);
+
+/* Removes `old`, and inserts `node`, which sorts in the same place. */
+void interval_replace(struct interval **root, const struct interval *old, struct interval *node);
 
 /* The same for a tree whose items each keep a summary of their subtree, as `reach` is one, so that
  * a search of the owner's can pass over subtrees. `summarize` renews a node's from its children's.

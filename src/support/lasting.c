@@ -5,32 +5,26 @@
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20 };
+enum { CHUNK_BYTES = 256 * 1024 };
 
-/* Chunks come from malloc and stay linked, so that a leak checker finds what they point to. */
+/* Chunks stay linked, so that a leak checker finds what they point to. */
 struct chunk {
-    _Alignas(CACHE_LINE) struct chunk *older;
-    size_t size;
-    atomic_size_t used;
+    struct chunk *older;
+    uintptr_t end;
+    _Atomic uintptr_t unused;
 };
 
 static struct chunk *_Atomic newest;
 
-static size_t round_up(size_t size, size_t unit)
-{
-    return (size + unit - 1) / unit * unit;
-}
-
+/* NULL if it has no room. */
 static void *cut(struct chunk *chunk, size_t size)
 {
-    size_t alignment = size % CACHE_LINE ? sizeof(void *) : CACHE_LINE;
-    for (size_t used = chunk->used, start;
-         (start = round_up(used, alignment)) + size <= chunk->size;)
-        if (atomic_compare_exchange_weak(&chunk->used, &used, start + size))
-            return memset((char *)chunk + start, 0, size);
+    uintptr_t mask = (size % CACHE_LINE ? WORD : CACHE_LINE) - 1U;
+    for (uintptr_t unused = chunk->unused, start;
+         (start = (unused + mask) & ~mask) + size <= chunk->end;)
+        if (atomic_compare_exchange_weak(&chunk->unused, &unused, start + size))
+            return (void *)start;
     return NULL;
 }
 
@@ -41,12 +35,11 @@ void *lasting_allocate(size_t size)
         void *memory = last ? cut(last, size) : NULL;
         if (memory)
             return memory;
-        size_t chunk_size = round_up(sizeof *last + size, HUGE_PAGE);
-        struct chunk *chunk = aligned_alloc(HUGE_PAGE, chunk_size);
+        struct chunk *chunk = calloc(1, CHUNK_BYTES + size);
         if (!chunk)
             return NULL;
-        madvise(chunk, chunk_size, MADV_HUGEPAGE);
-        *chunk = (struct chunk){last, chunk_size, sizeof *chunk};
+        *chunk =
+            (struct chunk){last, (uintptr_t)chunk + CHUNK_BYTES + size, (uintptr_t)(chunk + 1)};
         if (!atomic_compare_exchange_strong(&newest, &last, chunk))
             free(chunk);
     }

@@ -1,5 +1,5 @@
 /* Memory for the small things that the checker keeps for good and reads on every call. Scattered
- * through the program's heap, each would cost a TLB miss; here they share huge pages, and what is
+ * through the program's heap, each would cost a cache and a TLB miss; here, what is
  * allocated together lies together. Safe from any thread. */
 #pragma once
 

@@ -34,5 +34,6 @@ static inline ALWAYS_INLINE struct stack_bounds thread_stack_live(void)
 
 static inline bool stack_holds(struct stack_bounds stack, uintptr_t address, size_t size)
 {
-    return stack.low <= address && address <= stack.high && size <= stack.high - address;
+    return LIKELY(stack.low <= address) && LIKELY(address <= stack.high) &&
+           LIKELY(size <= stack.high - address);
 }

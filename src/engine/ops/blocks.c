@@ -21,7 +21,7 @@ static void take_place(struct order *order, struct stream *stream)
 static bool is_captured(struct turn *turn)
 {
     const struct operation *op = turn->op;
-    if (LIKELY(!turn->model->captures.open.count) || pool_caches(op->pool))
+    if (LIKELY(!turn->model->captures.open.count))
         return false;
     if (!op->stream || engine_in_host_call())
         return true;
@@ -31,62 +31,71 @@ static bool is_captured(struct turn *turn)
     return capturing;
 }
 
-/* The block, live or freed, that starts at the address and is from the operation's pool. */
-static struct allocation *block_named(struct turn *turn)
+/* The block of that pool, live or freed, that starts at the address. */
+static inline struct allocation *block_named(struct memory *memory, enum pool pool,
+                                             uintptr_t address)
 {
-    const struct operation *op = turn->op;
-    struct memory *memory = &turn->model->memory;
-    struct allocation *block = memory_keeper(memory, op->address);
-    if (!block || !block->parent)
-        block = memory_block(block ? block : &memory->pageable, op->address);
-    return block && block->base == op->address && block->pool == op->pool ? block : NULL;
+    struct allocation *block = memory_keeper(memory, address);
+    if (UNLIKELY(!block || !block->parent))
+        block = memory_block(block ? block : &memory->pageable, address);
+    return block && block->base == address && block->pool == pool ? block : NULL;
 }
 
-/* The allocation to cut the block from, or NULL if it gets no block. */
-static struct allocation *parent_for(struct turn *turn)
+/* The allocation to cut a block from, or NULL if it gets no block. */
+static inline struct allocation *parent_for(struct memory *memory, enum pool pool,
+                                            uintptr_t address, size_t size, bool is_above_pool)
 {
-    const struct operation *op = turn->op;
-    struct memory *memory = &turn->model->memory;
-    struct allocation *keeper = memory_keeper(memory, op->address);
-    struct allocation *parent = !keeper          ? &memory->pageable
-                                : keeper->parent ? keeper->parent
-                                                 : keeper;
-    if (UNLIKELY(!allocation_holds(parent, op->address)))
-        parent = memory_holder(memory, op->address);
-    if (op->pool == POOL_ANNOTATED)
+    struct allocation *keeper = memory_keeper(memory, address);
+    struct allocation *parent = keeper ? allocation_root(keeper) : &memory->pageable;
+    if (UNLIKELY(!allocation_holds(parent, address)))
+        parent = memory_holder(memory, address);
+    if (pool == POOL_ANNOTATED)
         return parent;
     /* Uploads from host memory are watched by their bytes, whoever owns those. */
-    if (allocation_is_on_host(parent) || parent->is_freed)
+    if (UNLIKELY(allocation_is_on_host(parent) || parent->is_freed))
         return NULL;
     /* With no pool of its own, a library takes each buffer straight from the driver. */
-    bool may_be_whole = (op->flags & OP_ABOVE_POOL) || parent->allocator == ALLOCATOR_POOL;
-    if (may_be_whole && parent->base == op->address && parent->size == op->size &&
+    bool may_be_whole = is_above_pool || parent->allocator == ALLOCATOR_POOL;
+    if (UNLIKELY(may_be_whole) && parent->base == address && parent->size == size &&
         !parent->blocks) {
-        parent->pool = op->pool;
+        parent->pool = pool;
         return NULL;
     }
     return parent;
 }
 
+/* NULL at a limit. */
+static inline struct allocation *cut_block(struct model *model, struct allocation *parent,
+                                           enum pool pool, uintptr_t address, size_t size,
+                                           struct milestone made)
+{
+    struct allocation *block =
+        blocks_add(&model->memory, &model->order.known, parent, address, size, pool);
+    if (UNLIKELY(!block))
+        return NULL;
+    block->made = made;
+    block->vendor = stack_in_vendor_library(made.site.stack);
+    if (UNLIKELY(model->captures.open.count))
+        parent->serves_graphs = true;
+    return block;
+}
+
 static struct allocation *new_block(struct turn *turn)
 {
-    struct model *model = turn->model;
+    struct memory *memory = &turn->model->memory;
     const struct operation *op = turn->op;
-    struct allocation *parent = parent_for(turn);
-    if (parent && UNLIKELY(op->flags & OP_ABOVE_POOL)) {
+    bool is_above_pool = op->flags & OP_ABOVE_POOL;
+    struct allocation *parent = parent_for(memory, op->pool, op->address, op->size, is_above_pool);
+    if (parent && UNLIKELY(is_above_pool)) {
         turn_take_stack(turn);
-        parent = parent_for(turn);
+        parent = parent_for(memory, op->pool, op->address, op->size, true);
     }
-    if (!parent)
-        return NULL;
     struct allocation *block =
-        blocks_add(&model->memory, &model->order.known, parent, op->address, op->size, op->pool);
-    if (!block)
-        return NULL;
-    block->made = (struct milestone){.site = op->site, .serial = turn->outbox.serial};
-    block->vendor = stack_in_vendor_library(op->site.stack);
-    block->has_unseen_neighbours = op->flags & OP_ABOVE_POOL;
-    parent->serves_graphs |= model->captures.open.count > 0;
+        parent ? cut_block(turn->model, parent, op->pool, op->address, op->size,
+                           (struct milestone){.site = op->site, .serial = turn->outbox.serial})
+               : NULL;
+    if (block)
+        block->has_unseen_neighbours = is_above_pool;
     return block;
 }
 
@@ -95,7 +104,8 @@ static struct allocation *allocated(struct turn *turn)
     const struct operation *op = turn->op;
     /* The pool itself may just have told of the block, with no stream and a rounded size. A larger
      * one belongs to a resource in between, which cuts it up unseen. */
-    struct allocation *block = op->flags & OP_ABOVE_POOL ? block_named(turn) : NULL;
+    struct allocation *block =
+        op->flags & OP_ABOVE_POOL ? block_named(&turn->model->memory, op->pool, op->address) : NULL;
     if (block && !block->is_freed && block->size >= op->size &&
         block->size - op->size < POOL_ALIGNMENT) {
         block->size = op->size;
@@ -137,11 +147,20 @@ static void freed_twice(struct turn *turn, const struct allocation *block)
         judge_late_use(&turn->outbox, &party, block, block->base, LATE_USE);
 }
 
+static inline void finish_free(struct model *model, struct allocation *block, bool ignored)
+{
+    block->freed_in_capture = model->captures.open.count > 0;
+    if (UNLIKELY(model->history.episodes.count))
+        blocks_remember(&model->memory, block);
+    if (UNLIKELY(block->has_unseen_neighbours || ignored))
+        memory_forget(&model->memory, block);
+}
+
 static void freed(struct turn *turn)
 {
     struct model *model = turn->model;
     const struct operation *op = turn->op;
-    struct allocation *block = block_named(turn);
+    struct allocation *block = block_named(&model->memory, op->pool, op->address);
     if (!block)
         return;
     if (UNLIKELY(block->is_freed)) {
@@ -157,27 +176,60 @@ static void freed(struct turn *turn)
     blocks_free(&model->memory, block,
                 (struct milestone){op->site, stream ? stream->label : (struct stream_label){0},
                                    turn->outbox.serial});
-    block->freed_in_capture = model->captures.open.count > 0;
     if (stream)
         check_free(turn, block, stream);
-    if (UNLIKELY(model->history.episodes.count))
-        blocks_remember(&model->memory, block);
-    if (UNLIKELY(block->has_unseen_neighbours || turn_is_ignored(turn)))
-        memory_forget(&model->memory, block);
+    finish_free(model, block, turn_is_ignored(turn));
+}
+
+/* Returns whether the news is worth a turn. If so, the block that is at the address now is fetched
+ * while the backtrace is taken. */
+static inline bool expect_news(enum op_type type, uintptr_t address, size_t size)
+{
+    if (UNLIKELY(engine_has_stopped() || !address || size > UINTPTR_MAX - address ||
+                 (type == OP_ALLOC && !size)))
+        return false;
+    const struct allocation *likely = memory_likely_keeper(&engine.model->memory, address);
+    if (LIKELY(likely))
+        prefetch_lines(likely, NEWS_LINES);
+    return true;
+}
+
+/* These two are on no stream and give no finding, so a serial is all that they need of a turn. */
+void engine_cache_alloc(enum pool pool, struct call_site site, uintptr_t address, size_t size)
+{
+    if (!expect_news(OP_ALLOC, address, size))
+        return;
+    site.stack = stack_capture_briefly();
+    engine_lock();
+    struct model *model = engine.model;
+    struct allocation *parent = parent_for(&model->memory, pool, address, size, false);
+    if (LIKELY(parent))
+        cut_block(model, parent, pool, address, size,
+                  (struct milestone){.site = site, .serial = ++model->serial});
+    engine_unlock();
+}
+
+void engine_cache_free(enum pool pool, struct call_site site, uintptr_t address, bool ignored)
+{
+    if (!expect_news(OP_FREE, address, 0))
+        return;
+    site.stack = stack_capture_briefly();
+    engine_lock();
+    struct model *model = engine.model;
+    struct allocation *block = block_named(&model->memory, pool, address);
+    if (LIKELY(block && !block->is_freed)) {
+        blocks_free(&model->memory, block,
+                    (struct milestone){.site = site, .serial = ++model->serial});
+        finish_free(model, block, ignored);
+    }
+    engine_unlock();
 }
 
 bool engine_block(struct operation *op)
 {
-    if (atomic_load_explicit(&engine.stopped, memory_order_relaxed) || !op->address ||
-        op->size > UINTPTR_MAX - op->address || (op->type == OP_ALLOC && !op->size))
+    if (!expect_news(op->type, op->address, op->size))
         return false;
-    /* The block that is there now arrives while the backtrace is taken. */
-    const struct allocation *likely = memory_likely_keeper(&engine.model->memory, op->address);
-    if (likely)
-        prefetch_lines(likely, NEWS_LINES);
-    if (pool_caches(op->pool))
-        op->site.stack = stack_capture_briefly();
-    else if (op->type == OP_FREE || !(op->flags & OP_ABOVE_POOL))
+    if (op->type == OP_FREE || !(op->flags & OP_ABOVE_POOL))
         op->site.stack = stack_capture();
     struct turn turn;
     turn_begin(&turn, op);

@@ -8,30 +8,42 @@
 
 static PER_THREAD uint64_t previous_launch; /* the serial of the thread's last one */
 
+/* Returns whether the host may poll what the kernel writes there. */
+static NEVER_INLINE bool prepare_host_word(struct turn *turn, const struct slot *slot,
+                                           uintptr_t word)
+{
+    struct allocation *holder = memory_keeper(&turn->model->memory, word);
+    if (!use_may_write(slot->use) || !holder)
+        return use_may_write(slot->use) && slot->reaches_host;
+    if (holder->kind != MEMORY_PINNED || holder->is_freed)
+        return false;
+    struct region pointer = region_linear(word, 1);
+    bool signals = !engine_guards() || !guarding_expect_flag(turn, holder, &pointer, true);
+    watching_kernel_writes(turn->model, &turn->outbox, memory_owner(holder, word), word,
+                           WATCH_COMPARE);
+    return signals;
+}
+
+/* The allocations that the launch will touch are fetched too, and arrive while it is forwarded. */
 bool launch_prepare(struct turn *turn, const struct launch *launch)
 {
     const struct kernel_facts *facts = inference_facts(launch);
     struct memory *memory = &turn->model->memory;
     bool signals = false;
     for (uint32_t i = 0; facts && i < facts->slot_count; i++) {
-        uintptr_t word = slot_word(launch, &facts->slots[i]);
-        if (LIKELY(!memory_may_be_pinned(memory, word) && !facts->slots[i].reaches_host))
-            continue;
-        struct allocation *holder = memory_keeper(memory, word);
-        signals |= !holder && facts->slots[i].reaches_host && use_may_write(facts->slots[i].use);
-        if (!holder || holder->kind != MEMORY_PINNED || holder->is_freed ||
-            !use_may_write(facts->slots[i].use))
-            continue;
-        struct region pointer = region_linear(word, 1);
-        signals |= !engine_guards() || !guarding_expect_flag(turn, holder, &pointer, true);
-        watching_kernel_writes(turn->model, &turn->outbox, memory_owner(holder, word), word,
-                               WATCH_COMPARE);
+        const struct slot *slot = &facts->slots[i];
+        uintptr_t word = slot_word(launch, slot);
+        if (LIKELY(word))
+            accesses_prefetch(memory_likely_keeper(memory, word));
+        if (UNLIKELY(memory_may_be_pinned(memory, word) || slot->reaches_host))
+            signals |= prepare_host_word(turn, slot, word);
     }
     return signals;
 }
 
 /* Sharpens what the model's arguments suggest, and touches that. */
-static bool touch_arguments(struct submission *submission, size_t count, uint64_t previous)
+static inline ALWAYS_INLINE bool touch_arguments(struct submission *submission, size_t count,
+                                                 uint64_t previous)
 {
     struct model *model = submission->turn->model;
     const struct party *party = &submission->party;
@@ -61,8 +73,9 @@ static bool touch_host_arguments(struct submission *submission, size_t count)
 }
 
 /* The same where launches may be recorded. */
-static bool touch_or_predict(struct submission *submission, const struct launch *launch,
-                             size_t count, uint64_t previous)
+static NEVER_INLINE bool touch_or_predict(struct submission *submission,
+                                          const struct launch *launch, size_t count,
+                                          uint64_t previous)
 {
     struct model *model = submission->turn->model;
     const struct actor *actor = &submission->party.actor;
@@ -102,7 +115,7 @@ bool launch_touch(struct submission *submission, const struct launch *launch)
 
 bool launch_wants_recording(struct turn *turn, struct launch *launch, stack_id stack)
 {
-    if (!engine_learns() || !engine.checks_memory)
+    if (LIKELY(!engine_learns()) || !engine.checks_memory)
         return false;
     if (!inference_facts(launch))
         return true;
@@ -114,12 +127,11 @@ bool launch_wants_recording(struct turn *turn, struct launch *launch, stack_id s
 static void before_kernel(struct turn *turn)
 {
     struct stream *stream;
-    if (turn->carried->described)
-        inference_prefetch(&turn->model->memory, &turn->op->launch);
+    bool signals =
+        turn->carried->described && engine.checks_memory && launch_prepare(turn, &turn->op->launch);
     turn->op->wants_recording =
         launch_wants_recording(turn, &turn->op->launch, turn->op->site.stack);
-    if (turn->carried->described && engine.checks_memory &&
-        launch_prepare(turn, &turn->op->launch) && (stream = turn_stream(turn)))
+    if (UNLIKELY(signals) && (stream = turn_stream(turn)))
         turn_expect_signal(turn, stream);
 }
 

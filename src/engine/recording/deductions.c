@@ -61,7 +61,7 @@ static struct region owner_of(const struct snapshot *snapshot, uintptr_t address
 
 static struct use inferred(enum access_mode mode)
 {
-    return (struct use){.mode = (uint8_t)mode, .evidence = EVIDENCE_INFERRED};
+    return (struct use){.mode = mode, .evidence = EVIDENCE_INFERRED};
 }
 
 /* cuBLAS and cuDNN make a map for just the operand that the call names, so that is as certain as a

@@ -126,7 +126,7 @@ bool learning_wants_recording(struct turn *turn, const struct launch *launch, st
 
 static struct use expected(enum access_mode mode, enum basis basis)
 {
-    return (struct use){.mode = (uint8_t)mode, .evidence = EVIDENCE_INFERRED, .basis = basis & 3};
+    return (struct use){.mode = mode, .evidence = EVIDENCE_INFERRED, .basis = basis};
 }
 
 static void touch_within_owner(struct submission *submission, const struct pointer *pointer,

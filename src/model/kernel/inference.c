@@ -60,16 +60,6 @@ struct kernel_facts *inference_first_facts(const struct kernel *kernel)
     return facts;
 }
 
-void inference_prefetch(struct memory *memory, const struct launch *launch)
-{
-    const struct kernel_facts *facts = inference_facts(launch);
-    for (uint32_t i = 0; facts && i < facts->slot_count; i++) {
-        uintptr_t word = slot_word(launch, &facts->slots[i]);
-        if (word)
-            accesses_prefetch(memory_likely_keeper(memory, word));
-    }
-}
-
 bool inference_run(struct memory *memory, struct kernel_facts *facts, const struct launch *launch,
                    bool asked, struct argument found[MAX_SLOTS], size_t *count)
 {
@@ -79,7 +69,8 @@ bool inference_run(struct memory *memory, struct kernel_facts *facts, const stru
         if (!word)
             continue;
         struct allocation *allocation = memory_keeper(memory, word);
-        if (UNLIKELY(!asked && inference_should_ask(word, allocation)))
+        if (UNLIKELY(!allocation || allocation->is_freed) && !asked &&
+            inference_should_ask(word, allocation))
             return false;
         if (LIKELY(allocation) || slot->reaches_host) {
             *next++ = (struct argument){word, allocation ? allocation : &memory->pageable, slot,
@@ -118,7 +109,7 @@ void inference_learn(struct argument *arguments, size_t count, uint64_t previous
         /* A struct's padding may point anywhere into a pool that has yet to hand out a block. */
         bool fresh = !owner->touched && !owner->is_freed && !owner->blocks &&
                      (slot->is_parameter || each->address == owner->base);
-        if (fresh && !owner->parent)
+        if (UNLIKELY(fresh && !owner->parent))
             slot->output_credit = LASTING_CREDIT;
         else if (fresh && owner->made.serial > previous_launch &&
                  slot->output_credit < MOST_CREDIT && !is_given_twice(arguments, count, each))

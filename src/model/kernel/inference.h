@@ -73,9 +73,6 @@ static inline bool inference_should_ask(uintptr_t word, const struct allocation 
                  : word >= (1U << 16) && !(word >> 57);
 }
 
-/* Starts to fetch the allocations that the launch will touch, all at once. */
-void inference_prefetch(struct memory *memory, const struct launch *launch);
-
 /* Finds the arguments that point into live or lately freed memory. Returns false if the driver
  * should be asked about some word first, and `asked` says it has not been. */
 bool inference_run(struct memory *memory, struct kernel_facts *facts, const struct launch *launch,

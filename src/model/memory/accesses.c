@@ -20,7 +20,7 @@ static struct region_index *index_for(struct allocation *allocation, struct use 
 }
 
 /* Accesses go to the spare list and never back to malloc, so the cache may keep stale ones. */
-static void drop(struct accesses *accesses, struct access *access)
+static NEVER_INLINE void drop(struct accesses *accesses, struct access *access)
 {
     region_index_remove(index_for(access->allocation, access->party.use), &access->extent);
     access->allocation = NULL;
@@ -38,7 +38,8 @@ static struct access *any_access(const struct allocation *allocation)
 void accesses_drop_all(struct accesses *accesses, struct allocation *allocation)
 {
     memset(allocation->held_keys, 0, sizeof allocation->held_keys);
-    if (region_index_is_empty(&allocation->writes) && region_index_is_empty(&allocation->reads))
+    if (LIKELY(region_index_is_empty(&allocation->writes) &&
+               region_index_is_empty(&allocation->reads)))
         return;
     for (struct access *access; (access = any_access(allocation));)
         drop(accesses, access);
@@ -112,7 +113,7 @@ static void index_held(struct accesses *accesses, const struct knowledge *known,
     for (size_t i = 0; i < HELD_ACCESSES && allocation->held_keys[i]; i++) {
         const struct held_access *held = &((struct block *)allocation)->held[i];
         add_late(accesses, known, allocation,
-                 region_linear(allocation->base, allocation->held_keys[i] >> SORT_BITS),
+                 region_linear(allocation->base, allocation->held_keys[i] >> USE_BITS),
                  &held->party, held->stamp);
         allocation->held_keys[i] = 0;
     }

@@ -31,7 +31,7 @@ struct access {
 };
 
 /* Most blocks live briefly on one stream, and are used from their start. A block holds
- * such accesses itself, one of each sort and width, and they enter its index only if that is
+ * such accesses itself, one of each use and width, and they enter its index only if that is
  * searched. */
 struct block {
     struct allocation allocation;
@@ -88,7 +88,7 @@ static inline void frontier_add(const struct knowledge *known, struct point *fro
 static inline bool frontier_precedes(const struct knowledge *known, struct point frontier,
                                      struct point point)
 {
-    if (!frontier.past)
+    if (LIKELY(!frontier.past))
         return point_follows(known, point, frontier.own);
     for (size_t i = 0; i < point_size(frontier); i++)
         if (!point_follows(known, point, point_stamp(frontier, i)))
@@ -99,7 +99,8 @@ static inline bool frontier_precedes(const struct knowledge *known, struct point
 /* Whether the host has seen all the frontier's accesses complete. */
 static inline bool frontier_is_done(const struct knowledge *known, struct point frontier)
 {
-    return frontier_precedes(known, frontier, (struct point){0});
+    return LIKELY(!frontier.past) ? stamp_is_done(known, frontier.own)
+                                  : frontier_precedes(known, frontier, (struct point){0});
 }
 
 /* For accesses_add, whose usual path is inlined for each pointer of each launch. */
@@ -107,14 +108,13 @@ struct access *accesses_find_or_insert(struct accesses *accesses, const struct k
                                        struct allocation *allocation, const struct region *region,
                                        uint64_t key, struct use use);
 
-enum { SORT_BITS = 12 };
+enum { USE_BITS = 8, SORT_BITS = USE_BITS + 3 };
 
 /* All that tells apart one stream's accesses of the same bytes. */
 static inline uint32_t access_sort(const struct party *party, struct use use)
 {
-    return (uint32_t)use.mode << 8 | (uint32_t)use.basis << 6 | (uint32_t)use.evidence << 4 |
-           (uint32_t)use.vouched << 3 | (uint32_t)party->staged << 2 | (uint32_t)party->quiet << 1 |
-           party->recorded;
+    uint32_t flags = (uint32_t)party->staged << 2 | (uint32_t)party->quiet << 1 | party->recorded;
+    return flags << USE_BITS | use_bits(use);
 }
 
 /* The entry for such an access on `lane`, whose stamp is 0 if it is new. NULL if memory runs out.
@@ -164,17 +164,16 @@ static inline ALWAYS_INLINE void accesses_add(struct accesses *accesses,
 }
 
 /* The same for a block's first `width` bytes, by work at `own` whose lane has all the block's
- * accesses. Returns false, having done nothing, if the block has no room to hold it. */
+ * accesses, and whose party is not staged, quiet or recorded. Returns false, having done nothing,
+ * if the block has no room to hold it. */
 static inline ALWAYS_INLINE bool accesses_hold(struct allocation *allocation, size_t width,
                                                const struct party *party, struct use use, stamp own)
 {
-    uint64_t key = width << SORT_BITS | access_sort(party, use);
+    uint64_t key = width << USE_BITS | use_bits(use);
     size_t i = 0;
-    while (allocation->held_keys[i] != key && allocation->held_keys[i])
-        if (++i == HELD_ACCESSES)
+    while (UNLIKELY(allocation->held_keys[i] != key && allocation->held_keys[i]))
+        if (UNLIKELY(++i == HELD_ACCESSES))
             return false;
-    if (UNLIKELY(allocation->all_writes.past))
-        return false;
     struct held_access *held = &((struct block *)allocation)->held[i];
     allocation->held_keys[i] = key;
     held->stamp = allocation->all_uses.own = own;
@@ -188,7 +187,7 @@ static inline ALWAYS_INLINE bool accesses_hold(struct allocation *allocation, si
 /* Fetches what a launch will use of the allocation, which may be NULL. */
 static inline void accesses_prefetch(const struct allocation *allocation)
 {
-    if (!allocation)
+    if (UNLIKELY(!allocation))
         return;
     prefetch_lines(allocation, LAUNCH_LINES);
     prefetch_lines(((const struct block *)allocation)->held, HELD_ACCESSES - 1);

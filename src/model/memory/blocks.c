@@ -27,6 +27,15 @@ static bool is_outlasted(const struct allocation *old, const struct allocation *
 
 /* Work that follows a stream's later access follows its earlier ones too. So when a pool merges
  * more blocks into one than there is room for, the last that each stream used stands for others. */
+static NEVER_INLINE void release_outlasted(struct memory *memory, struct allocation *block,
+                                           const struct allocation *old)
+{
+    struct allocation **kept = block->predecessors;
+    for (size_t i = 0; i < MOST_PREDECESSORS && block->predecessor_count == MOST_PREDECESSORS; i++)
+        if (outlasts(old, kept[i]) || is_outlasted(kept[i], block))
+            blocks_release_predecessor(memory, block, i);
+}
+
 static void add_predecessor(struct memory *memory, const struct knowledge *known,
                             struct allocation *block, struct allocation *old)
 {
@@ -36,9 +45,8 @@ static void add_predecessor(struct memory *memory, const struct knowledge *known
     for (size_t i = 0; i < block->predecessor_count; i++)
         if (kept[i] == old)
             return;
-    for (size_t i = 0; i < MOST_PREDECESSORS && block->predecessor_count == MOST_PREDECESSORS; i++)
-        if (outlasts(old, kept[i]) || is_outlasted(kept[i], block))
-            blocks_release_predecessor(memory, block, i);
+    if (UNLIKELY(block->predecessor_count == MOST_PREDECESSORS))
+        release_outlasted(memory, block, old);
     if (block->predecessor_count < MOST_PREDECESSORS)
         kept[block->predecessor_count++] = memory_retain(old);
 }
@@ -47,7 +55,7 @@ static void add_predecessor(struct memory *memory, const struct knowledge *known
 static void succeed(struct memory *memory, const struct knowledge *known, struct allocation *block,
                     struct allocation *old)
 {
-    for (size_t i = 0; i < old->predecessor_count; i++) {
+    for (size_t i = 0; UNLIKELY(i < old->predecessor_count); i++) {
         struct allocation *older = old->predecessors[i];
         if (older->base < block->range.end && older->base + older->size > block->range.start)
             add_predecessor(memory, known, block, older);
@@ -56,16 +64,58 @@ static void succeed(struct memory *memory, const struct knowledge *known, struct
 }
 
 /* A freed block keeps what the new one leaves of it. Its place in the tree holds, as the blocks of
- * a tree never overlap. Pools split from the front, so of two remainders it keeps the rear one. */
-static void make_room(struct memory *memory, struct allocation *old, uintptr_t start, uintptr_t end)
+ * a tree never overlap. Pools split from the front, so of two remainders it keeps the rear one.
+ * Returns whether there is one. */
+static bool trim(struct memory *memory, struct allocation *old, uintptr_t start, uintptr_t end)
 {
-    if (old->is_freed && old->range.end > end) {
+    if (old->range.end > end) {
         old->range.start = end;
         *memory_keeper_slot(memory, end) = old; /* the pool's next block is likely to start here */
-    } else if (old->is_freed && old->range.start < start) {
+        return true;
+    }
+    if (UNLIKELY(old->range.start < start))
         old->range.end = start;
+    return old->range.start < start;
+}
+
+/* The first block of `parent` that overlaps the range, or NULL. */
+static struct allocation *first_block(struct memory *memory, const struct allocation *parent,
+                                      uintptr_t start, uintptr_t end)
+{
+    struct allocation *cached = *memory_keeper_slot(memory, start);
+    if (LIKELY(cached && cached->is_freed && cached->indexed && cached->parent == parent &&
+               allocation_holds(cached, start)))
+        return cached;
+    return allocation_of(interval_next(*parent->blocks, NULL, start, end));
+}
+
+/* Puts the block in its parent's tree, instead of those that were there. One of them nearly always
+ * shows its place, which saves a search. */
+static void take_over(struct memory *memory, const struct knowledge *known,
+                      struct allocation *block)
+{
+    struct allocation *parent = block->parent, *covered = NULL, *behind = NULL, *old;
+    const uintptr_t start = block->range.start, end = block->range.end;
+    for (uintptr_t next = start; next < end && (old = first_block(memory, parent, next, end));) {
+        next = old->range.end;
+        if (LIKELY(old->is_freed))
+            succeed(memory, known, block, old);
+        else /* one pool lies within another, and the memory is still the same */
+            accesses_hand_up(memory->accesses, known, old);
+        if (old->is_freed && trim(memory, old, start, end))
+            behind = next > end ? old : NULL;
+        else if (covered)
+            memory_forget(memory, old);
+        else
+            covered = old;
+    }
+    if (covered) {
+        interval_replace(parent->blocks, &covered->range, &block->range);
+        memory_forget_replaced(memory, covered);
+    } else if (behind) {
+        interval_insert_before(parent->blocks, &behind->range, &block->range);
     } else {
-        memory_forget(memory, old);
+        interval_insert(parent->blocks, &block->range);
     }
 }
 
@@ -75,7 +125,7 @@ struct allocation *blocks_add(struct memory *memory, const struct knowledge *kno
 {
     uintptr_t end = address + size;
     /* An expandable segment is a row of mappings, and a block may lie across several. */
-    if (!parent->blocks)
+    if (UNLIKELY(!parent->blocks))
         parent->blocks =
             parent->allocator == ALLOCATOR_MAPPED ? &memory->mapped_blocks : &parent->block_tree;
     if (limit_is_full(LIMIT_BLOCKS, memory->block_count - memory->freed_blocks.count)) {
@@ -88,28 +138,9 @@ struct allocation *blocks_add(struct memory *memory, const struct knowledge *kno
     block->parent = memory_retain(parent);
     block->context = parent->context;
     block->pool = parent->pool = pool;
-    bool placed = false;
-    for (uintptr_t next = address; next < end;) {
-        struct allocation *old = *memory_keeper_slot(memory, next);
-        if (!old || !old->is_freed || !old->indexed || old->parent != parent ||
-            !allocation_holds(old, next))
-            old = allocation_of(interval_next(*parent->blocks, NULL, next, end));
-        if (!old)
-            break;
-        next = old->range.end;
-        if (old->is_freed)
-            succeed(memory, known, block, old);
-        else /* one pool lies within another, and the memory is still the same */
-            accesses_hand_up(memory->accesses, known, old);
-        placed = next > end || (next == end && old->range.start >= address);
-        if (placed)
-            interval_insert_before(parent->blocks, &old->range, &block->range);
-        make_room(memory, old, address, end);
-    }
-    if (!placed)
-        interval_insert(parent->blocks, &block->range);
+    take_over(memory, known, block);
     memory->block_count++;
-    if (!allocation_is_on_host(block))
+    if (LIKELY(!allocation_is_on_host(block)))
         *memory_keeper_slot(memory, address) = block;
     if (UNLIKELY(end > parent->range.end)) {
         FOR_EACH_OVERLAP(range, memory->index, parent->range.end, end)
@@ -154,7 +185,7 @@ void blocks_release_predecessor(struct memory *memory, struct allocation *block,
 
 void blocks_release_predecessors(struct memory *memory, struct allocation *block)
 {
-    while (block->predecessor_count)
+    while (UNLIKELY(block->predecessor_count))
         blocks_release_predecessor(memory, block, 0);
 }
 

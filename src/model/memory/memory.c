@@ -18,7 +18,7 @@ struct allocation *memory_holder(struct memory *memory, uintptr_t address)
     return allocation ? allocation : &memory->pageable;
 }
 
-struct allocation *memory_find_keeper(struct memory *memory, uintptr_t address)
+NEVER_INLINE struct allocation *memory_find_keeper(struct memory *memory, uintptr_t address)
 {
     struct allocation *keeper = memory_find(memory, address);
     if (keeper && !allocation_is_on_host(keeper))
@@ -31,7 +31,7 @@ static void drop_contents(struct memory *memory, struct allocation *allocation)
     accesses_drop_all(memory->accesses, allocation);
     point_release(&allocation->all_uses);
     point_release(&allocation->all_writes);
-    if (allocation->kind != MEMORY_DEVICE)
+    if (UNLIKELY(allocation->kind != MEMORY_DEVICE))
         point_release(&allocation->kernel_writes);
     blocks_release_predecessors(memory, allocation);
 }
@@ -74,35 +74,40 @@ void memory_release_backing(struct memory *memory, handle backing)
 }
 
 /* Allocations go to the spare list and never back to malloc, so the cache may keep stale ones. */
-void memory_release(struct memory *memory, struct allocation *allocation)
+void memory_recycle(struct memory *memory, struct allocation *allocation)
 {
-    if (--allocation->references)
-        return;
     drop_contents(memory, allocation);
+    list_append(allocation->parent ? &memory->spare_blocks : &memory->spare, &allocation->link);
     if (allocation->parent)
         memory_release(memory, allocation->parent);
-    list_append(allocation->allocator == ALLOCATOR_BLOCK ? &memory->spare_blocks : &memory->spare,
-                &allocation->link);
+}
+
+void memory_forget_replaced(struct memory *memory, struct allocation *block)
+{
+    if (LIKELY(block->is_freed))
+        list_remove(&memory->freed_blocks, &block->link);
+    block->indexed = false;
+    memory->block_count--;
+    blocks_release_predecessors(memory, block); /* or a chain of them could grow for ever */
+    memory_release(memory, block);
 }
 
 void memory_forget(struct memory *memory, struct allocation *allocation)
 {
     if (!allocation->indexed)
         return;
-    struct allocation *parent = allocation->parent;
-    interval_remove(parent ? parent->blocks : &memory->index, &allocation->range);
-    if (allocation->is_freed)
-        list_remove(parent ? &memory->freed_blocks : &memory->freed, &allocation->link);
-    allocation->indexed = false;
-    if (parent) {
-        memory->block_count--;
-        blocks_release_predecessors(memory,
-                                    allocation); /* or a chain of them could grow for ever */
-    } else {
-        memory->indexed_count--;
-        blocks_forget(memory, allocation, allocation->range.start, allocation->range.end);
-        leave_aliases(memory, allocation);
+    if (allocation->parent) {
+        interval_remove(allocation->parent->blocks, &allocation->range);
+        memory_forget_replaced(memory, allocation);
+        return;
     }
+    interval_remove(&memory->index, &allocation->range);
+    if (allocation->is_freed)
+        list_remove(&memory->freed, &allocation->link);
+    allocation->indexed = false;
+    memory->indexed_count--;
+    blocks_forget(memory, allocation, allocation->range.start, allocation->range.end);
+    leave_aliases(memory, allocation);
     memory_release(memory, allocation);
 }
 
@@ -112,20 +117,19 @@ struct allocation *memory_new(struct memory *memory, uintptr_t address, size_t s
     bool is_block = allocator == ALLOCATOR_BLOCK;
     struct allocation *allocation = CONTAINER(
         list_pop(is_block ? &memory->spare_blocks : &memory->spare), struct allocation, link);
-    if (!allocation)
+    if (UNLIKELY(!allocation))
         allocation = model_lasting(is_block ? sizeof(struct block) : sizeof *allocation);
     if (!allocation)
         return NULL;
-    *allocation = (struct allocation){
-        .range = {.start = address, .end = address + size},
-        .base = address,
-        .size = size,
-        .kind = kind,
-        .allocator = allocator,
-        .indexed = true,
-        .touched = kind != MEMORY_DEVICE || allocator == ALLOCATOR_MAPPED,
-        .references = 1,
-    };
+    clear_quickly(allocation, sizeof *allocation);
+    allocation->range.start = allocation->base = address;
+    allocation->range.end = address + size;
+    allocation->size = size;
+    allocation->kind = kind;
+    allocation->allocator = allocator;
+    allocation->indexed = true;
+    allocation->touched = kind != MEMORY_DEVICE || allocator == ALLOCATOR_MAPPED;
+    allocation->references = 1;
     return allocation;
 }
 

@@ -45,11 +45,10 @@ struct allocation {
     struct allocation *parent;         /* referenced; NULL but in a block */
     /* See blocks.h. NULL until there is one, then `block_tree` or `mapped_blocks`. */
     struct interval **blocks;
-    struct allocation *next_alias; /* a ring of the live mappings of one `backing`, or NULL */
+    size_t size;
     uint32_t references;
     struct interval range; /* a freed block's shrinks as new blocks take its place */
 
-    size_t size;
     struct link link;                                   /* in a freed list, or the spare one */
     struct allocation *predecessors[MOST_PREDECESSORS]; /* referenced */
     struct region_index reads, writes;                  /* its unfinished accesses */
@@ -64,6 +63,7 @@ struct allocation {
     handle context;
     /* The physical memory that cuMemMap put here, which it may also map elsewhere. */
     handle backing;
+    struct allocation *next_alias; /* a ring of the live mappings of one `backing`, or NULL */
     struct allocation *freed_with; /* the next one that the call in progress frees */
 };
 
@@ -84,8 +84,7 @@ struct past_owners {
 };
 
 struct memory {
-    struct interval *index; /* live and lately freed allocations, which never overlap */
-    struct allocation *cache[1 << MEMORY_CACHE_BITS];
+    struct interval *index;    /* live and lately freed allocations, which never overlap */
     uintptr_t lowest, highest; /* no allocation has ever lain outside these */
     size_t indexed_count;
     struct list freed, spare;
@@ -93,14 +92,14 @@ struct memory {
     struct allocation pageable; /* stands for all memory that CUDA does not know */
     struct accesses *accesses;
 
-    struct allocation *keepers[1 << KEEPER_CACHE_BITS]; /* memory_keeper's cache */
-    struct interval *mapped_blocks;                     /* the blocks of all mappings together */
+    struct interval *mapped_blocks; /* the blocks of all mappings together */
     size_t block_count;
     struct list freed_blocks, spare_blocks;
     struct past_owners past_owners;
 
-    /* Set for each area in which pinned memory has ever lain. */
-    bool pinned_areas[PINNED_AREAS];
+    bool pinned_areas[PINNED_AREAS]; /* set for each in which pinned memory has ever lain */
+    struct allocation *cache[1 << MEMORY_CACHE_BITS];   /* memory_find's */
+    struct allocation *keepers[1 << KEEPER_CACHE_BITS]; /* memory_keeper's */
 };
 
 static inline bool allocation_holds(const struct allocation *allocation, uintptr_t address)
@@ -171,11 +170,12 @@ struct allocation *memory_find_keeper(struct memory *memory, uintptr_t address);
  * But blocks of host memory leave it to their parent, where the checks of uploads look. */
 static inline struct allocation *memory_keeper(struct memory *memory, uintptr_t address)
 {
-    if (address < memory->lowest || address >= memory->highest)
+    if (UNLIKELY(address < memory->lowest || address >= memory->highest))
         return NULL;
     struct allocation *cached = *memory_keeper_slot(memory, address);
-    if (cached && cached->indexed && !cached->blocks && allocation_holds(cached, address) &&
-        !(cached->parent && allocation_is_on_host(cached)))
+    if (LIKELY(cached && cached->indexed && !cached->blocks && allocation_holds(cached, address) &&
+               (LIKELY(cached->kind == MEMORY_DEVICE) || !cached->parent ||
+                !allocation_is_on_host(cached))))
         return cached;
     return memory_find_keeper(memory, address);
 }
@@ -221,10 +221,19 @@ void memory_finish_free(struct memory *memory, struct allocation *allocation);
 /* Takes it out of the index. It lives on while it is referenced. */
 void memory_forget(struct memory *memory, struct allocation *allocation);
 
+/* The same for a block that has left its tree already. */
+void memory_forget_replaced(struct memory *memory, struct allocation *block);
+
 static inline struct allocation *memory_retain(struct allocation *allocation)
 {
     allocation->references++;
     return allocation;
 }
 
-void memory_release(struct memory *memory, struct allocation *allocation);
+void memory_recycle(struct memory *memory, struct allocation *allocation);
+
+static inline void memory_release(struct memory *memory, struct allocation *allocation)
+{
+    if (!--allocation->references)
+        memory_recycle(memory, allocation);
+}

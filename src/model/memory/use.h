@@ -11,19 +11,29 @@ enum basis {
     BASIS_BOUND,   /* it may touch some of them */
 };
 
-struct use {
-    uint8_t mode;     /* enum access_mode */
-    uint8_t evidence; /* enum evidence */
+/* One byte, with no bit to spare: see use_bits. */
+struct __attribute__((packed)) use {
+    enum access_mode mode : 3;
+    enum evidence evidence : 2;
     /* An undecided word that the kernel probably does use (plausibility.h). That is enough to say
      * that its block must stay, though not what the kernel does there. */
     bool vouched : 1;
-    uint8_t basis : 2; /* enum basis */
+    enum basis basis : 2;
 };
+
+/* Two uses are the same if these are. */
+static inline uint8_t use_bits(struct use use)
+{
+    uint8_t bits;
+    _Static_assert(sizeof use == sizeof bits, "a use is one byte");
+    __builtin_memcpy(&bits, &use, sizeof bits);
+    return bits;
+}
 
 /* A call names the bytes, or a recording shows them. */
 static inline struct use use_observed(enum access_mode mode)
 {
-    return (struct use){.mode = (uint8_t)mode, .evidence = EVIDENCE_OBSERVED};
+    return (struct use){.mode = mode, .evidence = EVIDENCE_OBSERVED};
 }
 
 static inline bool use_is_observed(struct use use)

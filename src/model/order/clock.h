@@ -10,6 +10,7 @@
 #pragma once
 
 #include "src/model/limits.h"
+#include "src/support/common.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -76,7 +77,7 @@ stamp point_on_lane(struct point point, uint32_t lane);
 /* Whether the work at `earlier` happens before, or is, the work at `point`. */
 static inline bool point_follows(const struct knowledge *known, struct point point, stamp earlier)
 {
-    if (stamp_lane(earlier) == stamp_lane(point.own) && earlier <= point.own)
+    if (LIKELY(stamp_lane(earlier) == stamp_lane(point.own) && earlier <= point.own))
         return true;
     return stamp_is_done(known, earlier) || earlier <= point_on_lane(point, stamp_lane(earlier));
 }
@@ -96,7 +97,7 @@ void clock_release(struct clock *clock);
 
 static inline void point_release(struct point *point)
 {
-    if (point->past)
+    if (UNLIKELY(point->past))
         clock_release(point->past);
     *point = (struct point){0};
 }

@@ -100,7 +100,7 @@ static void forget_lane(struct order *order, struct lane *oldest, enum limit lim
 /* A stream that follows all the work of a destroyed one carries on in its lane, so that forking to
  * a temporary stream again and again keeps clocks small. Whatever would have waited for the old
  * stream must wait for the new one. */
-static bool inherit_lane(struct order *order, struct stream *stream)
+static NEVER_INLINE bool inherit_lane(struct order *order, struct stream *stream)
 {
     for (size_t i = 0; i < point_size(stream->point); i++) {
         stamp value = point_stamp(stream->point, i);
@@ -121,7 +121,7 @@ static bool inherit_lane(struct order *order, struct stream *stream)
     return false;
 }
 
-static void assign_lane(struct order *order, struct stream *stream)
+static NEVER_INLINE void assign_lane(struct order *order, struct stream *stream)
 {
     if (!order->spare.count && order->lane_count < limits[LIMIT_LANES]) {
         struct lane *fresh = &order->lanes[++order->lane_count];
@@ -147,7 +147,7 @@ void order_tick(struct order *order, struct stream *stream)
     if (UNLIKELY(!stream->lane) && !inherit_lane(order, stream))
         assign_lane(order, stream);
     struct lane *lane = stream->lane;
-    if (!is_pending(order, lane->last)) {
+    if (UNLIKELY(!is_pending(order, lane->last))) {
         list_remove(&order->idle, &lane->link);
         list_append(&order->busy, &lane->link);
     }

@@ -13,8 +13,8 @@ bool context_covers(const struct context *context, const struct context *member)
 }
 
 /* Any operation on the legacy stream waits for the context's blocking streams. */
-static void join_blocking_streams(struct order *order, const struct context *context,
-                                  struct point *point, bool for_good)
+static NEVER_INLINE void join_blocking_streams(struct order *order, const struct context *context,
+                                               struct point *point, bool for_good)
 {
     FOR_EACH_BUSY_LANE(lane, order)
     {
@@ -64,14 +64,14 @@ void order_enqueue(struct order *order, struct stream *stream)
 {
     struct context *context = stream->context;
     const struct stream *legacy = unjoined_legacy(stream);
-    if (legacy) {
+    if (UNLIKELY(legacy)) {
         point_join(&order->known, &stream->point, legacy->point);
         stream->joined_legacy = legacy->point.own;
         note_implicit_wait(order, stream);
     }
     if (stream != context->legacy) {
         context_root(context)->blocking_work |= stream->label.blocking;
-    } else if (context->blocking_work) {
+    } else if (UNLIKELY(context->blocking_work)) {
         join_blocking_streams(order, context, &stream->point, true);
         context->blocking_work = false;
         note_implicit_wait(order, stream);
@@ -120,18 +120,23 @@ struct point order_context_point(struct order *order, const struct context *cont
     return point;
 }
 
-struct context *order_context(struct order *order, handle id)
+static NEVER_INLINE struct context *add_context(struct order *order, handle id)
 {
-    struct context *context = map_get(&order->contexts, id);
-    if (context)
-        return context;
-    context = model_calloc(1, sizeof *context);
+    struct context *context = model_calloc(1, sizeof *context);
     if (!context || !model_put(&order->contexts, id, context)) {
         free(context);
         return NULL;
     }
     context->id = id;
     return context;
+}
+
+struct context *order_context(struct order *order, handle id)
+{
+    if (LIKELY(order->last_context && order->last_context->id == id))
+        return order->last_context;
+    struct context *context = map_get(&order->contexts, id);
+    return order->last_context = context ? context : add_context(order, id);
 }
 
 void order_end_context(struct order *order, struct context *context)
@@ -149,6 +154,7 @@ void order_end_context(struct order *order, struct context *context)
     map_free(&context->per_thread);
     point_release(&context->barrier);
     map_remove(&order->contexts, context->id);
+    order->last_context = NULL;
     free(context);
 }
 
@@ -175,7 +181,7 @@ struct stream *order_default_stream(struct order *order, handle context_id, hand
         return NULL;
     context = context_root(context);
     if (which == STREAM_LEGACY) {
-        if (!context->legacy)
+        if (UNLIKELY(!context->legacy))
             context->legacy = new_stream(context, STREAM_LEGACY, true);
         return context->legacy;
     }

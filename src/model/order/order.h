@@ -87,6 +87,7 @@ struct order {
     struct list busy, idle, spare; /* lanes with unfinished work, with none, and with no stream */
     struct list ended;             /* the busy lanes whose streams are destroyed, oldest first */
     struct map contexts;
+    struct context *last_context;        /* that was asked for, or NULL */
     bool any_unseen_wait, any_host_work; /* there has been one; most programs need never look */
 
     /* Two threads may reach the driver in one order and the engine in the other. The legacy stream
@@ -105,7 +106,7 @@ struct context *order_context(struct order *order, handle id);
 /* A green context's parent, or any other context itself. */
 static inline struct context *context_root(struct context *context)
 {
-    return context->parent ? context->parent : context;
+    return UNLIKELY(context->parent) ? context->parent : context;
 }
 
 /* Whether `member` is `context` or one of its green contexts. */
@@ -139,7 +140,7 @@ void order_wait_for_start(struct order *order, struct stream *stream, struct poi
  */
 static inline void order_run_code(struct order *order, struct stream *stream)
 {
-    if (stream->launched.past) {
+    if (UNLIKELY(stream->launched.past)) {
         point_join(&order->known, &stream->point, stream->launched);
         point_release(&stream->launched);
     }

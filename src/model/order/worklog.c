@@ -8,7 +8,7 @@
 
 enum { FIRST_CAPACITY = 8 };
 
-static void grow(struct worklog *log, struct lane_log *lane)
+static NEVER_INLINE void grow(struct worklog *log, struct lane_log *lane)
 {
     uint32_t capacity = lane->capacity ? 2 * lane->capacity : FIRST_CAPACITY;
     struct work *ring = model_calloc(capacity, sizeof *ring);

@@ -224,8 +224,8 @@ static void unwind_and_add(void *argument)
     lesson->node = at.complete ? at.node : add_new_path(addresses, lesson->root, lesson->state);
 }
 
-static __attribute__((noinline)) const struct node *learn(struct frame_state state, uintptr_t root,
-                                                          size_t budget)
+static NEVER_INLINE const struct node *learn(struct frame_state state, uintptr_t root,
+                                             size_t budget)
 {
     static atomic_flag said = ATOMIC_FLAG_INIT;
     if (native_bytes >= budget) {

@@ -7,12 +7,13 @@
 #include "src/support/common.h"
 #include "src/support/dlerror_guard.h"
 #include "src/support/hash.h"
+#include "src/support/lasting.h"
 #include "src/support/map.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
 
-enum { NONE = -1 };
+enum { NONE = -1, OLDEST = 9 /* the first of `layouts`, which skip none */ };
 
 /* Byte offsets in CPython's structures, for 64-bit builds with the GIL. */
 static const struct layout {
@@ -40,14 +41,14 @@ enum { LINE_TABLE_SAMPLE = 64 };
 
 struct interpreter {
     const struct object *object;
-    struct layout layout;
+    const struct layout *layout;
     int (*is_initialized)(void);
     const char *(*this_thread)(void);
     int (*line_of)(const char *code, int byte_offset);
     const char *code_type;
 };
 
-static struct interpreter *_Atomic found;
+static HOT_DATA struct interpreter *_Atomic found;
 
 #define FIELD(type, object, offset) (*(type const *)((object) + (offset)))
 
@@ -72,10 +73,8 @@ static bool look_up(struct interpreter *python, void *library)
     /* Free-threaded and reference-tracing builds have larger object headers. */
     if (FIELD(void *, python->code_type, OBJECT_TYPE) != dlsym(library, "PyType_Type"))
         return false;
-    const struct layout *layout = layout_for(version());
-    if (layout)
-        python->layout = *layout;
-    return layout;
+    python->layout = layout_for(version());
+    return python->layout;
 }
 
 bool python_recognise(const struct object *object)
@@ -96,7 +95,7 @@ bool python_recognise(const struct object *object)
         dlclose(library);
     dlerror_guard_end();
 
-    struct interpreter *kept = usable ? malloc(sizeof *kept) : NULL;
+    struct interpreter *kept = usable ? lasting_allocate(sizeof *kept) : NULL;
     if (kept) {
         *kept = python;
         found = kept;
@@ -112,38 +111,42 @@ const struct object *python_interpreter(void)
     return python ? python->object : NULL;
 }
 
-static inline const char *innermost_frame(const struct interpreter *python)
+static inline ALWAYS_INLINE const char *innermost_frame(const struct interpreter *python,
+                                                        const struct layout *layout)
 {
-    const struct layout *layout = &python->layout;
-    const char *thread = python->is_initialized() ? python->this_thread() : NULL;
+    const char *thread = LIKELY(python->is_initialized()) ? python->this_thread() : NULL;
     const char *frame = thread ? FIELD(const char *, thread, layout->thread_frame) : NULL;
     return frame && layout->cframe_frame != NONE ? FIELD(const char *, frame, layout->cframe_frame)
                                                  : frame;
 }
 
-/* NULL for the frames that the interpreter keeps for itself. */
-static inline const char *code_of(const struct interpreter *python, const char *frame)
+/* NULL for the frames that the interpreter keeps for itself. Since 3.13, a frame may run something
+ * other than code. */
+static inline ALWAYS_INLINE const char *code_of(const struct interpreter *python,
+                                                const struct layout *layout, const char *frame)
 {
-    const struct layout *layout = &python->layout;
-    if (LIKELY(layout->frame_owner != NONE) && frame[layout->frame_owner] >= FIRST_INTERNAL_OWNER)
+    if (layout->frame_owner != NONE && UNLIKELY(frame[layout->frame_owner] >= FIRST_INTERNAL_OWNER))
         return NULL;
+    if (layout->minor_version < 13)
+        return FIELD(const char *, frame, layout->frame_code);
     const char *code =
         (const char *)(FIELD(uintptr_t, frame, layout->frame_code) & ~(uintptr_t)REFERENCE_TAGS);
     return LIKELY(code && FIELD(const char *, code, OBJECT_TYPE) == python->code_type) ? code
                                                                                        : NULL;
 }
 
-static inline const char *caller_of(const struct interpreter *python, const char *frame)
+static inline const char *caller_of(const struct layout *layout, const char *frame)
 {
-    return FIELD(const char *, frame, python->layout.frame_previous);
+    return FIELD(const char *, frame, layout->frame_previous);
 }
 
 /* The first frame of the window that starts `skipped` frames from the innermost. */
-static inline const char *window_start(const struct interpreter *python, size_t skipped)
+static inline ALWAYS_INLINE const char *window_start(const struct interpreter *python,
+                                                     const struct layout *layout, size_t skipped)
 {
-    const char *frame = innermost_frame(python);
-    for (; UNLIKELY(skipped) && frame; frame = caller_of(python, frame))
-        skipped -= code_of(python, frame) != NULL;
+    const char *frame = innermost_frame(python, layout);
+    for (; UNLIKELY(skipped) && frame; frame = caller_of(layout, frame))
+        skipped -= code_of(python, layout, frame) != NULL;
     return frame;
 }
 
@@ -169,8 +172,8 @@ static struct string string_of(const struct layout *layout, const char *object)
                            FIELD(size_t, object, OBJECT_LENGTH), state >> 2 & 7};
 }
 
-static __attribute__((noinline)) uint64_t hash_content(uint64_t hash, const struct layout *layout,
-                                                       const char *frame, const char *code)
+static NEVER_INLINE uint64_t hash_content(uint64_t hash, const struct layout *layout,
+                                          const char *frame, const char *code)
 {
     struct string file = string_of(layout, FIELD(const char *, code, layout->code_file));
     const char *lines = FIELD(const char *, code, layout->code_line_table);
@@ -185,33 +188,50 @@ static __attribute__((noinline)) uint64_t hash_content(uint64_t hash, const stru
 
 /* A freed code object's address is soon reused, so the hash covers its version or its content.
  * Where there are versions, a frame's instruction pointer points into its code object. */
-static inline uint64_t hash_frame(uint64_t hash, const struct layout *layout, const char *frame,
-                                  const char *code)
+static inline ALWAYS_INLINE uint64_t hash_frame(uint64_t hash, const struct layout *layout,
+                                                const char *frame, const char *code)
 {
     uint64_t version =
-        UNLIKELY(layout->code_version == NONE) ? 0 : FIELD(unsigned, code, layout->code_version);
+        layout->code_version == NONE ? 0 : FIELD(unsigned, code, layout->code_version);
     if (UNLIKELY(!version))
         return hash_content(hash, layout, frame, code);
-    return map_key(hash, FIELD(uintptr_t, frame, layout->frame_instruction) + (version << 40));
+    return hash_word(hash, FIELD(uintptr_t, frame, layout->frame_instruction) + (version << 40));
 }
 
-uint64_t python_position(size_t skipped)
+static inline ALWAYS_INLINE uint64_t hash_window(const struct interpreter *python,
+                                                 const struct layout *layout, size_t skipped)
 {
-    const struct interpreter *python = found;
-    if (!python || python->object->unloaded)
-        return 0;
     uint64_t hash = 0;
     size_t left = PYTHON_WINDOW;
-    for (const char *frame = window_start(python, skipped); frame;
-         frame = caller_of(python, frame)) {
-        const char *code = code_of(python, frame);
-        if (!code)
+    for (const char *frame = window_start(python, layout, skipped); frame;
+         frame = caller_of(layout, frame)) {
+        const char *code = code_of(python, layout, frame);
+        if (UNLIKELY(!code))
             continue;
-        hash = hash_frame(hash, &python->layout, frame, code);
-        if (!--left)
+        hash = hash_frame(hash, layout, frame, code);
+        if (UNLIKELY(!--left))
             break;
     }
     return hash;
+}
+
+/* Every launch and every tensor pays for this walk, so where code has versions, each layout gets a
+ * copy with its offsets as constants. */
+uint64_t python_position(size_t skipped)
+{
+    const struct interpreter *python = found;
+    if (!python || UNLIKELY(python->object->unloaded))
+        return 0;
+    switch (python->layout->minor_version) {
+    case 12:
+        return hash_window(python, &layouts[12 - OLDEST], skipped);
+    case 13:
+        return hash_window(python, &layouts[13 - OLDEST], skipped);
+    case 14:
+        return hash_window(python, &layouts[14 - OLDEST], skipped);
+    default:
+        return hash_window(python, python->layout, skipped);
+    }
 }
 
 static void add_utf8(struct text *out, uint32_t character)
@@ -242,11 +262,11 @@ void python_visit(size_t skipped, void (*visit)(void *context, struct python_lin
                   void *context)
 {
     const struct interpreter *python = found;
-    const struct layout *layout = &python->layout;
+    const struct layout *layout = python->layout;
     size_t left = PYTHON_WINDOW;
-    for (const char *frame = window_start(python, skipped); frame && left;
-         frame = caller_of(python, frame)) {
-        const char *code = code_of(python, frame);
+    for (const char *frame = window_start(python, layout, skipped); frame && left;
+         frame = caller_of(layout, frame)) {
+        const char *code = code_of(python, layout, frame);
         left -= code != NULL;
         int line = code ? python->line_of(code, byte_offset(layout, frame, code)) : 0;
         if (line <= 0) /* the interpreter's own glue, such as the clean-up after __init__ */

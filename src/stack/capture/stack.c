@@ -24,8 +24,8 @@ static inline stack_id remembered(stack_id id)
     return id;
 }
 
-static __attribute__((noinline)) stack_id find_answer(struct visit *visit, stack_id path,
-                                                      uint64_t position, uint64_t tag)
+static NEVER_INLINE stack_id find_answer(struct visit *visit, stack_id path, uint64_t position,
+                                         uint64_t tag)
 {
     bool by_position;
     stack_id id = path_with_python_lines(path, position, &by_position);
@@ -71,17 +71,17 @@ static inline ALWAYS_INLINE stack_id capture(uint64_t position, bool for_finding
     return capture_from(caller, position, for_finding);
 }
 
-__attribute__((noinline)) stack_id stack_capture(void)
+NEVER_INLINE stack_id stack_capture(void)
 {
     return capture(python_position(0), false);
 }
 
-__attribute__((noinline)) stack_id stack_capture_for_finding(void)
+NEVER_INLINE stack_id stack_capture_for_finding(void)
 {
     return capture(python_position(0), true);
 }
 
-__attribute__((noinline)) stack_id stack_capture_briefly(void)
+NEVER_INLINE stack_id stack_capture_briefly(void)
 {
     uint64_t position = python_position(0);
     stack_id path = position ? path_with_no_frames() : 0;

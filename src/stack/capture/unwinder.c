@@ -3,6 +3,7 @@
 #include "src/output/descriptor.h"
 #include "src/stack/loaded/library.h"
 #include "src/stack/loaded/objects.h"
+#include "src/support/common.h"
 #include "src/support/dlerror_guard.h"
 #include "src/support/shelter.h"
 
@@ -32,7 +33,7 @@ static bool find_free_pair(int pair[2])
 }
 
 /* Old versions give addresses inside the calls, not return addresses. */
-static __attribute__((noinline)) bool gives_return_addresses(backtrace_function *function)
+static NEVER_INLINE bool gives_return_addresses(backtrace_function *function)
 {
     void *addresses[4];
     for (int i = function(addresses, 4); i-- > 0;)

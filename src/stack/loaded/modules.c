@@ -6,6 +6,7 @@
 #include "src/stack/names/frame_names.h"
 #include "src/stack/names/symbols.h"
 #include "src/support/common.h"
+#include "src/support/lasting.h"
 #include "src/support/shelter.h"
 
 #include <errno.h>
@@ -35,7 +36,7 @@ static const struct {
     {"libnvinfer[._-]*", MODULE_VENDOR},
 };
 
-_Atomic uintptr_t objects_generation;
+HOT_DATA _Atomic uintptr_t objects_generation;
 
 static struct object *objects[OBJECT_LIMIT];
 static atomic_size_t object_count;
@@ -125,7 +126,7 @@ static struct object *add_object(const struct dl_phdr_info *info, struct object 
     struct object *object = find_unloaded_twin(fresh);
     if (object) {
         object->unloaded = false;
-    } else if (object_count < OBJECT_LIMIT && (object = malloc(sizeof *object))) {
+    } else if (object_count < OBJECT_LIMIT && (object = lasting_allocate(sizeof *object))) {
         *object = *fresh;
         if (object->module.role != MODULE_CHECKER && object->module.role != MODULE_DRIVER &&
             !image_take_held(&object->image, info->dlpi_name))
@@ -178,7 +179,7 @@ static struct object *discover(uintptr_t address)
     return search.found;
 }
 
-static __attribute__((noinline)) struct object *find_slowly(uintptr_t address)
+static NEVER_INLINE struct object *find_slowly(uintptr_t address)
 {
     struct object *object = find_known(address);
     if (!object && address != last_miss)

@@ -163,7 +163,12 @@ struct operation call(struct operation op)
     if (op.allocator == ALLOCATOR_BLOCK) {
         fill_in(&op);
         op.pool = op.pool ?: POOL_ANNOTATED;
-        engine_block(&op);
+        if (!pool_caches(op.pool))
+            engine_block(&op);
+        else if (op.type == OP_ALLOC)
+            engine_cache_alloc(op.pool, op.site, op.address, op.size);
+        else
+            engine_cache_free(op.pool, op.site, op.address, op.flags & OP_IGNORED);
         return op;
     }
     begin_call(&op);
