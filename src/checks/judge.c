@@ -3,7 +3,7 @@
 #include "src/checks/host_buffer.h"
 #include "src/checks/race.h"
 #include "src/checks/undecided.h"
-#include "src/model/memory/blocks.h"
+#include "src/model/memory/past_owners.h"
 
 /* Returns whether the conflict gets a finding of its own. An undecided one is counted. */
 static bool deserves_finding(const struct conflict *conflict, struct certainty *certainty)
@@ -97,9 +97,9 @@ void conflict_find_owners(struct conflict *conflict, struct memory *memory)
     if (!memory->block_count)
         return;
     const struct allocation *old =
-        blocks_owner_at(memory, conflict->address, conflict->earlier.serial);
+        past_owners_find(memory, conflict->address, conflict->earlier.serial);
     const struct allocation *now =
-        blocks_owner_at(memory, conflict->address, conflict->later.serial);
+        past_owners_find(memory, conflict->address, conflict->later.serial);
     if (now)
         conflict->allocation = now;
     if (old && now && old != now && !use_is_lifetime(conflict->later.use))

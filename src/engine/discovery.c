@@ -105,12 +105,12 @@ void discover_arguments(struct turn *turn, const struct launch *launch)
 {
     struct kernel_facts *facts = inference_facts(launch);
     for (uint32_t i = 0; facts && i < facts->slot_count; i++) {
-        uintptr_t word = slot_word(launch, &facts->slots[i]);
+        uintptr_t word = launch_word(launch, facts->slots[i].offset);
         if (!inference_should_ask(word, memory_find(&turn->model->memory, word)))
             continue;
         discover(turn, word, 1);
         struct slot *slot = &facts->slots[i]; /* another thread may have moved it meanwhile */
-        if (!slot->reaches_host && slot_word(launch, slot) == word)
+        if (!slot->reaches_host && launch_word(launch, slot->offset) == word)
             slot->reaches_host = reaches_host(turn, slot, word);
     }
 }

@@ -3,7 +3,7 @@
 #include "src/checks/judge.h"
 #include "src/engine/guards/guarding.h"
 #include "src/engine/recording/arrivals.h"
-#include "src/model/memory/blocks.h"
+#include "src/model/memory/past_owners.h"
 
 #include <stdlib.h>
 
@@ -347,7 +347,7 @@ void episodes_advance(struct turn *turn)
         history_drop(history, &model->memory, oldest);
     }
     const struct episode *oldest = episode_at(history->episodes.first);
-    blocks_retire(&model->memory, oldest ? oldest->serial : UINT64_MAX);
+    past_owners_retire(&model->memory, oldest ? oldest->serial : UINT64_MAX);
 }
 
 void episodes_finish(struct turn *turn)

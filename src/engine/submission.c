@@ -28,8 +28,8 @@ void submission_begin(struct submission *submission, struct turn *turn, struct s
     submission->finished = submission->freed_checked = false;
     submission->collects = compare_members || engine_records();
     if (UNLIKELY(submission->collects)) {
-        submission->footprint = (struct footprint){0};
-        submission->collects = footprint_start(&submission->footprint, members);
+        submission->collects =
+            history_start_footprint(&turn->model->history, &submission->footprint, members);
         submission->snapshots = submission->collects && turn->op->recording
                                     ? model_calloc(members, sizeof(void *))
                                     : NULL;
@@ -93,7 +93,7 @@ static NEVER_INLINE bool is_library_setup(const struct submission *submission)
         turn_kernel(submission->turn) ? inference_facts(&op->launch) : NULL;
     unsigned owners = 0;
     for (uint32_t i = 0; facts && i < facts->slot_count; i++)
-        owners |= whose(memory, slot_word(&op->launch, &facts->slots[i]));
+        owners |= whose(memory, launch_word(&op->launch, facts->slots[i].offset));
     for (size_t i = 0; i < op->transfer_count; i++)
         owners |= whose(memory, op->transfers[i].destination.address) |
                   whose(memory, op->transfers[i].source.address);

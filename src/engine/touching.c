@@ -8,9 +8,14 @@
 static void collect(struct submission *submission, struct allocation *allocation,
                     const struct region *region)
 {
-    if (UNLIKELY(submission->collects))
-        footprint_add(&submission->footprint, submission->member, submission->party.use, region,
-                      ALL_BYTES, allocation);
+    if (LIKELY(!submission->collects))
+        return;
+    /* A kernel's predicted use holds on to no live block. If it is ever in a conflict, its block is
+     * among the past owners. */
+    if (submission->party.use.basis && !submission->party.actor.node_api && !allocation->is_freed)
+        allocation = allocation_root(allocation);
+    footprint_add(&submission->footprint, submission->member, submission->party.use, region,
+                  ALL_BYTES, allocation);
 }
 
 /* Only what lies within one block is held to its lifetime: a pool may clear or copy all of its

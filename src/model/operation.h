@@ -164,6 +164,13 @@ struct launch {
     uint64_t shape; /* the engine's own: under --thorough its launch_shape, else 0 */
 };
 
+static inline uintptr_t launch_word(const struct launch *launch, uint32_t offset)
+{
+    uintptr_t word;
+    __builtin_memcpy(&word, launch->arguments + offset, sizeof word);
+    return word;
+}
+
 /* Child graphs come flattened into their parent, between an entry and an exit node. */
 struct graph_node {
     handle id;

@@ -4,6 +4,7 @@
 #include "src/checks/judge.h"
 #include "src/engine/ops/handlers.h"
 #include "src/engine/watching.h"
+#include "src/model/memory/past_owners.h"
 #include "src/stack/capture/stack.h"
 
 enum { POOL_ALIGNMENT = 256 }; /* to which RMM rounds a block's size up */
@@ -151,7 +152,7 @@ static inline void finish_free(struct model *model, struct allocation *block, bo
 {
     block->freed_in_capture = model->captures.open.count > 0;
     if (UNLIKELY(model->history.episodes.count))
-        blocks_remember(&model->memory, block);
+        past_owners_add(&model->memory, block);
     if (UNLIKELY(block->has_unseen_neighbours || ignored))
         memory_forget(&model->memory, block);
 }

@@ -32,7 +32,7 @@ bool launch_prepare(struct turn *turn, const struct launch *launch)
     bool signals = false;
     for (uint32_t i = 0; facts && i < facts->slot_count; i++) {
         const struct slot *slot = &facts->slots[i];
-        uintptr_t word = slot_word(launch, slot);
+        uintptr_t word = launch_word(launch, slot->offset);
         if (LIKELY(word))
             accesses_prefetch(memory_likely_keeper(memory, word));
         if (UNLIKELY(memory_may_be_pinned(memory, word) || slot->reaches_host))
@@ -198,7 +198,7 @@ size_t engine_list_buffers(const struct launch *launch, struct argument_buffer *
     const struct kernel_facts *facts = inference_facts(launch);
     for (uint32_t i = 0; facts && i < facts->slot_count && count < room; i++) {
         const struct slot *slot = &facts->slots[i];
-        uintptr_t word = slot_word(launch, slot);
+        uintptr_t word = launch_word(launch, slot->offset);
         const struct allocation *keeper = memory_keeper(&engine.model->memory, word);
         size_t twin = 0;
         while (twin < count && buffers[twin].address != word)

@@ -9,6 +9,7 @@
 
 enum {
     LARGE_ARGUMENTS = 512,
+    LESSON_LINES = 3, /* of most; they arrive while the launch is forwarded */
 
     OPENING_LAUNCHES = 128, /* of a process or a test: a small one is recorded whole */
     FIRST_LAUNCHES = 2,     /* of an origin. Two, so that a sweep holds one whole turn of a loop. */
@@ -100,6 +101,7 @@ static bool wants_origin(struct learning *learning, struct origin *origin, uint6
     if (!origin->core)
         return wanted || origin->failures < FIRST_LAUNCHES;
     struct known_shape *known = origin_shape(&learning->origins, origin, shape);
+    prefetch_lines(known && known->lesson ? known->lesson : origin->core, LESSON_LINES);
     origin->since_new += known && origin->since_new < UINT32_MAX;
     wanted |= known && spend(learning, &known->quota, is_swept);
     learning->sweep_cost += wanted && is_swept;
@@ -174,7 +176,8 @@ static void predict_bounds(struct submission *submission, const struct launch *l
     for (uint32_t offset = 0; offset + WORD <= bytes; offset += WORD) {
         struct pointer pointer;
         enum access_mode mode;
-        if (widest_mode(origin->word_modes[offset / WORD], bytes >= LARGE_ARGUMENTS, &mode) &&
+        if (launch_word(launch, offset) &&
+            widest_mode(origin->word_modes[offset / WORD], bytes >= LARGE_ARGUMENTS, &mode) &&
             launch_pointer(&submission->turn->model->memory, launch, offset, &pointer))
             touch_within_owner(submission, &pointer, origin->reaches_back ? 0 : pointer.address,
                                pointer.owner_end, expected(mode, BASIS_BOUND));

@@ -65,7 +65,7 @@ bool inference_run(struct memory *memory, struct kernel_facts *facts, const stru
 {
     struct argument *next = found;
     for (struct slot *slot = facts->slots, *end = slot + facts->slot_count; slot < end; slot++) {
-        uintptr_t word = slot_word(launch, slot);
+        uintptr_t word = launch_word(launch, slot->offset);
         if (!word)
             continue;
         struct allocation *allocation = memory_keeper(memory, word);

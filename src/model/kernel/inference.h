@@ -48,13 +48,6 @@ static inline struct kernel_facts *inference_facts(const struct launch *launch)
     return kernel->facts;
 }
 
-static inline uintptr_t slot_word(const struct launch *launch, const struct slot *slot)
-{
-    uintptr_t word;
-    __builtin_memcpy(&word, launch->arguments + slot->offset, sizeof word);
-    return word;
-}
-
 /* A word that points into an allocation, or into `pageable`. */
 struct argument {
     uintptr_t address;

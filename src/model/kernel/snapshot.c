@@ -9,17 +9,10 @@
 
 enum { OWNER_BITS = 13 }; /* for twice as many words as CUDA allows in arguments */
 
-static uintptr_t word_at(const struct launch *launch, uint32_t offset)
-{
-    uintptr_t word;
-    memcpy(&word, launch->arguments + offset, sizeof word);
-    return word;
-}
-
 bool launch_pointer(struct memory *memory, const struct launch *launch, uint32_t offset,
                     struct pointer *pointer)
 {
-    uintptr_t word = word_at(launch, offset);
+    uintptr_t word = launch_word(launch, offset);
     struct allocation *keeper = memory_keeper(memory, word);
     if (!keeper)
         return false;
@@ -84,7 +77,7 @@ uint64_t launch_shape(struct memory *memory, const struct launch *launch)
         bits++;
     struct pointer pointer;
     for (; offset + WORD <= bytes; offset += WORD) {
-        uintptr_t word = word_at(launch, offset);
+        uintptr_t word = launch_word(launch, offset);
         if (!word)
             continue; /* as are most in a large struct */
         if (word < memory->lowest || word >= memory->highest ||

@@ -2,13 +2,6 @@
 
 #include "src/model/memory/accesses.h"
 
-/* An entry of memory.past_owners. */
-struct past_owner {
-    struct interval range;
-    struct allocation *block; /* referenced */
-    struct link link;
-};
-
 /* Whether both were used on one and the same stream and on no other, and `later` last. */
 static bool outlasts(const struct allocation *later, const struct allocation *earlier)
 {
@@ -187,66 +180,4 @@ void blocks_release_predecessors(struct memory *memory, struct allocation *block
 {
     while (UNLIKELY(block->predecessor_count))
         blocks_release_predecessor(memory, block, 0);
-}
-
-static struct past_owner *oldest_of(const struct list *list)
-{
-    return CONTAINER(list->first, struct past_owner, link);
-}
-
-void blocks_remember(struct memory *memory, struct allocation *block)
-{
-    struct past_owners *owners = &memory->past_owners;
-    if (limit_is_full(LIMIT_PAST_OWNERS, owners->in_tree.count + owners->waiting.count))
-        return;
-    struct past_owner *past = oldest_of(&owners->spare);
-    if (past)
-        list_remove(&owners->spare, &past->link);
-    else if (!(past = model_lasting(sizeof *past)))
-        return;
-    past->range = (struct interval){
-        .start = block->range.start, .end = block->range.end, .key = block->freed.serial};
-    past->block = memory_retain(block);
-    list_append(&owners->waiting, &past->link);
-}
-
-void blocks_retire(struct memory *memory, uint64_t serial)
-{
-    struct past_owners *owners = &memory->past_owners;
-    for (;;) {
-        struct list *list = owners->in_tree.count ? &owners->in_tree : &owners->waiting;
-        struct past_owner *past = oldest_of(list);
-        if (!past || past->range.key >= serial)
-            return;
-        if (list == &owners->in_tree)
-            interval_remove(&owners->tree, &past->range);
-        list_remove(list, &past->link);
-        list_append(&owners->spare, &past->link);
-        memory_release(memory, past->block);
-    }
-}
-
-static bool was_live(const struct allocation *block, uint64_t serial)
-{
-    return block->made.serial <= serial && (!block->is_freed || block->freed.serial >= serial);
-}
-
-struct allocation *blocks_owner_at(struct memory *memory, uintptr_t address, uint64_t serial)
-{
-    struct allocation *block = memory_block(memory_holder(memory, address), address);
-    if (block && block->made.serial <= serial)
-        return was_live(block, serial) ? block : NULL;
-    struct past_owners *owners = &memory->past_owners;
-    for (struct past_owner *past; (past = oldest_of(&owners->waiting));) {
-        list_remove(&owners->waiting, &past->link);
-        list_append(&owners->in_tree, &past->link);
-        interval_insert(&owners->tree, &past->range);
-    }
-    FOR_EACH_OVERLAP(range, owners->tree, address, address + 1)
-    {
-        block = CONTAINER(range, struct past_owner, range)->block;
-        if (was_live(block, serial))
-            return block;
-    }
-    return NULL;
 }

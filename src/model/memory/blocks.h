@@ -19,10 +19,3 @@ void blocks_forget(struct memory *memory, const struct allocation *parent, uintp
 /* The last one takes its place. */
 void blocks_release_predecessor(struct memory *memory, struct allocation *block, size_t index);
 void blocks_release_predecessors(struct memory *memory, struct allocation *block);
-
-/* Keeps a freed block for blocks_owner_at, until blocks_retire passes the serial of its free. */
-void blocks_remember(struct memory *memory, struct allocation *block);
-void blocks_retire(struct memory *memory, uint64_t serial);
-
-/* The block that was live at `address` at the turn with that serial, or NULL. */
-struct allocation *blocks_owner_at(struct memory *memory, uintptr_t address, uint64_t serial);

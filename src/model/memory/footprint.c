@@ -20,14 +20,15 @@ void footprint_add(struct footprint *footprint, uint32_t member, struct use use,
                     sizeof *footprint->extents))
         return;
     struct extent *extent = &footprint->extents[footprint->count];
-    *extent = (struct extent){
-        .range = {.start = region->address, .end = region_end(region), .key = footprint->count},
-        .mask = mask,
-        .allocation = allocation ? memory_retain(allocation) : NULL,
-        .member = member,
-        .use = use,
-    };
-    if (!region_is_linear(region) && (extent->strided = model_calloc(1, sizeof *region)))
+    extent->range.start = region->address;
+    extent->range.end = region_end(region);
+    extent->range.key = footprint->count;
+    extent->mask = mask;
+    extent->allocation = allocation ? memory_retain(allocation) : NULL;
+    extent->member = member;
+    extent->use = use;
+    extent->strided = region_is_linear(region) ? NULL : model_calloc(1, sizeof *region);
+    if (extent->strided)
         *extent->strided = *region;
     footprint->has_atomic_reads |= use.mode == ACCESS_ATOMIC_READ;
     footprint->has_frees |= use.mode == ACCESS_FREE;
@@ -127,13 +128,23 @@ void footprint_pairs(struct footprint *a, struct footprint *b, pair_visitor *vis
     }
 }
 
-void footprint_free(struct footprint *footprint, struct memory *memory)
+void footprint_clear(struct footprint *footprint, struct memory *memory)
 {
     for (size_t i = 0; i < footprint->count; i++) {
-        free(footprint->extents[i].strided);
+        if (footprint->extents[i].strided)
+            free(footprint->extents[i].strided);
         if (footprint->extents[i].allocation)
             memory_release(memory, footprint->extents[i].allocation);
     }
+    *footprint = (struct footprint){.extents = footprint->extents,
+                                    .capacity = footprint->capacity,
+                                    .parties = footprint->parties,
+                                    .party_count = footprint->party_count};
+}
+
+void footprint_free(struct footprint *footprint, struct memory *memory)
+{
+    footprint_clear(footprint, memory);
     free(footprint->extents);
     free(footprint->parties);
     *footprint = (struct footprint){0};

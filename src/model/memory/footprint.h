@@ -48,4 +48,6 @@ void footprint_pairs(struct footprint *a, struct footprint *b, pair_visitor *vis
  * atomically, or by a copy or the like. */
 bool footprints_share_flag(struct footprint *a, struct footprint *b);
 
+/* Empties it, but keeps its arrays. */
+void footprint_clear(struct footprint *footprint, struct memory *memory);
 void footprint_free(struct footprint *footprint, struct memory *memory);

@@ -4,9 +4,13 @@
 
 #include <stdlib.h>
 
+/* The most that a spare episode has room for. */
+enum { SMALL_HORIZON = 2, SMALL_FOOTPRINT = 16 };
+
+enum { EXTENT_LINES = 4, EPISODE_LINES = sizeof(struct episode) / CACHE_LINE + 1 };
+
 static size_t find_horizon(const struct order *order, struct point point, struct horizon *horizon)
 {
-
     size_t count = 0;
     FOR_EACH_BUSY_LANE(lane, order)
     {
@@ -19,11 +23,37 @@ static size_t find_horizon(const struct order *order, struct point point, struct
     return count;
 }
 
+bool history_start_footprint(struct history *history, struct footprint *footprint,
+                             size_t party_count)
+{
+    if (party_count != history->blank.party_count || !party_count) {
+        *footprint = (struct footprint){0};
+        return footprint_start(footprint, party_count);
+    }
+    *footprint = history->blank;
+    history->blank = (struct footprint){0};
+    return true;
+}
+
+static struct episode *new_episode(struct history *history, size_t horizon_count)
+{
+    if (horizon_count > SMALL_HORIZON || !history->spare.count || history->blank.parties) {
+        size_t room = horizon_count > SMALL_HORIZON ? horizon_count : SMALL_HORIZON;
+        return model_calloc(1, sizeof(struct episode) + room * sizeof(struct horizon));
+    }
+    struct episode *episode = episode_at(list_pop(&history->spare));
+    history->blank = episode->footprint;
+    clear_quickly(episode, sizeof *episode);
+    prefetch_lines(history->blank.parties, 1);
+    prefetch_lines(history->blank.extents, EXTENT_LINES);
+    prefetch_lines(history->spare.last, EPISODE_LINES);
+    return episode;
+}
+
 static struct episode *append(struct history *history, uint64_t serial, struct footprint *footprint,
                               size_t horizon_count)
 {
-    struct episode *episode =
-        model_calloc(1, sizeof *episode + horizon_count * sizeof(struct horizon));
+    struct episode *episode = new_episode(history, horizon_count);
     if (!episode)
         return NULL;
     episode->serial = serial;
@@ -142,9 +172,15 @@ void history_drop(struct history *history, struct memory *memory, struct episode
     if (episode->recorded)
         list_remove(&history->recorded, &episode->recorded_link);
     history->extent_count -= episode->footprint.count;
-    footprint_free(&episode->footprint, memory);
     if (episode->graph)
         graph_release(episode->graph, memory);
+    if (episode->footprint.party_count == 1 && episode->footprint.capacity <= SMALL_FOOTPRINT &&
+        history->spare.count < limits[LIMIT_HISTORY]) {
+        footprint_clear(&episode->footprint, memory);
+        list_append(&history->spare, &episode->link);
+        return;
+    }
+    footprint_free(&episode->footprint, memory);
     free(episode);
 }
 
@@ -156,6 +192,7 @@ void history_retire(struct history *history, struct memory *memory, const struct
     for (struct episode *episode = episode_at(history->episodes.first), *next; episode;
          episode = next) {
         next = episode_at(episode->link.next);
+        prefetch_lines(next, EPISODE_LINES);
         if (!episode->done_serial && !episode->is_open && stamp_is_done(known, episode->last))
             episode->done_serial = serial;
         if (episode->done_serial && episode->done_serial < needed_from)

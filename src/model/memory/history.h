@@ -55,6 +55,11 @@ struct history {
 
     /* The frontiers of the episodes that were dropped at a limit, and of the recorded ones. */
     struct point dropped, dropped_recorded;
+
+    /* Thousands of episodes end at once, which is malloc's worst case. So the small ones are used
+     * again, and each hands its empty footprint on to the next operation. */
+    struct list spare;
+    struct footprint blank;
 };
 
 static inline struct episode *episode_at(const struct link *link)
@@ -66,6 +71,10 @@ static inline struct episode *pending_episode_at(const struct link *link)
 {
     return CONTAINER(link, struct episode, pending_link);
 }
+
+/* footprint_start, for one that may become an episode's. */
+bool history_start_footprint(struct history *history, struct footprint *footprint,
+                             size_t party_count);
 
 /* Takes over the footprint. NULL if memory runs out. */
 struct episode *history_add(struct history *history, const struct order *order, uint64_t serial,

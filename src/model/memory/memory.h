@@ -76,11 +76,11 @@ _Static_assert(offsetof(struct allocation, range.key) == (size_t)LAUNCH_LINES * 
 
 enum { MEMORY_CACHE_BITS = 10, KEEPER_CACHE_BITS = 14, PINNED_AREAS = 4096 };
 
-/* Freed blocks, which overlap: see blocks_remember. Few are ever asked for, so they enter the tree
- * only then. */
+/* See past_owners.h. The lists are by age, and all that are revived are older than the rest. */
 struct past_owners {
-    struct interval *tree;
-    struct list in_tree, waiting, spare; /* the first two by age */
+    struct list epitaphs, spare;
+    struct list revived;   /* blocks again, but in no parent's tree */
+    struct interval *tree; /* of those, which overlap */
 };
 
 struct memory {
