@@ -103,10 +103,9 @@ bool engine_has_stopped(void)
 
 static inline ALWAYS_INLINE void describe(struct operation *op, struct carried *carried)
 {
-    if (LIKELY(!op->site.stack))
-        op->site.stack = stack_capture();
     engine.backend->describe_launch(op);
-    stack_fetch_with(op->launch.kernel);
+    if (LIKELY(!op->site.stack))
+        op->site.stack = stack_capture_with(op->launch.kernel);
     carried->described = true;
 }
 

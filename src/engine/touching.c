@@ -8,14 +8,15 @@
 static void collect(struct submission *submission, struct allocation *allocation,
                     const struct region *region)
 {
+    const struct party *party = &submission->party;
     if (LIKELY(!submission->collects))
         return;
-    /* A kernel's predicted use holds on to no live block. If it is ever in a conflict, its block is
-     * among the past owners. */
-    if (submission->party.use.basis && !submission->party.actor.node_api && !allocation->is_freed)
-        allocation = allocation_root(allocation);
-    footprint_add(&submission->footprint, submission->member, submission->party.use, region,
-                  ALL_BYTES, allocation);
+    /* A kernel's predicted use is compared only with recordings. They know the allocation, and
+     * past_owners_find the block. */
+    if (party->use.basis && !party->recorded && !party->actor.node_api && !allocation->is_freed)
+        allocation = NULL;
+    footprint_add(&submission->footprint, submission->member, party->use, region, ALL_BYTES,
+                  allocation);
 }
 
 /* Only what lies within one block is held to its lifetime: a pool may clear or copy all of its

@@ -12,7 +12,7 @@ enum { CHUNK_SHIFT = 18, CHUNK_BITS = 1 << 22, WORD_BITS = 64 };
 enum { ANSWER_CACHE_BITS = 12 };
 
 static _Atomic uint64_t chunks[CHUNK_BITS / WORD_BITS];
-static atomic_bool any_expected;
+static atomic_bool any_expected, any_foreign;
 static _Atomic uint64_t changes;
 
 /* Returns whether any of the chunks was marked. */
@@ -44,6 +44,11 @@ bool guardable_is_any_expected(void)
     return any_expected;
 }
 
+bool guardable_is_any_foreign(void)
+{
+    return any_foreign;
+}
+
 bool guardable_is_possible(struct address_range bytes)
 {
     return any_expected && visit_chunks(bytes, false);
@@ -56,7 +61,7 @@ void guardable_changed(void)
 
 void guardable_in_child(void)
 {
-    any_expected = false;
+    any_expected = any_foreign = false;
 }
 
 /* Lowering a guard makes pages readable and writable, so they must be just that to begin with; and
@@ -103,6 +108,8 @@ struct address_range guardable_part(const struct allocation *allocation)
     } answers[1 << ANSWER_CACHE_BITS];
     struct address_range all = {allocation->range.start, allocation->range.end};
     bool is_registered = allocation->allocator == ALLOCATOR_REGISTERED;
+    if (!any_foreign && (is_registered || allocation->discovered))
+        any_foreign = true;
     if (!is_registered && !changes)
         return all;
     struct answer *answer = &answers[map_key(0, all.start) >> (64 - ANSWER_CACHE_BITS)];

@@ -8,6 +8,9 @@ void guardable_expect(struct address_range bytes);
 
 bool guardable_is_any_expected(void);
 
+/* Whether any memory that CUDA did not allocate, and so malloc may have, has been guarded. */
+bool guardable_is_any_foreign(void);
+
 /* False for nearly all memory that was never expected. Takes no lock, and is safe in a signal
  * handler. */
 bool guardable_is_possible(struct address_range bytes);

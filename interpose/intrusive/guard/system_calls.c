@@ -224,7 +224,7 @@ static long our_mremap(ANY_PARAMETERS)
  * not be reported, so the block is judged and opened first. */
 static void give_back(const char *function, void *block)
 {
-    if (!block || !guardable_is_any_expected() || touches_are_own())
+    if (LIKELY(!guardable_is_any_foreign()) || !block || touches_are_own())
         return;
     struct address_range bytes = bytes_at(block, libc.malloc_usable_size(block));
     struct address_range pages = {page_of(bytes.start + PAGE_BYTES - 1), page_of(bytes.end)};

@@ -29,12 +29,12 @@ bool launch_prepare(struct turn *turn, const struct launch *launch)
 {
     const struct kernel_facts *facts = inference_facts(launch);
     struct memory *memory = &turn->model->memory;
-    bool signals = false;
+    bool signals = false, predicts = engine_learns();
     for (uint32_t i = 0; facts && i < facts->slot_count; i++) {
         const struct slot *slot = &facts->slots[i];
         uintptr_t word = launch_word(launch, slot->offset);
         if (LIKELY(word))
-            accesses_prefetch(memory_likely_keeper(memory, word));
+            accesses_prefetch(memory_likely_keeper(memory, word), predicts);
         if (UNLIKELY(memory_may_be_pinned(memory, word) || slot->reaches_host))
             signals |= prepare_host_word(turn, slot, word);
     }

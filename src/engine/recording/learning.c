@@ -165,7 +165,14 @@ static bool widest_mode(unsigned modes, bool may_be_stale, enum access_mode *mod
         *mode = ACCESS_ATOMIC;
     else
         *mode = !reads && modes & 1U << ACCESS_ATOMIC_READ ? ACCESS_ATOMIC_READ : ACCESS_READ;
-    return modes & ~(unsigned)WORD_WAS_POINTER || !may_be_stale;
+    return modes & ~(unsigned)(WORD_WAS_POINTER | WORD_WAS_STALE) || !may_be_stale;
+}
+
+/* A struct's padding holds old pointers and parts of them, and most of a pool is freed blocks. Each
+ * such word would have its kernel recorded again and again. */
+static bool is_padding(const struct pointer *pointer, unsigned modes)
+{
+    return pointer->owner_is_freed && (modes & WORD_WAS_STALE || !pointer->is_at_start);
 }
 
 /* For a shape that has no lesson: each pointer may reach to the end of its owner. */
@@ -178,7 +185,8 @@ static void predict_bounds(struct submission *submission, const struct launch *l
         enum access_mode mode;
         if (launch_word(launch, offset) &&
             widest_mode(origin->word_modes[offset / WORD], bytes >= LARGE_ARGUMENTS, &mode) &&
-            launch_pointer(&submission->turn->model->memory, launch, offset, &pointer))
+            launch_pointer(&submission->turn->model->memory, launch, offset, &pointer) &&
+            !is_padding(&pointer, origin->word_modes[offset / WORD]))
             touch_within_owner(submission, &pointer, origin->reaches_back ? 0 : pointer.address,
                                pointer.owner_end, expected(mode, BASIS_BOUND));
     }

@@ -34,7 +34,8 @@ static bool generalize(struct origin *origin, const struct snapshot *snapshot,
                        const struct lesson *lesson)
 {
     for (size_t i = 0; i < snapshot->pointer_count; i++)
-        origin->word_modes[snapshot->pointers[i].offset / WORD] |= WORD_WAS_POINTER;
+        origin->word_modes[snapshot->pointers[i].offset / WORD] |=
+            WORD_WAS_POINTER | (snapshot->pointers[i].owner_is_freed ? WORD_WAS_STALE : 0);
     for (size_t i = 0; i < lesson->count; i++) {
         const struct reach *reach = &lesson->reaches[i];
         origin->word_modes[reach->offset / WORD] |= (uint8_t)(1U << reach->mode);

@@ -17,7 +17,8 @@ struct known_shape {
     struct quota quota;
 };
 
-enum { WORD_WAS_POINTER = 1 << 7 };
+/* In a recorded launch the word pointed into some allocation; into a freed one. */
+enum { WORD_WAS_POINTER = 1 << 7, WORD_WAS_STALE = 1 << 6 };
 
 struct origin {
     uint64_t launches;
@@ -35,7 +36,7 @@ struct origin {
     bool is_partial;      /* some of its accesses are hidden from recordings */
     struct lesson *core;  /* what all its lessons share; NULL before the first */
     unsigned grid[3];     /* of the first */
-    uint8_t word_modes[]; /* for each word of the arguments: bit 1 << mode, and WORD_WAS_POINTER */
+    uint8_t word_modes[]; /* for each word of the arguments: bit 1 << mode, and the two above */
 };
 
 struct origins {

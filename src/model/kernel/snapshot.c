@@ -24,14 +24,17 @@ bool launch_pointer(struct memory *memory, const struct launch *launch, uint32_t
     bool is_spare =
         holder->blocks && pool_caches(holder->pool) && (owner == holder || owner->is_freed);
     bool is_mapping = holder->allocator == ALLOCATOR_MAPPED;
+    *pointer =
+        (struct pointer){.offset = offset, .address = word, .owner_start = word, .owner_end = word};
     if (is_spare && !holder->serves_graphs)
-        *pointer = (struct pointer){offset, false, word, word, word};
-    else if (is_spare)
-        *pointer =
-            (struct pointer){offset, is_mapping, word, holder->range.start, holder->range.end};
-    else
-        *pointer = (struct pointer){offset, is_mapping && owner == holder, word, owner->range.start,
-                                    owner->range.end};
+        return true;
+    if (is_spare)
+        owner = holder;
+    pointer->may_pass_owner = is_mapping && owner == holder;
+    pointer->owner_is_freed = owner->is_freed;
+    pointer->is_at_start = word == owner->base;
+    pointer->owner_start = owner->range.start;
+    pointer->owner_end = owner->range.end;
     return true;
 }
 

@@ -9,6 +9,8 @@
 struct pointer {
     uint32_t offset;     /* in the arguments */
     bool may_pass_owner; /* that is one of a row of mappings, which a buffer may lie across */
+    bool owner_is_freed;
+    bool is_at_start; /* of the owner, as the program was given it */
     uintptr_t address, owner_start, owner_end;
 };
 

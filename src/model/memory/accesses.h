@@ -184,11 +184,15 @@ static inline ALWAYS_INLINE bool accesses_hold(struct allocation *allocation, si
     return true;
 }
 
-/* Fetches what a launch will use of the allocation, which may be NULL. */
-static inline void accesses_prefetch(const struct allocation *allocation)
+/* Fetches what a launch will use of the allocation, which may be NULL. Most blocks hold a write and
+ * a read; a prediction makes two of each. */
+static inline void accesses_prefetch(const struct allocation *allocation, bool predicts)
 {
     if (UNLIKELY(!allocation))
         return;
     prefetch_lines(allocation, LAUNCH_LINES);
-    prefetch_lines(((const struct block *)allocation)->held, HELD_ACCESSES - 1);
+    const struct held_access *held = ((const struct block *)allocation)->held;
+    prefetch_lines(held, HELD_ACCESSES / 2);
+    if (UNLIKELY(predicts))
+        prefetch_lines(held + HELD_ACCESSES / 2, HELD_ACCESSES / 2);
 }

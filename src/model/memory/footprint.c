@@ -31,6 +31,7 @@ void footprint_add(struct footprint *footprint, uint32_t member, struct use use,
     if (extent->strided)
         *extent->strided = *region;
     footprint->has_atomic_reads |= use.mode == ACCESS_ATOMIC_READ;
+    footprint->owns_any |= extent->strided || allocation;
     footprint->has_frees |= use.mode == ACCESS_FREE;
     if (!footprint->count++ || extent->range.start < footprint->start)
         footprint->start = extent->range.start;
@@ -130,9 +131,8 @@ void footprint_pairs(struct footprint *a, struct footprint *b, pair_visitor *vis
 
 void footprint_clear(struct footprint *footprint, struct memory *memory)
 {
-    for (size_t i = 0; i < footprint->count; i++) {
-        if (footprint->extents[i].strided)
-            free(footprint->extents[i].strided);
+    for (size_t i = 0; footprint->owns_any && i < footprint->count; i++) {
+        free(footprint->extents[i].strided);
         if (footprint->extents[i].allocation)
             memory_release(memory, footprint->extents[i].allocation);
     }

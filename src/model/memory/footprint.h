@@ -24,7 +24,8 @@ struct footprint {
     size_t party_count;
     uintptr_t start, end;
     bool has_atomic_reads, has_frees;
-    bool indexed; /* after that, nothing more is added */
+    bool owns_any; /* some extent has `strided` or `allocation` */
+    bool indexed;  /* after that, nothing more is added */
     struct interval *reads, *writes;
 };
 

@@ -16,7 +16,7 @@ struct milestone {
     uint64_t serial;            /* its place among all operations, by submission */
 };
 
-enum { MOST_PREDECESSORS = 4, HELD_ACCESSES = 3 };
+enum { MOST_PREDECESSORS = 4, HELD_ACCESSES = 4 };
 
 struct allocation {
     uintptr_t base; /* with `size`, what the program was given */
@@ -38,23 +38,25 @@ struct allocation {
     bool has_unseen_neighbours : 1; /* its pool hands out other blocks that nobody tells of */
     bool used_in_parts : 1; /* --guard: CUDA has been given an address in the middle of it */
     uint8_t predecessor_count;
-    uint16_t last_lane;                /* of its last plausible use; 0 before the first */
-    uint64_t held_keys[HELD_ACCESSES]; /* see struct block; 0 where none is held */
-    stamp begins; /* of a stream-ordered allocation, which every use must follow; else 0 */
+    uint16_t last_lane; /* of its last plausible use; 0 before the first */
+    stamp begins;       /* of a stream-ordered allocation, which every use must follow; else 0 */
     struct point all_uses, all_writes; /* the frontiers (accesses.h) of its unfinished accesses */
+    uint64_t held_keys[HELD_ACCESSES]; /* see struct block; 0 where none is held */
     struct allocation *parent;         /* referenced; NULL but in a block */
     /* See blocks.h. NULL until there is one, then `block_tree` or `mapped_blocks`. */
     struct interval **blocks;
-    size_t size;
     uint32_t references;
     struct interval range; /* a freed block's shrinks as new blocks take its place */
 
-    struct link link;                                   /* in a freed list, or the spare one */
-    struct allocation *predecessors[MOST_PREDECESSORS]; /* referenced */
-    struct region_index reads, writes;                  /* its unfinished accesses */
+    struct link link; /* in a freed list, or the spare one */
+    union {
+        struct allocation *predecessors[MOST_PREDECESSORS]; /* of a block; referenced */
+        struct interval *block_tree;                        /* of a parent */
+    };
+    struct region_index reads, writes; /* its unfinished accesses */
     struct milestone made, freed;
 
-    struct interval *block_tree;
+    size_t size;
 
     /* Pinned memory: kernels that may write it, and the lowest address that they were given. */
     struct point kernel_writes;
@@ -71,10 +73,10 @@ struct allocation {
 enum { LAUNCH_LINES = 2, NEWS_LINES = 5 };
 
 _Static_assert(offsetof(struct allocation, range.key) == (size_t)LAUNCH_LINES * CACHE_LINE &&
-                   offsetof(struct allocation, block_tree) == (size_t)NEWS_LINES * CACHE_LINE,
+                   offsetof(struct allocation, size) == (size_t)NEWS_LINES * CACHE_LINE,
                "the members are in that order");
 
-enum { MEMORY_CACHE_BITS = 10, KEEPER_CACHE_BITS = 14, PINNED_AREAS = 4096 };
+enum { MEMORY_CACHE_BITS = 10, KEEPER_CACHE_BITS = 15, PINNED_AREAS = 4096 };
 
 /* See past_owners.h. The lists are by age, and all that are revived are older than the rest. */
 struct past_owners {

@@ -12,10 +12,13 @@ static PER_THREAD uint64_t last_three_ids;
 
 /* Thread-local variables lie at the top of a thread's stack, so a depth that counts from one is the
  * same in all threads that run the same code. */
-static inline ALWAYS_INLINE struct visit *visit_at(uintptr_t stack_pointer, uint64_t position)
+static inline ALWAYS_INLINE struct visit *visit_at(uintptr_t stack_pointer, uint64_t position,
+                                                   const void *companion)
 {
     uintptr_t depth = (uintptr_t)&last_three_ids - stack_pointer;
-    return visit_enter((uint32_t)(map_key(last_three_ids, depth ^ position) >> 32));
+    return visit_enter(
+        (uint32_t)(map_key(last_three_ids ^ (uintptr_t)companion, depth ^ position) >> 32),
+        companion);
 }
 
 static inline stack_id remembered(stack_id id)
@@ -43,11 +46,11 @@ static inline stack_id under_python(struct visit *visit, stack_id path, uint64_t
 }
 
 static inline ALWAYS_INLINE stack_id capture_from(struct frame_state state, uint64_t position,
-                                                  bool for_finding)
+                                                  const void *companion, bool for_finding)
 {
     uintptr_t root = atomic_load_explicit(&objects_generation, memory_order_relaxed) |
                      (position ? BELOW_PYTHON : 0);
-    struct visit *visit = visit_at(state.stack_pointer, position);
+    struct visit *visit = visit_at(state.stack_pointer, position, companion);
     const struct imprint *guess = atomic_load_explicit(&visit->imprint, memory_order_acquire);
     struct found_path path;
     if (LIKELY(guess && guess->root == root && imprint_matches(guess, state))) {
@@ -63,31 +66,37 @@ static inline ALWAYS_INLINE stack_id capture_from(struct frame_state state, uint
 }
 
 /* Inlined, so that the built-ins describe the caller of the function that it is in. */
-static inline ALWAYS_INLINE stack_id capture(uint64_t position, bool for_finding)
+static inline ALWAYS_INLINE stack_id capture(uint64_t position, const void *companion,
+                                             bool for_finding)
 {
     struct frame_state caller = {.address = (uintptr_t)__builtin_return_address(0),
                                  .stack_pointer = (uintptr_t)__builtin_dwarf_cfa(),
                                  .frame_pointer = *(uintptr_t *)__builtin_frame_address(0)};
-    return capture_from(caller, position, for_finding);
+    return capture_from(caller, position, companion, for_finding);
 }
 
 NEVER_INLINE stack_id stack_capture(void)
 {
-    return capture(python_position(0), false);
+    return capture(python_position(0), NULL, false);
+}
+
+NEVER_INLINE stack_id stack_capture_with(const void *companion)
+{
+    return capture(python_position(0), companion, false);
 }
 
 NEVER_INLINE stack_id stack_capture_for_finding(void)
 {
-    return capture(python_position(0), true);
+    return capture(python_position(0), NULL, true);
 }
 
 NEVER_INLINE stack_id stack_capture_briefly(void)
 {
     uint64_t position = python_position(0);
     stack_id path = position ? path_with_no_frames() : 0;
-    return path ? remembered(under_python(visit_at((uintptr_t)__builtin_dwarf_cfa(), position),
-                                          path, position))
-                : capture(position, false);
+    return path ? remembered(under_python(
+                      visit_at((uintptr_t)__builtin_dwarf_cfa(), position, NULL), path, position))
+                : capture(position, NULL, false);
 }
 
 /* Every address in a path is taken for a return address, and looked up one byte before it. */
@@ -96,5 +105,5 @@ stack_id stack_capture_interrupted(uintptr_t instruction, uintptr_t stack_pointe
 {
     struct frame_state state = {
         .address = instruction + 1, .stack_pointer = stack_pointer, .frame_pointer = frame_pointer};
-    return capture_from(state, python_position(0), true);
+    return capture_from(state, python_position(0), NULL, true);
 }

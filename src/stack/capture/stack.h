@@ -9,16 +9,16 @@
  * linker, so hold no lock. */
 stack_id stack_capture(void);
 
+/* The same, for a call that comes with some lasting memory, as a launch does with its kernel. When
+ * the call is about to recur, the start of that memory is fetched ahead of it. */
+stack_id stack_capture_with(const void *companion);
+
 /* The same, but only its Python lines if it has any, which is quicker. */
 stack_id stack_capture_briefly(void);
 
 /* The same in the handler of a fault, from the instruction that faulted on. */
 stack_id stack_capture_interrupted(uintptr_t instruction, uintptr_t stack_pointer,
                                    uintptr_t frame_pointer);
-
-/* When the backtrace that this thread has just taken is about to recur, the first few cache lines
- * of `companion` are fetched ahead of it. */
-void stack_fetch_with(const void *companion);
 
 /* Whether the call was made inside one of NVIDIA's libraries (cuBLAS, cuDNN, NCCL, ...), the
  * runtime and the driver aside. Cheap, and never enters the dynamic linker. */

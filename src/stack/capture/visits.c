@@ -1,7 +1,5 @@
 #include "src/stack/capture/visits.h"
 
-#include "src/stack/capture/stack.h"
-
 enum { INDEX_BITS = 16 };
 
 /* In the order of their first use, which is how a loop goes through them again. */
@@ -13,7 +11,7 @@ static _Atomic uint32_t taken;
 
 _Static_assert(VISIT_COUNT - 1 <= UINT16_MAX, "by_key must hold any place");
 
-struct visit *visit_find(uint32_t key)
+struct visit *visit_find(uint32_t key, const void *companion)
 {
     _Atomic uint16_t *slot = &by_key[key >> (32 - INDEX_BITS)];
     uint32_t place = PEEK(*slot);
@@ -21,15 +19,9 @@ struct visit *visit_find(uint32_t key)
         place = atomic_fetch_add_explicit(&taken, 1, memory_order_relaxed) % VISIT_COUNT;
         atomic_store_explicit(&visits[place].key, key, memory_order_relaxed);
         atomic_store_explicit(&visits[place].imprint, NULL, memory_order_relaxed);
-        atomic_store_explicit(&visits[place].companion, NULL, memory_order_relaxed);
+        atomic_store_explicit(&visits[place].companion, companion, memory_order_relaxed);
         atomic_store_explicit(slot, (uint16_t)place, memory_order_relaxed);
     }
     atomic_store_explicit(&last_visit->next, place, memory_order_relaxed);
     return &visits[place];
-}
-
-void stack_fetch_with(const void *companion)
-{
-    if (UNLIKELY(PEEK(last_visit->companion) != companion))
-        atomic_store_explicit(&last_visit->companion, companion, memory_order_relaxed);
 }

@@ -15,7 +15,7 @@ struct visit {
     _Atomic uint32_t next;
     const struct imprint *_Atomic imprint;
     _Atomic uint64_t answer;       /* the id with its Python lines, under a tag that says which */
-    const void *_Atomic companion; /* see stack_fetch_with */
+    const void *_Atomic companion; /* see stack_capture_with */
 };
 
 enum { VISIT_COUNT = 1 << 15 };
@@ -26,24 +26,24 @@ extern PER_THREAD struct visit *last_visit; /* never NULL */
 #define PEEK(member) atomic_load_explicit(&(member), memory_order_relaxed)
 
 /* The visit with this key, which is new if there is none. It becomes the last one's next. */
-struct visit *visit_find(uint32_t key);
+struct visit *visit_find(uint32_t key, const void *companion);
 
 /* Moves this thread on to the visit with this key. */
-static inline struct visit *visit_enter(uint32_t key)
+static inline struct visit *visit_enter(uint32_t key, const void *companion)
 {
     enum { IMPRINT_LINES = 5, COMPANION_LINES = 4 };
     struct visit *visit = &visits[PEEK(last_visit->next)];
     if (UNLIKELY(PEEK(visit->key) != key))
-        visit = visit_find(key);
+        visit = visit_find(key, companion);
     last_visit = visit;
     const struct visit *next = &visits[PEEK(visit->next)];
     if (next == visit)
         return visit;
-    const void *imprint = PEEK(next->imprint), *companion = PEEK(next->companion);
+    const void *imprint = PEEK(next->imprint), *its_companion = PEEK(next->companion);
     __builtin_prefetch(&visits[PEEK(next->next)]);
     if (imprint)
         prefetch_lines(imprint, IMPRINT_LINES);
-    if (companion)
-        prefetch_lines(companion, COMPANION_LINES);
+    if (its_companion)
+        prefetch_lines(its_companion, COMPANION_LINES);
     return visit;
 }

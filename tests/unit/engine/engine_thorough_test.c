@@ -196,6 +196,23 @@ static void a_late_free_comes_too_soon(bool bug)
     }
 }
 
+/* The kernel's second word is padding, which points into a freed buffer. Every launch has a new
+ * shape. */
+static void padding_points_at_a_freed_buffer(bool bug)
+{
+    uintptr_t data = start(), gone = from_pool(streams[LEFT]);
+    release(gone, ALLOCATOR_PLAIN, streams[LEFT]);
+    for (unsigned step = 0; step < STEPS; step++) {
+        const uintptr_t words[] = {bug && step >= LATE ? gone : data, gone + step % 2};
+        struct operation op = {OP_KERNEL, .stream = streams[LEFT],
+                               .launch = launch_of(&functor, words)};
+        struct touched touched = span(words[0], SIZE, ACCESS_WRITE);
+        op.launch.grid[0] = step;
+        on_demand(op, LEFT, &touched);
+        sync_device();
+    }
+}
+
 static void a_graph_loses_its_wait(bool bug)
 {
     const uintptr_t words[2] = {start()};
@@ -322,6 +339,7 @@ int main(int argc, char **argv)
         FAULT(interleaved_words, RACE),
         FAULT(a_stale_word_is_not_learned, RACE),
         FAULT(a_late_free_comes_too_soon, "error use-after-free freed-in-use"),
+        FAULT(padding_points_at_a_freed_buffer, "error use-after-free"),
         FAULT(a_graph_loses_its_wait, RACE),
     };
     GREATEST_MAIN_BEGIN();

@@ -33,6 +33,12 @@ stack_id stack_capture(void)
     return caller.last_stack;
 }
 
+stack_id stack_capture_with(const void *companion)
+{
+    (void)companion;
+    return stack_capture();
+}
+
 stack_id stack_capture_briefly(void)
 {
     return caller.last_stack;

@@ -5,6 +5,9 @@ import os
 import torch
 import torch.distributed as dist
 from torch_common import batch, perceptron, show, train_step
+from workload import chosen_fault
+
+fault = chosen_fault("no-wait")
 
 if "RANK" in os.environ:
     dist.init_process_group("nccl")
@@ -23,5 +26,16 @@ dist.all_reduce(values, async_op=True).wait()
 dist.broadcast(values, src=0)
 dist.all_gather_into_tensor(gathered, values)
 show("gathered", gathered)
+
+# On one rank, only an exchange runs a kernel of NCCL's; the other collectives are copies.
+for _ in range(3):
+    exchanged = torch.zeros_like(values)
+    exchange = dist.all_to_all_single(exchanged, values, async_op=True)
+    if not fault:
+        exchange.wait()
+    # planted: no-wait
+    doubled = exchanged * 2
+    exchange.wait()
+show("doubled", doubled)
 
 dist.destroy_process_group()
