@@ -17,6 +17,12 @@ enum { LEAST_PATIENCE = 4, MOST_PATIENCE = 64 };
 enum { QUIET_SPELL = 32 };
 static _Atomic uint64_t unrecorded_launches;
 
+/* While a program meets new kernels, a module that went off would soon be needed again, and each
+ * switch of a large one takes tens of milliseconds. So every recorded launch keeps all patches on
+ * for one launch more, up to this many for each loaded module. */
+enum { GRACE_PER_MODULE = 8 };
+static _Atomic size_t grace, module_count;
+
 struct patch {
     Sanitizer_InstructionId instruction;
     const char *function;
@@ -91,6 +97,7 @@ static void remember(CUmodule module, struct patched_module *entry)
     struct patched_module *dropped = map_remove(&modules, (handle)module);
     if (entry && !map_put(&modules, (handle)module, entry))
         dropped = entry;
+    module_count = modules.count;
     pthread_mutex_unlock(&modules_lock);
     if (dropped)
         cubin_free(dropped->cubin);
@@ -204,7 +211,12 @@ bool patching_count_launch(struct patched_module *module, bool recorded)
 {
     if (recorded && module)
         module->unneeded = 0;
-    if (recorded)
+    size_t left = grace; /* threads may miscount it a little */
+    if (recorded && left < GRACE_PER_MODULE * module_count)
+        grace = left + 1;
+    else if (!recorded && left)
+        grace = left - 1;
+    if (recorded || left)
         return false;
     bool is_unneeded =
         module && module->is_on && !module->stays_on && ++module->unneeded >= module->patience;
