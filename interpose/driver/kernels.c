@@ -169,7 +169,7 @@ struct kernel *kernel_of_unproven(handle function)
     return host_readable(function, 1, sizeof(void *)) ? learn(function) : &unknown_kernel;
 }
 
-/* `certain` is memory that is known to be readable. */
+/* `certain` is known to be readable: the live stack, or all memory once the driver has read it. */
 static inline ALWAYS_INLINE bool is_readable(struct stack_bounds certain, const void *source,
                                              size_t size)
 {

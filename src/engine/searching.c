@@ -145,12 +145,8 @@ void search_predecessors(struct submission *submission, struct allocation *block
     struct model *model = submission->turn->model;
     const struct knowledge *known = &model->order.known;
     struct use use = submission->party.use;
-    /* A use of known bytes says nothing of the rest, which another stream may fill. But if a write
-     * of all is predicted, that stream will meet this one. */
-    bool is_whole =
-        use.basis
-            ? use.mode == ACCESS_WRITE && region->width == block->range.end - block->range.start
-            : use_is_plausible(use) && !use_has_extent(use) && !submission->party.recorded;
+    /* A use of known bytes says nothing of the rest, which another stream may fill. */
+    bool is_whole = use_is_plausible(use) && !use_has_extent(use) && !submission->party.recorded;
     struct point covered = is_whole ? submission->point : (struct point){0};
     for (size_t i = block->predecessor_count; i-- > 0;) {
         struct allocation *old = block->predecessors[i];

@@ -14,6 +14,8 @@ struct interval {
 };
 
 void interval_insert(struct interval **root, struct interval *node);
+
+/* The node must be in the tree. */
 void interval_remove(struct interval **root, struct interval *node);
 
 /* interval_insert with no search, for a caller that knows which node comes next. */

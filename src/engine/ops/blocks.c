@@ -184,7 +184,7 @@ static void freed(struct turn *turn)
 
 /* Returns whether the news is worth a turn. If so, the block that is at the address now is fetched
  * while the backtrace is taken. */
-static inline bool expect_news(enum op_type type, uintptr_t address, size_t size)
+static inline bool accept_and_prefetch(enum op_type type, uintptr_t address, size_t size)
 {
     if (UNLIKELY(engine_has_stopped() || !address || size > UINTPTR_MAX - address ||
                  (type == OP_ALLOC && !size)))
@@ -198,7 +198,7 @@ static inline bool expect_news(enum op_type type, uintptr_t address, size_t size
 /* These two are on no stream and give no finding, so a serial is all that they need of a turn. */
 void engine_cache_alloc(enum pool pool, struct call_site site, uintptr_t address, size_t size)
 {
-    if (!expect_news(OP_ALLOC, address, size))
+    if (!accept_and_prefetch(OP_ALLOC, address, size))
         return;
     site.stack = stack_capture_briefly();
     engine_lock();
@@ -212,7 +212,7 @@ void engine_cache_alloc(enum pool pool, struct call_site site, uintptr_t address
 
 void engine_cache_free(enum pool pool, struct call_site site, uintptr_t address, bool ignored)
 {
-    if (!expect_news(OP_FREE, address, 0))
+    if (!accept_and_prefetch(OP_FREE, address, 0))
         return;
     site.stack = stack_capture_briefly();
     engine_lock();
@@ -228,7 +228,7 @@ void engine_cache_free(enum pool pool, struct call_site site, uintptr_t address,
 
 bool engine_block(struct operation *op)
 {
-    if (!expect_news(op->type, op->address, op->size))
+    if (!accept_and_prefetch(op->type, op->address, op->size))
         return false;
     if (op->type == OP_FREE || !(op->flags & OP_ABOVE_POOL))
         op->site.stack = stack_capture();

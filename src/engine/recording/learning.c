@@ -165,14 +165,15 @@ static bool widest_mode(unsigned modes, bool may_be_stale, enum access_mode *mod
         *mode = ACCESS_ATOMIC;
     else
         *mode = !reads && modes & 1U << ACCESS_ATOMIC_READ ? ACCESS_ATOMIC_READ : ACCESS_READ;
-    return modes & ~(unsigned)(WORD_WAS_POINTER | WORD_WAS_STALE) || !may_be_stale;
+    return word_was_used(modes) || !may_be_stale;
 }
 
 /* A struct's padding holds old pointers and parts of them, and most of a pool is freed blocks. Each
  * such word would have its kernel recorded again and again. */
 static bool is_padding(const struct pointer *pointer, unsigned modes)
 {
-    return pointer->owner_is_freed && (modes & WORD_WAS_STALE || !pointer->is_at_start);
+    return pointer->owner_is_freed &&
+           (modes & WORD_WAS_STALE || (!pointer->is_at_start && !word_was_used(modes)));
 }
 
 /* For a shape that has no lesson: each pointer may reach to the end of its owner. */

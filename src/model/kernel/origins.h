@@ -20,6 +20,11 @@ struct known_shape {
 /* In a recorded launch the word pointed into some allocation; into a freed one. */
 enum { WORD_WAS_POINTER = 1 << 7, WORD_WAS_STALE = 1 << 6 };
 
+static inline bool word_was_used(unsigned modes)
+{
+    return modes & ~(unsigned)(WORD_WAS_POINTER | WORD_WAS_STALE);
+}
+
 struct origin {
     uint64_t launches;
     struct quota quota;

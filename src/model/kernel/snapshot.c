@@ -47,21 +47,21 @@ static bool is_host_address(uintptr_t word)
 }
 
 struct first_pointer {
-    uint64_t visit; /* the entry is free in any other */
+    uint64_t pass; /* the entry is free in any other */
     uintptr_t owner_start, address;
     uint32_t offset;
 };
 
 /* The first pointer of this launch_shape into the same owner, which may be `pointer` itself. Only
  * 1 << `bits` entries are used, so that those of small launches stay cached. */
-static const struct first_pointer *first_into_owner(const struct pointer *pointer, uint64_t visit,
+static const struct first_pointer *first_into_owner(const struct pointer *pointer, uint64_t pass,
                                                     unsigned bits)
 {
     static struct first_pointer table[1 << OWNER_BITS];
     for (size_t slot = map_key(0, pointer->owner_start) >> (64 - bits);; slot++) {
         struct first_pointer *entry = &table[slot & ((1U << bits) - 1)];
-        if (entry->visit != visit)
-            *entry = (struct first_pointer){visit, pointer->owner_start, pointer->address,
+        if (entry->pass != pass)
+            *entry = (struct first_pointer){pass, pointer->owner_start, pointer->address,
                                             pointer->offset};
         if (entry->owner_start == pointer->owner_start)
             return entry;
@@ -73,8 +73,8 @@ uint64_t launch_shape(struct memory *memory, const struct launch *launch)
     uint32_t bytes = launch->kernel->argument_bytes, offset = 0;
     uint64_t shape = hash_bytes(hash_bytes(0, launch->grid, sizeof launch->grid), launch->block,
                                 sizeof launch->block);
-    static uint64_t visits;
-    uint64_t visit = ++visits;
+    static uint64_t passes;
+    uint64_t pass = ++passes;
     unsigned bits = 1;
     while (1U << bits < 2 * (bytes / WORD) && bits < OWNER_BITS)
         bits++;
@@ -89,9 +89,8 @@ uint64_t launch_shape(struct memory *memory, const struct launch *launch)
             continue;
         }
         shape = map_key(shape, offset);
-        const struct first_pointer *first = pointer.owner_start < pointer.owner_end
-                                                ? first_into_owner(&pointer, visit, bits)
-                                                : NULL;
+        const struct first_pointer *first =
+            pointer.owner_start < pointer.owner_end ? first_into_owner(&pointer, pass, bits) : NULL;
         if (first && first->offset != offset)
             shape = map_key(map_key(shape, first->offset), word - first->address);
     }

@@ -74,7 +74,7 @@ void memory_release_backing(struct memory *memory, handle backing)
 }
 
 /* Allocations go to the spare list and never back to malloc, so the cache may keep stale ones. */
-void memory_recycle(struct memory *memory, struct allocation *allocation)
+void memory_discard(struct memory *memory, struct allocation *allocation)
 {
     drop_contents(memory, allocation);
     list_append(allocation->parent ? &memory->spare_blocks : &memory->spare, &allocation->link);

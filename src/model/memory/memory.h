@@ -78,10 +78,10 @@ _Static_assert(offsetof(struct allocation, range.key) == (size_t)LAUNCH_LINES * 
 
 enum { MEMORY_CACHE_BITS = 10, KEEPER_CACHE_BITS = 15, PINNED_AREAS = 4096 };
 
-/* See past_owners.h. The lists are by age, and all that are revived are older than the rest. */
+/* See past_owners.h. The lists are by age, and all that are rebuilt are older than the rest. */
 struct past_owners {
-    struct list epitaphs, spare;
-    struct list revived;   /* blocks again, but in no parent's tree */
+    struct list summaries, spare;
+    struct list rebuilt;   /* blocks again, but in no parent's tree */
     struct interval *tree; /* of those, which overlap */
 };
 
@@ -232,10 +232,11 @@ static inline struct allocation *memory_retain(struct allocation *allocation)
     return allocation;
 }
 
-void memory_recycle(struct memory *memory, struct allocation *allocation);
+/* For memory_release: the last reference has gone. */
+void memory_discard(struct memory *memory, struct allocation *allocation);
 
 static inline void memory_release(struct memory *memory, struct allocation *allocation)
 {
     if (!--allocation->references)
-        memory_recycle(memory, allocation);
+        memory_discard(memory, allocation);
 }

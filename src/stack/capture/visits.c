@@ -14,8 +14,8 @@ _Static_assert(VISIT_COUNT - 1 <= UINT16_MAX, "by_key must hold any place");
 struct visit *visit_find(uint32_t key, const void *companion)
 {
     _Atomic uint16_t *slot = &by_key[key >> (32 - INDEX_BITS)];
-    uint32_t place = PEEK(*slot);
-    if (PEEK(visits[place].key) != key) {
+    uint32_t place = VISIT_READ(*slot);
+    if (VISIT_READ(visits[place].key) != key) {
         place = atomic_fetch_add_explicit(&taken, 1, memory_order_relaxed) % VISIT_COUNT;
         atomic_store_explicit(&visits[place].key, key, memory_order_relaxed);
         atomic_store_explicit(&visits[place].imprint, NULL, memory_order_relaxed);

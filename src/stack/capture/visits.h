@@ -23,7 +23,7 @@ enum { VISIT_COUNT = 1 << 15 };
 extern struct visit visits[VISIT_COUNT];
 extern PER_THREAD struct visit *last_visit; /* never NULL */
 
-#define PEEK(member) atomic_load_explicit(&(member), memory_order_relaxed)
+#define VISIT_READ(member) atomic_load_explicit(&(member), memory_order_relaxed)
 
 /* The visit with this key, which is new if there is none. It becomes the last one's next. */
 struct visit *visit_find(uint32_t key, const void *companion);
@@ -32,15 +32,15 @@ struct visit *visit_find(uint32_t key, const void *companion);
 static inline struct visit *visit_enter(uint32_t key, const void *companion)
 {
     enum { IMPRINT_LINES = 5, COMPANION_LINES = 4 };
-    struct visit *visit = &visits[PEEK(last_visit->next)];
-    if (UNLIKELY(PEEK(visit->key) != key))
+    struct visit *visit = &visits[VISIT_READ(last_visit->next)];
+    if (UNLIKELY(VISIT_READ(visit->key) != key))
         visit = visit_find(key, companion);
     last_visit = visit;
-    const struct visit *next = &visits[PEEK(visit->next)];
+    const struct visit *next = &visits[VISIT_READ(visit->next)];
     if (next == visit)
         return visit;
-    const void *imprint = PEEK(next->imprint), *its_companion = PEEK(next->companion);
-    __builtin_prefetch(&visits[PEEK(next->next)]);
+    const void *imprint = VISIT_READ(next->imprint), *its_companion = VISIT_READ(next->companion);
+    __builtin_prefetch(&visits[VISIT_READ(next->next)]);
     if (imprint)
         prefetch_lines(imprint, IMPRINT_LINES);
     if (its_companion)

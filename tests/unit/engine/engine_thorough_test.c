@@ -213,6 +213,44 @@ static void padding_points_at_a_freed_buffer(bool bug)
     }
 }
 
+/* The recordings have no bytes in common, so only the word's use tells it from padding. */
+static void a_view_outlives_its_buffer(bool bug)
+{
+    uintptr_t data = start(), gone = from_pool(streams[LEFT]);
+    release(gone, ALLOCATOR_PLAIN, streams[LEFT]);
+    for (unsigned step = 0; step < STEPS; step++) {
+        uintptr_t view = (bug && step >= LATE ? gone : data) + TOUCHED_BLOCK;
+        size_t offset = (size_t)(step % 3) * TOUCHED_BLOCK;
+        run_kernel(LEFT, view, step, span(view + offset, TOUCHED_BLOCK, ACCESS_WRITE));
+        sync_device();
+    }
+}
+
+static void tell_of_tensor(enum op_type type, uintptr_t address)
+{
+    call((struct operation){type, .address = address, .size = SIZE, .allocator = ALLOCATOR_BLOCK,
+                            .pool = POOL_PYTORCH});
+}
+
+/* A kernel may reach all of the new tensor, but fills only half, and another stream the rest. */
+static void a_recycled_block_is_filled_in_halves(bool bug)
+{
+    uintptr_t data = start();
+    for (unsigned step = 0; step < STEPS; step++) {
+        tell_of_tensor(OP_ALLOC, data);
+        clear(data, streams[LEFT]);
+        tell_of_tensor(OP_FREE, data);
+        if (!bug && step == LATE)
+            join(streams[LEFT], streams[RIGHT]);
+        tell_of_tensor(OP_ALLOC, data);
+        run_kernel(LEFT, data, step, span(data, HALF, ACCESS_WRITE));
+        if (step == LATE)
+            transfer(copy_of(data + HALF, 0, HALF), streams[RIGHT], 0);
+        sync_device();
+        tell_of_tensor(OP_FREE, data);
+    }
+}
+
 static void a_graph_loses_its_wait(bool bug)
 {
     const uintptr_t words[2] = {start()};
@@ -340,6 +378,8 @@ int main(int argc, char **argv)
         FAULT(a_stale_word_is_not_learned, RACE),
         FAULT(a_late_free_comes_too_soon, "error use-after-free freed-in-use"),
         FAULT(padding_points_at_a_freed_buffer, "error use-after-free"),
+        FAULT(a_view_outlives_its_buffer, "error use-after-free"),
+        FAULT(a_recycled_block_is_filled_in_halves, "error use-after-free recycled-in-use"),
         FAULT(a_graph_loses_its_wait, RACE),
     };
     GREATEST_MAIN_BEGIN();

@@ -47,10 +47,12 @@ static const struct patch filling_patch = {SANITIZER_INSTRUCTION_MEMCPY_ASYNC,
                                            "on_filling_async_copy"};
 static bool fills_with_zeros;
 
-/* Whether the API calls back before each launch. That costs microseconds, so it stops while every
- * module is off. It changes only in a switch. */
 static Sanitizer_SubscriberHandle subscriber;
+
+/* Whether the API calls back before each launch. That costs microseconds, so it stops when the last
+ * module goes off, and starts again before the next recording. */
 static atomic_bool sees_launches = true;
+static pthread_mutex_t callback_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* The API wants its patching calls serialized. The driver calls back with its own lock held, and a
  * switch takes that lock within this one. So a callback never waits for a switch. */
@@ -202,9 +204,22 @@ bool patching_misses_writes(CUcontext context, const char *kernel)
     return misses;
 }
 
-void patching_expect_recording(void)
+static void see_launches(bool wanted)
+{
+    if (sees_launches == wanted)
+        return;
+    pthread_mutex_lock(&callback_lock);
+    if (sanitizerEnableCallback(wanted, subscriber, SANITIZER_CB_DOMAIN_LAUNCH,
+                                SANITIZER_CBID_LAUNCH_BEGIN) == SANITIZER_SUCCESS)
+        sees_launches = wanted;
+    pthread_mutex_unlock(&callback_lock);
+}
+
+bool patching_expect_recording(void)
 {
     unrecorded_launches = 0;
+    see_launches(true);
+    return sees_launches;
 }
 
 bool patching_count_launch(struct patched_module *module, bool recorded)
@@ -262,7 +277,7 @@ static struct patched_module *find_any(CUcontext context, const char *kernel,
 
 bool patching_any_off(CUcontext context, const char *kernel)
 {
-    return !sees_launches || find_any(context, kernel, is_missed);
+    return find_any(context, kernel, is_missed);
 }
 
 static void begin_switch(void)
@@ -277,29 +292,20 @@ static void end_switch(void)
     is_switching = false;
 }
 
-static void see_launches(bool wanted)
-{
-    if (sees_launches != wanted &&
-        sanitizerEnableCallback(wanted, subscriber, SANITIZER_CB_DOMAIN_LAUNCH,
-                                SANITIZER_CBID_LAUNCH_BEGIN) == SANITIZER_SUCCESS)
-        sees_launches = wanted;
-}
-
 static void switch_on(struct patched_module *entry)
 {
     entry->unneeded = 0;
     patch(entry, choose_all_patches(entry->context, entry->module));
 }
 
-bool patching_switch_on(CUcontext context, const char *kernel)
+void patching_switch_on(CUcontext context, const char *kernel)
 {
     begin_switch();
-    see_launches(true);
+    see_launches(true); /* another thread may have switched off since patching_expect_recording */
     for (struct patched_module *entry;
          sees_launches && (entry = find_any(context, kernel, is_missed));)
         switch_on(entry);
     end_switch();
-    return sees_launches;
 }
 
 /* Each switch stalls the device. So while recording goes on, a module stays on longer each time. */

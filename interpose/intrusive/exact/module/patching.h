@@ -30,8 +30,9 @@ struct patched_module *patching_find(CUmodule module);
 /* Whether a loaded kernel of that name may write where the patches cannot see. */
 bool patching_misses_writes(CUcontext context, const char *kernel);
 
-/* Before a launch that is to be recorded, or the making of a graph. */
-void patching_expect_recording(void);
+/* Before a launch that is to be recorded, or the making of a graph; no switch may overlap it.
+ * Returns false if the API refuses to show launches. */
+bool patching_expect_recording(void);
 
 /* Counts a launch; `module` may be NULL. Returns whether it may be time for patching_switch_off. */
 bool patching_count_launch(struct patched_module *module, bool recorded);
@@ -41,8 +42,8 @@ bool patching_any_off(CUcontext context, const char *kernel);
 bool patching_any_unneeded(CUcontext context);
 
 /* These wait for all the context's kernels, and no launch or unload may be under way on another
- * thread. The first returns false if the API refuses to show launches again. */
-bool patching_switch_on(CUcontext context, const char *kernel);
+ * thread. */
+void patching_switch_on(CUcontext context, const char *kernel);
 void patching_switch_off(CUcontext context);
 
 /* The modules that are off stay so for good. */

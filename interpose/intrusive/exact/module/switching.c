@@ -74,7 +74,8 @@ static bool enter_with_patches(struct switchboard *board, const char *kernel)
 {
     for (bool refused = false;;) {
         pthread_rwlock_rdlock(&gate);
-        patching_expect_recording();
+        if (!patching_expect_recording())
+            return false;
         if (!patching_any_off(board->context, kernel))
             return true;
         if (refused)
@@ -82,7 +83,7 @@ static bool enter_with_patches(struct switchboard *board, const char *kernel)
         pthread_rwlock_unlock(&gate);
         refused = !stop_launches(board);
         if (!refused) {
-            refused = !patching_switch_on(board->context, kernel);
+            patching_switch_on(board->context, kernel);
             pthread_rwlock_unlock(&gate);
         }
     }
