@@ -19,8 +19,9 @@ chapter() {
     printf '%s\n' "${@:2}"
 }
 
-# Usage: step STATUS PATTERN ARGUMENT...
-# Runs streamsan, which must exit with STATUS and write a --json result that matches PATTERN.
+# Usage: step STATUSES PATTERN ARGUMENT...
+# Runs streamsan, which must exit with one of STATUSES, parted by |, and write a --json result that
+# matches PATTERN.
 step() {
     local expected=$1 pattern=$2 argument status
     shift 2
@@ -33,7 +34,7 @@ step() {
     if [ "$1" = compare ]; then set -- compare --json="$log" "${@:2}"; else set -- --json="$log" "$@"; fi
     "$streamsan" "$@" 2>&1
     status=$?
-    if [ "$status" -ne "$expected" ] || ! tr -d ' \n' <"$log" | grep -qE "$pattern"; then
+    if ! [[ $status =~ ^($expected)$ ]] || ! tr -d ' \n' <"$log" | grep -qE "$pattern"; then
         echo "demo: UNEXPECTED: wanted status $expected and a result with $pattern; got status $status"
         surprises=$((surprises + 1))
     fi
@@ -72,7 +73,8 @@ step 0 '"findings":\[\]' --thorough -- per-thread/suite
 step 66 '"kind":"host-buffer"' --thorough -- legacy/suite --job=concat --plant=recycled-staging
 if [ "$device" = gpu ] && grep -qE '"recorded_launches": *[1-9]' "$log"; then
     printf '\n%s\n' 'By default this race with a kernel is only a warning. Recorded, it is an error.'
-    step 66 '"kind":"race".*read_quantiles' \
+    # A recorded kernel is slow, so the race may spoil the result, and the suite's own status is kept.
+    step '66|1' '"kind":"race".*read_quantiles' \
         --thorough -- per-thread/suite --job=quantiles --plant=blocking-read
 else
     echo

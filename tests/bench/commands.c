@@ -73,7 +73,7 @@ static const char *program_of(const struct setting *setting)
     case PYTHON_LOOP:
     case PYTHON_WARM_UP:
         return format(
-            "env PYTHONPATH=\"tests/workloads/python:$PYTHONPATH\" python3 -B tests/bench/%s %ld%s",
+            "env PYTHONPATH=\"tests/workloads/python:$PYTHONPATH\" python3 tests/bench/%s %ld%s",
             setting->row->loop, setting->steps,
             setting->row->subject == PYTHON_WARM_UP ? " </dev/null >/dev/null" : "");
     case KERNEL_SUITE:

@@ -27,10 +27,11 @@ dist.broadcast(values, src=0)
 dist.all_gather_into_tensor(gathered, values)
 show("gathered", gathered)
 
-# On one rank, only an exchange runs a kernel of NCCL's; the other collectives are copies.
+# On one rank, only an exchange with given splits runs a kernel of NCCL's; the other collectives are copies.
+splits = [len(values)]
 for _ in range(3):
     exchanged = torch.zeros_like(values)
-    exchange = dist.all_to_all_single(exchanged, values, async_op=True)
+    exchange = dist.all_to_all_single(exchanged, values, splits, splits, async_op=True)
     if not fault:
         exchange.wait()
     # planted: no-wait
