@@ -147,10 +147,10 @@ void search_predecessors(struct submission *submission, struct allocation *block
     struct use use = submission->party.use;
     /* A use of known bytes says nothing of the rest, which another stream may fill. */
     bool is_whole = use_is_plausible(use) && !use_has_extent(use) && !submission->party.recorded;
-    struct point covered = is_whole ? submission->point : (struct point){0};
     for (size_t i = block->predecessor_count; i-- > 0;) {
         struct allocation *old = block->predecessors[i];
-        if (LIKELY(frontier_precedes(known, old->all_uses, covered)))
+        if (is_whole ? LIKELY(frontier_precedes(known, old->all_uses, submission->point))
+                     : frontier_is_done(known, old->all_uses))
             blocks_release_predecessor(&model->memory, block, i);
         /* A use that comes too early for the block itself has its finding already. */
         else if (!submission->party.recorded &&

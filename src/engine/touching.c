@@ -5,8 +5,8 @@
 #include "src/model/order/unconfirmed.h"
 #include "src/output/counters.h"
 
-static void collect(struct submission *submission, struct allocation *allocation,
-                    const struct region *region)
+static inline void collect(struct submission *submission, struct allocation *allocation,
+                           const struct region *region)
 {
     const struct party *party = &submission->party;
     if (LIKELY(!submission->collects))
@@ -98,8 +98,8 @@ static void touch_allocation(struct submission *submission, struct allocation *a
     submission->stream->lane->last_access = submission->point.own;
 }
 
-static void touch(struct submission *submission, struct allocation *allocation,
-                  const struct region *region, struct use use)
+static NEVER_INLINE void touch(struct submission *submission, struct allocation *allocation,
+                               const struct region *region, struct use use)
 {
     bool quiet = submission->party.quiet;
     touch_allocation(submission, allocation, region, use);
@@ -162,7 +162,7 @@ static inline ALWAYS_INLINE void touch_private(struct submission *submission,
  * parent. */
 static struct allocation *past_cached_block(struct allocation *keeper)
 {
-    if (!keeper->is_freed || !keeper->parent || !pool_caches(keeper->pool))
+    if (LIKELY(!keeper->is_freed) || !keeper->parent || !pool_caches(keeper->pool))
         return keeper;
     keeper->used_after_free = true;
     return keeper->parent;
@@ -171,9 +171,9 @@ static struct allocation *past_cached_block(struct allocation *keeper)
 static void touch_block(struct submission *submission, struct allocation *block,
                         const struct region *region, struct use use)
 {
-    if (submission->finished || submission->party.staged || submission->party.quiet ||
-        submission->party.recorded || !region_is_linear(region) ||
-        !is_private(block, stamp_lane(submission->point.own))) {
+    if (UNLIKELY(submission->finished || submission->party.staged || submission->party.quiet ||
+                 submission->party.recorded || !region_is_linear(region) ||
+                 !is_private(block, stamp_lane(submission->point.own)))) {
         touch(submission, block, region, use);
         return;
     }
@@ -191,7 +191,7 @@ void submission_touch_region(struct submission *submission, const struct region 
         return;
     uintptr_t end = region_end(region);
     struct allocation *keeper = memory_keeper(memory, region->address);
-    if (keeper && past_cached_block(keeper)->parent && end <= keeper->range.end) {
+    if (LIKELY(keeper && past_cached_block(keeper)->parent && end <= keeper->range.end)) {
         touch_block(submission, keeper, region, use);
         return;
     }

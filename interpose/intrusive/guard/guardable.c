@@ -3,8 +3,6 @@
 #include "interpose/driver/backend.h"
 #include "interpose/intrusive/guard/mappings.h"
 
-#include <stdatomic.h>
-
 /* The address space in chunks, hashed to one bit each. */
 enum { CHUNK_SHIFT = 18, CHUNK_BITS = 1 << 22, WORD_BITS = 64 };
 
@@ -12,7 +10,8 @@ enum { CHUNK_SHIFT = 18, CHUNK_BITS = 1 << 22, WORD_BITS = 64 };
 enum { ANSWER_CACHE_BITS = 12 };
 
 static _Atomic uint64_t chunks[CHUNK_BITS / WORD_BITS];
-static atomic_bool any_expected, any_foreign;
+static atomic_bool any_expected;
+HOT_DATA atomic_bool guardable_any_foreign;
 static _Atomic uint64_t changes;
 
 /* Returns whether any of the chunks was marked. */
@@ -44,11 +43,6 @@ bool guardable_is_any_expected(void)
     return any_expected;
 }
 
-bool guardable_is_any_foreign(void)
-{
-    return any_foreign;
-}
-
 bool guardable_is_possible(struct address_range bytes)
 {
     return any_expected && visit_chunks(bytes, false);
@@ -61,7 +55,7 @@ void guardable_changed(void)
 
 void guardable_in_child(void)
 {
-    any_expected = any_foreign = false;
+    any_expected = guardable_any_foreign = false;
 }
 
 /* Lowering a guard makes pages readable and writable, so they must be just that to begin with; and
@@ -108,8 +102,8 @@ struct address_range guardable_part(const struct allocation *allocation)
     } answers[1 << ANSWER_CACHE_BITS];
     struct address_range all = {allocation->range.start, allocation->range.end};
     bool is_registered = allocation->allocator == ALLOCATOR_REGISTERED;
-    if (!any_foreign && (is_registered || allocation->discovered))
-        any_foreign = true;
+    if (!guardable_any_foreign && (is_registered || allocation->discovered))
+        guardable_any_foreign = true;
     if (!is_registered && !changes)
         return all;
     struct answer *answer = &answers[map_key(0, all.start) >> (64 - ANSWER_CACHE_BITS)];

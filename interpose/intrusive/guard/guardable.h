@@ -3,13 +3,16 @@
 
 #include "interpose/intrusive/guard/pages.h"
 
+#include <stdatomic.h>
+
 /* These bytes may come to be guarded. */
 void guardable_expect(struct address_range bytes);
 
 bool guardable_is_any_expected(void);
 
-/* Whether any memory that CUDA did not allocate, and so malloc may have, has been guarded. */
-bool guardable_is_any_foreign(void);
+/* Whether any memory that CUDA did not allocate, and so malloc may have, has been guarded. Every
+ * free() asks. */
+extern atomic_bool guardable_any_foreign;
 
 /* False for nearly all memory that was never expected. Takes no lock, and is safe in a signal
  * handler. */

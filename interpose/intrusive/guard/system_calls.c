@@ -222,9 +222,9 @@ static long our_mremap(ANY_PARAMETERS)
 
 /* Registered memory that goes back to malloc. A fault inside malloc, which holds its lock, could
  * not be reported, so the block is judged and opened first. */
-static void give_back(const char *function, void *block)
+static NEVER_INLINE void give_back(const char *function, void *block)
 {
-    if (LIKELY(!guardable_is_any_foreign()) || !block || touches_are_own())
+    if (!block || touches_are_own())
         return;
     struct address_range bytes = bytes_at(block, libc.malloc_usable_size(block));
     struct address_range pages = {page_of(bytes.start + PAGE_BYTES - 1), page_of(bytes.end)};
@@ -236,13 +236,15 @@ static void give_back(const char *function, void *block)
 
 static void our_free(void *block)
 {
-    give_back("free()", block);
+    if (UNLIKELY(guardable_any_foreign))
+        give_back("free()", block);
     libc.free(block);
 }
 
 static void *our_realloc(void *block, size_t size)
 {
-    give_back("realloc()", block);
+    if (UNLIKELY(guardable_any_foreign))
+        give_back("realloc()", block);
     return libc.realloc(block, size);
 }
 

@@ -180,13 +180,13 @@ static bool is_padding(const struct pointer *pointer, unsigned modes)
 static void predict_bounds(struct submission *submission, const struct launch *launch,
                            const struct origin *origin)
 {
+    struct memory *memory = &submission->turn->model->memory;
     uint32_t bytes = launch->kernel->argument_bytes;
     for (uint32_t offset = 0; offset + WORD <= bytes; offset += WORD) {
         struct pointer pointer;
         enum access_mode mode;
-        if (launch_word(launch, offset) &&
+        if (launch_pointer(memory, launch, offset, &pointer) &&
             widest_mode(origin->word_modes[offset / WORD], bytes >= LARGE_ARGUMENTS, &mode) &&
-            launch_pointer(&submission->turn->model->memory, launch, offset, &pointer) &&
             !is_padding(&pointer, origin->word_modes[offset / WORD]))
             touch_within_owner(submission, &pointer, origin->reaches_back ? 0 : pointer.address,
                                pointer.owner_end, expected(mode, BASIS_BOUND));

@@ -9,13 +9,9 @@
 
 enum { OWNER_BITS = 13 }; /* for twice as many words as CUDA allows in arguments */
 
-bool launch_pointer(struct memory *memory, const struct launch *launch, uint32_t offset,
-                    struct pointer *pointer)
+void pointer_find_owner(struct pointer *pointer, struct allocation *keeper)
 {
-    uintptr_t word = launch_word(launch, offset);
-    struct allocation *keeper = memory_keeper(memory, word);
-    if (!keeper)
-        return false;
+    uintptr_t word = pointer->address;
     const struct allocation *holder = allocation_root(keeper);
     const struct allocation *owner =
         allocation_is_on_host(keeper) ? memory_owner(keeper, word) : keeper;
@@ -24,10 +20,10 @@ bool launch_pointer(struct memory *memory, const struct launch *launch, uint32_t
     bool is_spare =
         holder->blocks && pool_caches(holder->pool) && (owner == holder || owner->is_freed);
     bool is_mapping = holder->allocator == ALLOCATOR_MAPPED;
-    *pointer =
-        (struct pointer){.offset = offset, .address = word, .owner_start = word, .owner_end = word};
-    if (is_spare && !holder->serves_graphs)
-        return true;
+    if (is_spare && !holder->serves_graphs) {
+        pointer->owner_start = pointer->owner_end = word;
+        return;
+    }
     if (is_spare)
         owner = holder;
     pointer->may_pass_owner = is_mapping && owner == holder;
@@ -35,7 +31,6 @@ bool launch_pointer(struct memory *memory, const struct launch *launch, uint32_t
     pointer->is_at_start = word == owner->base;
     pointer->owner_start = owner->range.start;
     pointer->owner_end = owner->range.end;
-    return true;
 }
 
 /* Where Linux puts the heap, stacks and mappings. A struct's padding is full of such addresses,
@@ -71,8 +66,9 @@ static const struct first_pointer *first_into_owner(const struct pointer *pointe
 uint64_t launch_shape(struct memory *memory, const struct launch *launch)
 {
     uint32_t bytes = launch->kernel->argument_bytes, offset = 0;
-    uint64_t shape = hash_bytes(hash_bytes(0, launch->grid, sizeof launch->grid), launch->block,
-                                sizeof launch->block);
+    uint64_t shape = 0;
+    for (size_t axis = 0; axis < COUNT_OF(launch->grid); axis++)
+        shape = hash_word(shape, (uint64_t)launch->grid[axis] << 32 | launch->block[axis]);
     static uint64_t passes;
     uint64_t pass = ++passes;
     unsigned bits = 1;
@@ -83,12 +79,11 @@ uint64_t launch_shape(struct memory *memory, const struct launch *launch)
         uintptr_t word = launch_word(launch, offset);
         if (!word)
             continue; /* as are most in a large struct */
-        if (word < memory->lowest || word >= memory->highest ||
-            !launch_pointer(memory, launch, offset, &pointer)) {
-            shape = map_key(shape + offset, is_host_address(word) ? 1 : word);
+        if (!launch_pointer(memory, launch, offset, &pointer)) {
+            shape = hash_word(shape + offset, is_host_address(word) ? 1 : word);
             continue;
         }
-        shape = map_key(shape, offset);
+        shape = hash_word(shape, offset);
         const struct first_pointer *first =
             pointer.owner_start < pointer.owner_end ? first_into_owner(&pointer, pass, bits) : NULL;
         if (first && first->offset != offset)

@@ -33,9 +33,26 @@ struct snapshot {
  * the other arguments, and the distances between pointers into one owner. Never 0. */
 uint64_t launch_shape(struct memory *memory, const struct launch *launch);
 
-/* Whether the word at `offset` is a pointer. */
-bool launch_pointer(struct memory *memory, const struct launch *launch, uint32_t offset,
-                    struct pointer *pointer);
+/* For launch_pointer, where the keeper is no live block. */
+void pointer_find_owner(struct pointer *pointer, struct allocation *keeper);
+
+/* Whether the word at `offset` is a pointer. Inline, since each launch asks of every word. */
+static inline ALWAYS_INLINE bool launch_pointer(struct memory *memory, const struct launch *launch,
+                                                uint32_t offset, struct pointer *pointer)
+{
+    uintptr_t word = launch_word(launch, offset);
+    struct allocation *keeper = memory_may_hold(memory, word) ? memory_keeper(memory, word) : NULL;
+    if (!keeper)
+        return false;
+    *pointer = (struct pointer){.offset = offset,
+                                .is_at_start = word == keeper->base,
+                                .address = word,
+                                .owner_start = keeper->range.start,
+                                .owner_end = keeper->range.end};
+    if (UNLIKELY(!keeper->parent || keeper->is_freed))
+        pointer_find_owner(pointer, keeper);
+    return true;
+}
 
 /* NULL if memory runs out; else the caller frees it. */
 struct snapshot *snapshot_take(struct memory *memory, const struct launch *launch, stack_id stack);

@@ -16,19 +16,19 @@ bool footprint_start(struct footprint *footprint, size_t party_count)
 void footprint_add(struct footprint *footprint, uint32_t member, struct use use,
                    const struct region *region, uint64_t mask, struct allocation *allocation)
 {
-    if (!model_grow(&footprint->extents, footprint->count, &footprint->capacity,
+    if (UNLIKELY(footprint->count == footprint->capacity) &&
+        !model_grow(&footprint->extents, footprint->count, &footprint->capacity,
                     sizeof *footprint->extents))
         return;
     struct extent *extent = &footprint->extents[footprint->count];
     extent->range.start = region->address;
     extent->range.end = region_end(region);
-    extent->range.key = footprint->count;
     extent->mask = mask;
     extent->allocation = allocation ? memory_retain(allocation) : NULL;
     extent->member = member;
     extent->use = use;
-    extent->strided = region_is_linear(region) ? NULL : model_calloc(1, sizeof *region);
-    if (extent->strided)
+    extent->strided = LIKELY(region_is_linear(region)) ? NULL : model_calloc(1, sizeof *region);
+    if (UNLIKELY(extent->strided))
         *extent->strided = *region;
     footprint->has_atomic_reads |= use.mode == ACCESS_ATOMIC_READ;
     footprint->owns_any |= extent->strided || allocation;
@@ -83,17 +83,22 @@ static uintptr_t extents_meet(const struct extent *a, const struct extent *b)
 
 static void build_index(struct footprint *footprint)
 {
-    for (size_t i = 0; !footprint->indexed && i < footprint->count; i++) {
-        struct extent *extent = &footprint->extents[i];
+    if (footprint->nodes ||
+        !(footprint->nodes = model_calloc(footprint->count, sizeof *footprint->nodes)))
+        return;
+    for (size_t i = 0; i < footprint->count; i++) {
+        const struct extent *extent = &footprint->extents[i];
+        footprint->nodes[i] =
+            (struct interval){.start = extent->range.start, .end = extent->range.end, .key = i};
         interval_insert(use_may_write(extent->use) ? &footprint->writes : &footprint->reads,
-                        &extent->range);
+                        &footprint->nodes[i]);
     }
-    footprint->indexed = true;
 }
 
 struct search {
     pair_visitor *visit;
     void *context;
+    const struct footprint *indexed;
     bool swapped, within;
     size_t pairs;
 };
@@ -102,7 +107,7 @@ static void visit_overlaps(struct search *search, const struct extent *one, stru
 {
     FOR_EACH_OVERLAP(range, tree, one->range.start, one->range.end)
     {
-        const struct extent *other = CONTAINER(range, struct extent, range);
+        const struct extent *other = &search->indexed->extents[range->key];
         if (limit_is_full(LIMIT_PAIRS, search->pairs++))
             return;
         uintptr_t address =
@@ -120,6 +125,7 @@ void footprint_pairs(struct footprint *a, struct footprint *b, pair_visitor *vis
         return;
     struct search search = {visit, context, .swapped = a->count < b->count, .within = a == b};
     struct footprint *walked = search.swapped ? b : a, *indexed = search.swapped ? a : b;
+    search.indexed = indexed;
     build_index(indexed);
     for (size_t i = 0; i < walked->count; i++) {
         const struct extent *extent = &walked->extents[i];
@@ -136,6 +142,7 @@ void footprint_clear(struct footprint *footprint, struct memory *memory)
         if (footprint->extents[i].allocation)
             memory_release(memory, footprint->extents[i].allocation);
     }
+    free(footprint->nodes);
     *footprint = (struct footprint){.extents = footprint->extents,
                                     .capacity = footprint->capacity,
                                     .parties = footprint->parties,

@@ -4,11 +4,12 @@
 #pragma once
 
 #include "src/model/memory/accesses.h"
+#include "src/model/order/order.h"
 
 #define ALL_BYTES UINT64_MAX
 
 struct extent {
-    struct interval range;
+    struct address_range range;
     uint64_t mask;                 /* of each 64-byte block, the bytes that are touched */
     struct region *strided;        /* owned; NULL if linear */
     struct allocation *allocation; /* referenced; NULL if it was not looked up */
@@ -25,8 +26,10 @@ struct footprint {
     uintptr_t start, end;
     bool has_atomic_reads, has_frees;
     bool owns_any; /* some extent has `strided` or `allocation` */
-    bool indexed;  /* after that, nothing more is added */
-    struct interval *reads, *writes;
+
+    /* Its index, made at the first search; after that, nothing more is added. A node's key is its
+     * extent's number. */
+    struct interval *nodes, *reads, *writes;
 };
 
 /* Makes room for the parties. */

@@ -7,7 +7,7 @@
 /* The most that a spare episode has room for. */
 enum { SMALL_HORIZON = 2, SMALL_FOOTPRINT = 16 };
 
-enum { EXTENT_LINES = 4, EPISODE_LINES = sizeof(struct episode) / CACHE_LINE + 1 };
+enum { EXTENT_LINES = 6, EPISODE_LINES = sizeof(struct episode) / CACHE_LINE + 1 };
 
 static size_t find_horizon(const struct order *order, struct point point, struct horizon *horizon)
 {

@@ -132,10 +132,16 @@ static inline struct allocation *allocation_of(const struct interval *range)
 
 void memory_start(struct memory *memory, struct accesses *accesses);
 
+/* False for nearly every word that is no pointer. */
+static inline bool memory_may_hold(const struct memory *memory, uintptr_t address)
+{
+    return address >= memory->lowest && address < memory->highest;
+}
+
 /* The allocation, live or freed, that holds `address`; NULL if there is none. Never a block. */
 static inline struct allocation *memory_find(struct memory *memory, uintptr_t address)
 {
-    if (address < memory->lowest || address >= memory->highest)
+    if (!memory_may_hold(memory, address))
         return NULL;
     struct allocation **cached = &memory->cache[map_key(0, address) >> (64 - MEMORY_CACHE_BITS)];
     if (!*cached || !(*cached)->indexed || (*cached)->parent || !allocation_holds(*cached, address))
@@ -172,7 +178,7 @@ struct allocation *memory_find_keeper(struct memory *memory, uintptr_t address);
  * But blocks of host memory leave it to their parent, where the checks of uploads look. */
 static inline struct allocation *memory_keeper(struct memory *memory, uintptr_t address)
 {
-    if (UNLIKELY(address < memory->lowest || address >= memory->highest))
+    if (UNLIKELY(!memory_may_hold(memory, address)))
         return NULL;
     struct allocation *cached = *memory_keeper_slot(memory, address);
     if (LIKELY(cached && cached->indexed && !cached->blocks && allocation_holds(cached, address) &&
