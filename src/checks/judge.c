@@ -87,8 +87,8 @@ struct conflict conflict_between(const struct footprint *earlier, const struct e
         .address = address,
         .allocation = of_later->allocation ? of_later->allocation : of_earlier->allocation,
     };
-    conflict.earlier.use = of_earlier->use;
-    conflict.later.use = of_later->use;
+    conflict.earlier.use = use_at(of_earlier->use, of_earlier->range.start, address);
+    conflict.later.use = use_at(of_later->use, of_later->range.start, address);
     return conflict;
 }
 

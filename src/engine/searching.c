@@ -26,10 +26,10 @@ static bool was_overtaken_by(const struct submission *submission, uint64_t seria
 }
 
 static struct conflict conflict_with(const struct submission *submission,
-                                     const struct access *access, uintptr_t address,
-                                     const struct allocation *allocation)
+                                     const struct region *region, const struct access *access,
+                                     uintptr_t address, const struct allocation *allocation)
 {
-    return (struct conflict){
+    struct conflict conflict = {
         .earlier = access->party,
         .later = submission->party,
         .address = address,
@@ -38,6 +38,9 @@ static struct conflict conflict_with(const struct submission *submission,
                   (was_overtaken_by(submission, access->party.serial) ? DOUBT_FLAG : 0U),
         .empty_event = submission_empty_event(submission, access->party.serial),
     };
+    conflict.earlier.use = use_at(access->party.use, access->extent.range.start, address);
+    conflict.later.use = use_at(submission->party.use, region->address, address);
+    return conflict;
 }
 
 static struct unordered_search search_of(const struct submission *submission,
@@ -66,7 +69,7 @@ void search_keeper(struct submission *submission, struct allocation *keeper,
 {
     struct unordered_search unordered = search_of(submission, keeper, region);
     for (const struct access *access; (access = next_unordered(submission, &unordered));) {
-        struct conflict conflict = conflict_with(submission, access, unordered.address,
+        struct conflict conflict = conflict_with(submission, region, access, unordered.address,
                                                  memory_owner(keeper, unordered.address));
         judge_conflict(&submission->turn->outbox, &conflict);
     }
@@ -92,7 +95,8 @@ static void search_slices(struct submission *submission, struct allocation *bloc
         if (indexed_region_meets(&access->extent, region) ||
             (use_has_extent(access->party.use) && use_has_extent(submission->party.use)))
             continue;
-        struct conflict conflict = conflict_with(submission, access, unordered.address, block);
+        struct conflict conflict =
+            conflict_with(submission, region, access, unordered.address, block);
         conflict.may_miss = true;
         judge_conflict(&submission->turn->outbox, &conflict);
     }
@@ -131,7 +135,7 @@ static NEVER_INLINE void check_reuse(struct submission *submission, struct alloc
                                         : 0;
         if (!address)
             continue;
-        struct conflict conflict = conflict_with(submission, access, address, block);
+        struct conflict conflict = conflict_with(submission, region, access, address, block);
         if (judge_reuse(&turn->outbox, &conflict, old)) {
             accesses_drop_all(&turn->model->accesses, old);
             return;

@@ -140,18 +140,23 @@ static void touch_within_owner(struct submission *submission, const struct point
     submission_touch_region(submission, &region, use);
 }
 
-static void predict_reaches(struct submission *submission, const struct launch *launch,
-                            const struct lesson *lesson, bool first_bytes_only)
+static void predict_reach(struct submission *submission, const struct pointer *pointer,
+                          const struct reach *reach, bool first_byte_only)
+{
+    uintptr_t start = pointer->address + (uintptr_t)reach->from;
+    touch_within_owner(submission, pointer, start,
+                       first_byte_only ? start + 1 : pointer->address + (uintptr_t)reach->to,
+                       expected(reach->mode, reach->has_holes ? BASIS_BOUND : BASIS_LEARNED));
+}
+
+static void predict_lesson(struct submission *submission, const struct launch *launch,
+                           const struct lesson *lesson)
 {
     for (const struct reach *reach = lesson->reaches; reach < lesson->reaches + lesson->count;
          reach++) {
         struct pointer pointer;
-        if (!launch_pointer(&submission->turn->model->memory, launch, reach->offset, &pointer))
-            continue;
-        uintptr_t start = pointer.address + (uintptr_t)reach->from;
-        touch_within_owner(submission, &pointer, start,
-                           first_bytes_only ? start + 1 : pointer.address + (uintptr_t)reach->to,
-                           expected(reach->mode, reach->has_holes ? BASIS_BOUND : BASIS_LEARNED));
+        if (launch_pointer(&submission->turn->model->memory, launch, reach->offset, &pointer))
+            predict_reach(submission, &pointer, reach, false);
     }
 }
 
@@ -176,20 +181,55 @@ static bool is_padding(const struct pointer *pointer, unsigned modes)
            (modes & WORD_WAS_STALE || (!pointer->is_at_start && !word_was_used(modes)));
 }
 
-/* For a shape that has no lesson: each pointer may reach to the end of its owner. */
-static void predict_bounds(struct submission *submission, const struct launch *launch,
-                           const struct origin *origin)
+/* A launch of a shape that has no lesson. */
+struct estimate {
+    const struct origin *origin;
+    const struct reach *next, *end; /* of the origin's core, by offset */
+    bool has_other_grid, has_large_arguments;
+};
+
+/* The pointer reaches what all the origin's lessons share, which with another grid is only the
+ * first byte of that. And it may reach to the end of its owner. Mostly one access can say both. */
+static void estimate_pointer(struct submission *submission, struct estimate *estimate,
+                             const struct pointer *pointer)
 {
-    struct memory *memory = &submission->turn->model->memory;
+    const struct origin *origin = estimate->origin;
+    unsigned modes = origin->word_modes[pointer->offset / WORD];
+    enum access_mode mode;
+    enum basis basis = BASIS_BOUND;
+    bool has_bound =
+        widest_mode(modes, estimate->has_large_arguments, &mode) && !is_padding(pointer, modes);
+    bool may_merge = has_bound && pointer->is_on_device && !origin->reaches_back;
+    for (; estimate->next < estimate->end && estimate->next->offset <= pointer->offset;
+         estimate->next++) {
+        const struct reach *reach = estimate->next;
+        if (reach->offset < pointer->offset)
+            continue;
+        bool starts_alike = may_merge && reach->mode == mode && !reach->from;
+        if (starts_alike && (estimate->has_other_grid || reach->to == 1))
+            basis = BASIS_START;
+        else if (starts_alike && pointer->address + (uintptr_t)reach->to >= pointer->owner_end)
+            basis = BASIS_LEARNED;
+        else
+            predict_reach(submission, pointer, reach, estimate->has_other_grid);
+    }
+    if (has_bound)
+        touch_within_owner(submission, pointer, origin->reaches_back ? 0 : pointer->address,
+                           pointer->owner_end, expected(mode, basis));
+}
+
+static void estimate_launch(struct submission *submission, const struct launch *launch,
+                            const struct origin *origin)
+{
     uint32_t bytes = launch->kernel->argument_bytes;
+    struct estimate estimate = {
+        origin, origin->core->reaches, origin->core->reaches + origin->core->count,
+        .has_other_grid = memcmp(origin->grid, launch->grid, sizeof origin->grid) != 0,
+        .has_large_arguments = bytes >= LARGE_ARGUMENTS};
     for (uint32_t offset = 0; offset + WORD <= bytes; offset += WORD) {
         struct pointer pointer;
-        enum access_mode mode;
-        if (launch_pointer(memory, launch, offset, &pointer) &&
-            widest_mode(origin->word_modes[offset / WORD], bytes >= LARGE_ARGUMENTS, &mode) &&
-            !is_padding(&pointer, origin->word_modes[offset / WORD]))
-            touch_within_owner(submission, &pointer, origin->reaches_back ? 0 : pointer.address,
-                               pointer.owner_end, expected(mode, BASIS_BOUND));
+        if (launch_pointer(&submission->turn->model->memory, launch, offset, &pointer))
+            estimate_pointer(submission, &estimate, &pointer);
     }
 }
 
@@ -207,13 +247,10 @@ void learning_predict(struct submission *submission, const struct launch *launch
     const struct origins *origins = &submission->turn->model->learning.origins;
     submission->has_unlearned |= origin->is_partial;
     const struct known_shape *known = origin_shape(origins, origin, launch->shape);
-    if (known && known->lesson) {
-        predict_reaches(submission, launch, known->lesson, false);
-        return;
-    }
-    predict_reaches(submission, launch, origin->core,
-                    memcmp(origin->grid, launch->grid, sizeof origin->grid) != 0);
-    predict_bounds(submission, launch, origin);
+    if (known && known->lesson)
+        predict_lesson(submission, launch, known->lesson);
+    else
+        estimate_launch(submission, launch, origin);
 }
 
 static void study_access(void *studies, const struct recorded_access *access)

@@ -12,9 +12,17 @@ struct pieces {
     struct reach at[PIECES];
 };
 
+/* The bytes from `start` up to `end` belong to the pointers from `first` up to `last`, which hold
+ * one address; or to none, if those two are the same. */
+struct claim {
+    uintptr_t start, end;
+    size_t first, last;
+};
+
 struct study {
     const struct snapshot *snapshot;
     bool unexplained;
+    struct claim last; /* a kernel that scatters sends millions of ranges under one pointer */
     struct pieces of_pointer[][MODES];
 };
 
@@ -54,42 +62,43 @@ static size_t rank(const struct snapshot *snapshot, uintptr_t address)
     return low;
 }
 
-/* Credits the range to each word that holds `address`. */
-static void credit(struct study *study, uintptr_t address, enum access_mode mode, uintptr_t start,
-                   uintptr_t end, bool has_holes)
-{
-    const struct pointer *pointers = study->snapshot->pointers;
-    size_t first = rank(study->snapshot, address - 1), last = rank(study->snapshot, address);
-    for (size_t i = first; i < last; i++)
-        add_piece(&study->of_pointer[i][mode],
-                  (struct reach){pointers[i].offset, (uint8_t)mode, has_holes, last - first > 1,
-                                 (intptr_t)(start - address), (intptr_t)(end - address)});
-}
-
 static uintptr_t lesser(uintptr_t one, uintptr_t other)
 {
     return one < other ? one : other;
 }
 
 /* A byte belongs to the nearest pointer into its owner: the one below it, or else the one above. */
+static struct claim claim_from(const struct snapshot *snapshot, uintptr_t start)
+{
+    size_t place = rank(snapshot, start);
+    const struct pointer *below = place ? &snapshot->pointers[place - 1] : NULL;
+    const struct pointer *above =
+        place < snapshot->pointer_count ? &snapshot->pointers[place] : NULL;
+    uintptr_t end = above ? above->address : UINTPTR_MAX;
+    if (below && start < below->owner_end)
+        return (struct claim){start, lesser(end, below->owner_end),
+                              rank(snapshot, below->address - 1), place};
+    if (above && start >= above->owner_start)
+        return (struct claim){start, end, place, rank(snapshot, above->address)};
+    return (struct claim){start, above ? above->owner_start : end, place, place};
+}
+
 void study_add(struct study *study, enum access_mode mode, uintptr_t start, uintptr_t end,
                bool has_holes)
 {
-    const struct snapshot *snapshot = study->snapshot;
+    struct claim *claim = &study->last;
     for (uintptr_t stop; start < end; start = stop) {
-        size_t place = rank(snapshot, start);
-        const struct pointer *below = place ? &snapshot->pointers[place - 1] : NULL;
-        const struct pointer *above =
-            place < snapshot->pointer_count ? &snapshot->pointers[place] : NULL;
-        stop = above ? lesser(end, above->address) : end;
-        if (below && start < below->owner_end) {
-            stop = lesser(stop, below->owner_end);
-            credit(study, below->address, mode, start, stop, has_holes);
-        } else if (above && start >= above->owner_start) {
-            credit(study, above->address, mode, start, stop, has_holes);
-        } else {
-            stop = above ? lesser(end, above->owner_start) : end;
-            study->unexplained = true;
+        if (start < claim->start || start >= claim->end)
+            *claim = claim_from(study->snapshot, start);
+        stop = lesser(end, claim->end);
+        study->unexplained |= claim->first == claim->last;
+        for (size_t i = claim->first; i < claim->last; i++) {
+            const struct pointer *pointer = &study->snapshot->pointers[i];
+            add_piece(&study->of_pointer[i][mode],
+                      (struct reach){pointer->offset, (uint8_t)mode, has_holes,
+                                     claim->last - claim->first > 1,
+                                     (intptr_t)(start - pointer->address),
+                                     (intptr_t)(stop - pointer->address)});
         }
     }
 }

@@ -9,6 +9,7 @@
 struct pointer {
     uint32_t offset;     /* in the arguments */
     bool may_pass_owner; /* that is one of a row of mappings, which a buffer may lie across */
+    bool is_on_device;
     bool owner_is_freed;
     bool is_at_start; /* of the owner, as the program was given it */
     uintptr_t address, owner_start, owner_end;
@@ -45,6 +46,7 @@ static inline ALWAYS_INLINE bool launch_pointer(struct memory *memory, const str
     if (!keeper)
         return false;
     *pointer = (struct pointer){.offset = offset,
+                                .is_on_device = keeper->kind == MEMORY_DEVICE,
                                 .is_at_start = word == keeper->base,
                                 .address = word,
                                 .owner_start = keeper->range.start,

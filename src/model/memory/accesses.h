@@ -185,7 +185,7 @@ static inline ALWAYS_INLINE bool accesses_hold(struct allocation *allocation, si
 }
 
 /* Fetches what a launch will use of the allocation, which may be NULL. Most blocks hold a write and
- * a read; a prediction makes two of each. */
+ * a read; predictions differ more in their widths. */
 static inline void accesses_prefetch(const struct allocation *allocation, bool predicts)
 {
     if (UNLIKELY(!allocation))
@@ -194,5 +194,5 @@ static inline void accesses_prefetch(const struct allocation *allocation, bool p
     const struct held_access *held = ((const struct block *)allocation)->held;
     prefetch_lines(held, HELD_ACCESSES / 2);
     if (UNLIKELY(predicts))
-        prefetch_lines(held + HELD_ACCESSES / 2, HELD_ACCESSES / 2);
+        prefetch_lines(held + HELD_ACCESSES / 2, 1);
 }

@@ -7,7 +7,9 @@
 /* The most that a spare episode has room for. */
 enum { SMALL_HORIZON = 2, SMALL_FOOTPRINT = 16 };
 
-enum { EXTENT_LINES = 6, EPISODE_LINES = sizeof(struct episode) / CACHE_LINE + 1 };
+/* What an episode with no recording uses, from `link` on. */
+enum { COMMON_BYTES = sizeof(struct episode) - offsetof(struct episode, link) };
+enum { EXTENT_LINES = 3, EPISODE_LINES = COMMON_BYTES / CACHE_LINE + 2 };
 
 static size_t find_horizon(const struct order *order, struct point point, struct horizon *horizon)
 {
@@ -43,7 +45,7 @@ static struct episode *new_episode(struct history *history, size_t horizon_count
     }
     struct episode *episode = episode_at(list_pop(&history->spare));
     history->blank = episode->footprint;
-    clear_quickly(episode, sizeof *episode);
+    clear_quickly(&episode->link, COMMON_BYTES);
     prefetch_lines(history->blank.parties, 1);
     prefetch_lines(history->blank.extents, EXTENT_LINES);
     prefetch_lines(history->spare.last, EPISODE_LINES);
@@ -174,7 +176,8 @@ void history_drop(struct history *history, struct memory *memory, struct episode
     history->extent_count -= episode->footprint.count;
     if (episode->graph)
         graph_release(episode->graph, memory);
-    if (episode->footprint.party_count == 1 && episode->footprint.capacity <= SMALL_FOOTPRINT &&
+    if (!episode->recorded && episode->footprint.party_count == 1 &&
+        episode->footprint.capacity <= SMALL_FOOTPRINT &&
         history->spare.count < limits[LIMIT_HISTORY]) {
         footprint_clear(&episode->footprint, memory);
         list_append(&history->spare, &episode->link);
@@ -192,7 +195,7 @@ void history_retire(struct history *history, struct memory *memory, const struct
     for (struct episode *episode = episode_at(history->episodes.first), *next; episode;
          episode = next) {
         next = episode_at(episode->link.next);
-        prefetch_lines(next, EPISODE_LINES);
+        prefetch_lines(episode->link.next, EPISODE_LINES);
         if (!episode->done_serial && !episode->is_open && stamp_is_done(known, episode->last))
             episode->done_serial = serial;
         if (episode->done_serial && episode->done_serial < needed_from)

@@ -19,9 +19,18 @@ struct recorded_access {
 };
 
 struct episode {
-    struct link link;                        /* by submission */
+    /* Only an episode that had a recording uses these. */
     struct link pending_link;                /* while `recording` is set */
     struct link awaited_link, recorded_link; /* while `is_awaited`; if `recorded` */
+
+    /* Owned, while `recording` is set. */
+    struct snapshot **snapshots; /* by member; NULL for what is no kernel with known arguments */
+    struct recorded arrived;
+    struct recorded_access *deduced; /* from `arrived.hidden` */
+    size_t deduced_count, deduced_capacity;
+
+    /* Every episode uses the rest. */
+    struct link link; /* by submission */
     uint64_t serial;
     uint64_t submitted;           /* `serial`, or that of its first turn: see turn_submitted_at */
     uint64_t done_serial;         /* the first serial at which it was seen done, or 0 */
@@ -36,13 +45,6 @@ struct episode {
     bool polls;                   /* its device code may wait for unordered work, or for the host */
     struct call_site empty_event; /* a never-recorded event that it may have relied on */
     struct footprint footprint;
-
-    /* Owned, while `recording` is set. */
-    struct snapshot **snapshots; /* by member; NULL for what is no kernel with known arguments */
-    struct recorded arrived;
-    struct recorded_access *deduced; /* from `arrived.hidden` */
-    size_t deduced_count, deduced_capacity;
-
     size_t horizon_count;
     struct horizon horizon[];
 };

@@ -42,6 +42,7 @@ void past_owners_add(struct memory *memory, const struct allocation *block)
 
 static void drop_summary(struct memory *memory, struct block_summary *summary)
 {
+    prefetch_lines(summary->link.next, sizeof *summary / CACHE_LINE);
     list_remove(&memory->past_owners.summaries, &summary->link);
     list_append(&memory->past_owners.spare, &summary->link);
     memory_release(memory, summary->parent);

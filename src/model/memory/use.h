@@ -9,6 +9,7 @@ enum basis {
     BASIS_NONE,
     BASIS_LEARNED, /* like launches touched these very bytes */
     BASIS_BOUND,   /* it may touch some of them */
+    BASIS_START,   /* the same, but the first byte is learned: see use_at */
 };
 
 /* One byte, with no bit to spare: see use_bits. */
@@ -45,6 +46,14 @@ static inline bool use_is_observed(struct use use)
 static inline bool use_has_extent(struct use use)
 {
     return use_is_observed(use) || use.basis;
+}
+
+/* The use as it concerns `address`, for an access that begins at `start`. */
+static inline struct use use_at(struct use use, uintptr_t start, uintptr_t address)
+{
+    if (use.basis == BASIS_START)
+        use.basis = address == start ? BASIS_LEARNED : BASIS_BOUND;
+    return use;
 }
 
 /* Whether there is reason to think that the memory is used at all. */

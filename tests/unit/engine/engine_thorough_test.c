@@ -293,6 +293,31 @@ TEST is_found_and_its_twin_is_cheap_and_silent(const struct late_fault *fault)
     PASS();
 }
 
+/* With a new grid, only a pointer's first byte is learned; the rest is a bound, which gives no
+ * warning. The clear meets one or the other. */
+TEST a_new_grid_is_sure_only_of_the_first_byte(size_t offset, bool is_early, const char *verdict)
+{
+    fake_start(NULL);
+    uintptr_t data = start();
+    for (unsigned step = 0; step < STEPS; step++) {
+        const uintptr_t words[2] = {data};
+        struct operation op = {OP_KERNEL, .stream = streams[LEFT],
+                               .launch = launch_of(&writer, words)};
+        struct touched touched = span(data, SIZE, ACCESS_WRITE);
+        struct transfer fill = copy_of(data + offset, 0, HALF);
+        op.launch.grid[0] = step;
+        if (step == STEPS - 1 && is_early)
+            transfer(fill, streams[RIGHT], 0);
+        on_demand(op, LEFT, &touched);
+        if (step == STEPS - 1 && !is_early)
+            transfer(fill, streams[RIGHT], 0);
+        sync_device();
+    }
+    engine_finish();
+    ASSERT_STR_EQ(verdict, verdicts());
+    PASS();
+}
+
 TEST a_loop_that_never_waits_learns_and_meets_no_limit(void)
 {
     fake_start(NULL);
@@ -386,6 +411,10 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < COUNT_OF(faults); i++) {
         greatest_set_test_suffix(faults[i].name);
         RUN_TEST1(is_found_and_its_twin_is_cheap_and_silent, &faults[i]);
+    }
+    for (int is_early = 0; is_early < 2; is_early++) {
+        RUN_TESTp(a_new_grid_is_sure_only_of_the_first_byte, 0, is_early, "warning race unordered");
+        RUN_TESTp(a_new_grid_is_sure_only_of_the_first_byte, HALF, is_early, "");
     }
     RUN_TEST(a_loop_that_never_waits_learns_and_meets_no_limit);
     RUN_TEST(work_beside_a_forgotten_recording_gets_a_note);

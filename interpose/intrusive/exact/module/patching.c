@@ -20,7 +20,7 @@ static _Atomic uint64_t unrecorded_launches;
 /* While a program meets new kernels, a module that went off would soon be needed again, and each
  * switch of a large one takes tens of milliseconds. So every recorded launch keeps all patches on
  * for one launch more, up to this many for each loaded module. */
-enum { GRACE_PER_MODULE = 8 };
+enum { GRACE_PER_MODULE = 3 };
 static _Atomic size_t grace, module_count;
 
 struct patch {
