@@ -29,6 +29,10 @@ $(BUILD)/tests/exact_cubin_test: $(call objects,$(EXACT)/cubin.c $(EXACT)/tensor
 $(BUILD)/tests/exact_recordings_test: $(call objects,$(EXACT)/recordings.c $(EXACT)/runs.c \
     $(EXACT)/node_names.c)
 $(BUILD)/tests/exact_deferred_drains_test: $(call objects,$(EXACT)/deferred_drains.c)
+ifdef EXACT_MODULE
+$(BUILD)/tests/exact_patching_test: $(call objects,$(EXACT)/patching.c)
+$(call objects,tests/unit/exact_patching_test.c): OWN_CPPFLAGS += $(SANITIZER_CPPFLAGS)
+endif
 $(BUILD)/tests/shake_plan_test: $(call objects,interpose/intrusive/shake/shake_plan.c)
 
 exact_cubin_NEEDS = $(CUBINS)

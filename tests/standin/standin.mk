@@ -10,10 +10,14 @@ CUDA_DEVICES := standin $(if $(HAVE_GPU),gpu)
 CUDA_ARCH ?= sm_$(or $(if $(HAVE_GPU),$(shell $(dir $(NVCC))__nvcc_device_query 2>/dev/null | grep -oE '^[0-9]+')),75)
 CUDA_ARCH := $(CUDA_ARCH)
 
+# CUB refuses to launch if its kernels seem to be built for an architecture that it was not.
+STANDIN_CPPFLAGS := -DSTANDIN_ARCH=$(shell echo '$(CUDA_ARCH)' | tr -cd 0-9)
+LINT_CPPFLAGS += $(STANDIN_CPPFLAGS)
+
 # Like NVIDIA's libraries, these have no debug information, and each public function has a frame.
 # Without a PLT, the resolvers in driver/launch.c can call libc during relocation.
-STANDIN_COMPILE = $(COMPILE) -isystem $(CUDA_INCLUDE) -g0 -O1 -fno-optimize-sibling-calls \
-	-fno-semantic-interposition -fno-exceptions -fno-plt
+STANDIN_COMPILE = $(COMPILE) $(STANDIN_CPPFLAGS) -isystem $(CUDA_INCLUDE) -g0 -O1 \
+	-fno-optimize-sibling-calls -fno-semantic-interposition -fno-exceptions -fno-plt
 STANDIN_LINK = $(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -Wl,-Bsymbolic,-z,now,-soname,$(@F)
 standin_objects = $(patsubst %.c,$(STANDIN)/obj/$(2)/%.o,$(wildcard tests/standin/$(1)/*.c) src/support/map.c)
 

@@ -204,7 +204,7 @@ cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, const v
 {
     ENTER_KERNEL(stub);
     *attributes = (struct cudaFuncAttributes){
-        .maxThreadsPerBlock = 1024, .ptxVersion = 75, .binaryVersion = 75};
+        .maxThreadsPerBlock = 1024, .ptxVersion = STANDIN_ARCH, .binaryVersion = STANDIN_ARCH};
     return cudaSuccess;
 }
 

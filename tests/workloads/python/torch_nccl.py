@@ -27,7 +27,7 @@ dist.broadcast(values, src=0)
 dist.all_gather_into_tensor(gathered, values)
 show("gathered", gathered)
 
-# On one rank, only an exchange with given splits runs a kernel of NCCL's; the other collectives are copies.
+# On one rank, collectives are copies. Only an exchange with given splits runs a kernel of NCCL's.
 splits = [len(values)]
 for _ in range(3):
     exchanged = torch.zeros_like(values)
