@@ -95,14 +95,15 @@ TEST bug_is_found(struct trial trial, const struct run *result)
 }
 
 /* A finding's kind, its severity, and the cases' lines in its first two operations. Which call
- * notices a changed buffer or meets a fault depends on timing. */
+ * notices a changed buffer or meets a fault depends on timing, and so does the catch-all's first
+ * pair. */
 static const char *outline_of(const json_t *finding)
 {
     const char *kind = string_of(finding, "kind");
     const char *outline = format("%s %s", kind, string_of(finding, "severity"));
     const json_t *operation = NULL;
-    for (size_t i = 0; i < 2 && !is(kind, "device-fault") && (operation = operation_of(finding, i));
-         i++) {
+    bool has_lines = !is(kind, "device-fault") && !is(string_of(finding, "evidence"), "undecided");
+    for (size_t i = 0; i < 2 && has_lines && (operation = operation_of(finding, i)); i++) {
         const json_t *frames = json_object_get(operation, "frames");
         for (size_t depth = 0; depth < json_array_size(frames); depth++) {
             const json_t *frame = json_array_get(frames, depth);
