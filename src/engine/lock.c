@@ -17,7 +17,7 @@ static const struct timespec longest_sleep = {.tv_nsec = 1000000};
 /* Enough for a woken thread to take its turn. */
 static const struct timespec moment = {.tv_nsec = 20000};
 
-_Alignas(CACHE_LINE) HOT_DATA struct engine_lock_state engine_lock_state;
+HOT_DATA struct engine_lock_state engine_lock_state;
 PER_THREAD bool engine_lock_is_mine;
 
 static void futex(_Atomic int *word, int operation, int value, const struct timespec *timeout)

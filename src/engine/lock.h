@@ -8,8 +8,9 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+/* It has a cache line to itself, or each turn would take its neighbours from the other threads. */
 struct engine_lock_state {
-    _Atomic int held; /* a futex */
+    _Alignas(CACHE_LINE) _Atomic int held; /* a futex */
     _Atomic bool
         has_sleepers; /* set by each thread that goes to sleep, cleared when all are woken */
 };

@@ -1,5 +1,5 @@
-/* News of a pool's blocks. It is no CUDA call, so it takes one turn, makes no stream wait for
- * another, and is welcome in a host function. */
+/* News of a pool's blocks. It is no CUDA call, so it takes at most one turn, makes no stream wait
+ * for another, and is welcome in a host function. */
 #include "src/model/memory/blocks.h"
 #include "src/checks/judge.h"
 #include "src/engine/ops/handlers.h"
@@ -182,7 +182,7 @@ static void freed(struct turn *turn)
     finish_free(model, block, turn_is_ignored(turn));
 }
 
-/* Returns whether the news is worth a turn. If so, the block that is at the address now is fetched
+/* Returns whether the news can be applied. If so, the block that is at the address now is fetched
  * while the backtrace is taken. */
 static inline bool accept_and_prefetch(enum op_type type, uintptr_t address, size_t size)
 {
