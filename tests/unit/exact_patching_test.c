@@ -6,7 +6,7 @@
 
 enum { MODULES = 40, LONG_RUN = 1000 };
 
-static CUcontext const context = (CUcontext)1;
+static struct CUctx_st *const context = (CUcontext)1;
 static bool is_patched[MODULES + 1], calls_back = true;
 static unsigned switches;
 
