@@ -35,10 +35,9 @@ void *model_lasting(size_t size)
     return checked(lasting_allocate(size));
 }
 
-bool model_grow(void *array, size_t count, size_t *capacity, size_t size)
+bool model_grow_full(void *array, size_t count, size_t *capacity, size_t size)
 {
-    return count < *capacity ||
-           checked(array_reserve(array, count + 1, capacity, size) ? array : NULL);
+    return checked(array_reserve(array, count + 1, capacity, size) ? array : NULL);
 }
 
 bool model_put(struct map *map, uint64_t key, void *value)

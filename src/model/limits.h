@@ -44,8 +44,14 @@ void *model_realloc(void *old, size_t count, size_t size);
 /* lasting_allocate, with the same care. */
 void *model_lasting(size_t size);
 
+/* For model_grow: the array has no room left. */
+bool model_grow_full(void *array, size_t count, size_t *capacity, size_t size);
+
 /* Makes room for one more item in a growing array, whose pointer `array` points to. */
-bool model_grow(void *array, size_t count, size_t *capacity, size_t size);
+static inline bool model_grow(void *array, size_t count, size_t *capacity, size_t size)
+{
+    return LIKELY(count < *capacity) || model_grow_full(array, count, capacity, size);
+}
 
 /* map_put, with the same care. */
 bool model_put(struct map *map, uint64_t key, void *value);

@@ -71,7 +71,9 @@ static bool trim(struct memory *memory, struct allocation *old, uintptr_t start,
     return old->range.start < start;
 }
 
-/* The first block of `parent` that overlaps the range, or NULL. */
+/* The first block of `parent` that overlaps the range, or NULL. Only a freed block is taken from
+ * the cache: a live one may be the new block itself, made in a spare struct, and not yet in the
+ * tree. */
 static struct allocation *first_block(struct memory *memory, const struct allocation *parent,
                                       uintptr_t start, uintptr_t end)
 {
@@ -104,7 +106,7 @@ static void take_over(struct memory *memory, const struct knowledge *known,
     }
     if (covered) {
         interval_replace(parent->blocks, &covered->range, &block->range);
-        memory_forget_replaced(memory, covered);
+        memory_forget_detached(memory, covered);
     } else if (behind) {
         interval_insert_before(parent->blocks, &behind->range, &block->range);
     } else {

@@ -16,8 +16,7 @@ bool footprint_start(struct footprint *footprint, size_t party_count)
 void footprint_add(struct footprint *footprint, uint32_t member, struct use use,
                    const struct region *region, uint64_t mask, struct allocation *allocation)
 {
-    if (UNLIKELY(footprint->count == footprint->capacity) &&
-        !model_grow(&footprint->extents, footprint->count, &footprint->capacity,
+    if (!model_grow(&footprint->extents, footprint->count, &footprint->capacity,
                     sizeof *footprint->extents))
         return;
     struct extent *extent = &footprint->extents[footprint->count];

@@ -82,7 +82,7 @@ void memory_discard(struct memory *memory, struct allocation *allocation)
         memory_release(memory, allocation->parent);
 }
 
-void memory_forget_replaced(struct memory *memory, struct allocation *block)
+void memory_forget_detached(struct memory *memory, struct allocation *block)
 {
     if (LIKELY(block->is_freed))
         list_remove(&memory->freed_blocks, &block->link);
@@ -98,7 +98,7 @@ void memory_forget(struct memory *memory, struct allocation *allocation)
         return;
     if (allocation->parent) {
         interval_remove(allocation->parent->blocks, &allocation->range);
-        memory_forget_replaced(memory, allocation);
+        memory_forget_detached(memory, allocation);
         return;
     }
     interval_remove(&memory->index, &allocation->range);

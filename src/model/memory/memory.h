@@ -230,7 +230,7 @@ void memory_finish_free(struct memory *memory, struct allocation *allocation);
 void memory_forget(struct memory *memory, struct allocation *allocation);
 
 /* The same for a block that has left its tree already. */
-void memory_forget_replaced(struct memory *memory, struct allocation *block);
+void memory_forget_detached(struct memory *memory, struct allocation *block);
 
 static inline struct allocation *memory_retain(struct allocation *allocation)
 {
