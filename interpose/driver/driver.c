@@ -42,12 +42,6 @@ void driver_forget_unloaded(void)
     kernels_forget_handles();
 }
 
-handle driver_current_context(void)
-{
-    CUcontext context = NULL;
-    return DRIVER_ASK(current_context, &context) == CUDA_SUCCESS ? (handle)context : 0;
-}
-
 handle driver_green_context(handle green)
 {
     CUcontext context = NULL;

@@ -34,5 +34,10 @@ static inline void driver_ensure(const void *function)
 void driver_forget_unloaded(void);
 
 /* 0 if there is none. */
-handle driver_current_context(void);
+static inline handle driver_current_context(void)
+{
+    CUcontext context = NULL;
+    return DRIVER_ASK(current_context, &context) == CUDA_SUCCESS ? (handle)context : 0;
+}
+
 handle driver_green_context(handle green);

@@ -155,18 +155,12 @@ static NEVER_INLINE struct kernel *learn(handle function)
     return kernel ? kernel : &unknown_kernel;
 }
 
-struct kernel *kernel_of(handle function)
-{
-    struct kernel *kernel = recall(function);
-    return LIKELY(kernel) ? kernel : learn(function);
-}
-
-struct kernel *kernel_of_unproven(handle function)
+HOT_CODE struct kernel *kernel_of(handle function, bool proven)
 {
     struct kernel *kernel = recall(function);
     if (LIKELY(kernel))
         return kernel;
-    return host_readable(function, 1, sizeof(void *)) ? learn(function) : &unknown_kernel;
+    return proven || host_readable(function, 1, sizeof(void *)) ? learn(function) : &unknown_kernel;
 }
 
 /* `certain` is known to be readable: the live stack, or all memory once the driver has read it. */
@@ -177,48 +171,71 @@ static inline ALWAYS_INLINE bool is_readable(struct stack_bounds certain, const 
            host_readable((uintptr_t)source, 1, size);
 }
 
-/* `extra` is a list of keys and values, which gives the arguments already laid out. */
-static NEVER_INLINE bool copy_extra(const struct kernel *kernel, void *const *extra,
-                                    struct stack_bounds certain, unsigned char *buffer)
+static inline ALWAYS_INLINE struct stack_bounds certain_memory(struct passed_arguments passed)
+{
+    return passed.proven ? (struct stack_bounds){1, UINTPTR_MAX} : thread_stack_live();
+}
+
+/* `extra` is a list of keys and values, which gives the arguments already laid out. Returns those
+ * and, in `size`, how many of the kernel's bytes they fill; or NULL. */
+static NEVER_INLINE const void *read_extra(const struct kernel *kernel, void *const *extra,
+                                           struct stack_bounds certain, size_t *size)
 {
     const void *packed = NULL;
-    size_t size = 0;
-    for (; is_readable(certain, extra, WORD) && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+    *size = 0;
+    for (; extra && is_readable(certain, extra, WORD) && extra[0] != CU_LAUNCH_PARAM_END;
+         extra += 2) {
         if (!is_readable(certain, extra + 1, WORD))
-            return false;
+            return NULL;
         if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
             packed = extra[1];
         else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE &&
-                 is_readable(certain, extra[1], sizeof size))
-            memcpy(&size, extra[1], sizeof size);
+                 is_readable(certain, extra[1], sizeof *size))
+            memcpy(size, extra[1], sizeof *size);
         else
-            return false;
+            return NULL;
     }
-    size = size < kernel->argument_bytes ? size : kernel->argument_bytes;
-    if (!packed || !is_readable(certain, packed, size))
-        return false;
-    memcpy(buffer, packed, size);
-    return true;
+    *size = *size < kernel->argument_bytes ? *size : kernel->argument_bytes;
+    return packed && is_readable(certain, packed, *size) ? packed : NULL;
 }
 
-bool kernel_pack_arguments(const struct kernel *kernel, void *const *parameters, void *const *extra,
-                           bool proven, unsigned char *buffer)
+const unsigned char *kernel_packed_arguments(const struct kernel *kernel,
+                                             struct passed_arguments passed)
 {
-    if (!kernel->argument_bytes)
-        return kernel->described;
-    struct stack_bounds certain =
-        proven ? (struct stack_bounds){1, UINTPTR_MAX} : thread_stack_live();
+    struct stack_bounds certain = certain_memory(passed);
+    if (!passed.parameters) {
+        size_t size;
+        const void *packed = read_extra(kernel, passed.extra, certain, &size);
+        return size == kernel->argument_bytes ? packed : NULL;
+    }
+    return kernel->parameter_count == 1 && !kernel->parameters->offset &&
+                   is_readable(certain, passed.parameters, WORD) &&
+                   is_readable(certain, *passed.parameters, kernel->argument_bytes)
+               ? *passed.parameters
+               : NULL;
+}
+
+HOT_CODE unsigned char *kernel_pack_arguments(const struct kernel *kernel,
+                                              struct passed_arguments passed, unsigned char *buffer)
+{
+    if (UNLIKELY(!kernel->argument_bytes))
+        return kernel->described ? buffer : NULL;
+    struct stack_bounds certain = certain_memory(passed);
+    void *const *parameters = passed.parameters;
     memset(buffer, 0, kernel->argument_bytes);
-    if (UNLIKELY(!parameters))
-        return extra && copy_extra(kernel, extra, certain, buffer);
+    if (UNLIKELY(!parameters)) {
+        size_t size;
+        const void *packed = read_extra(kernel, passed.extra, certain, &size);
+        return packed ? memcpy(buffer, packed, size) : NULL;
+    }
     if (UNLIKELY(!is_readable(certain, parameters, (size_t)kernel->parameter_count * WORD)))
-        return false;
+        return NULL;
     for (const struct kernel_parameter *each = kernel->parameters,
                                        *end = each + kernel->parameter_count;
          each < end; each++) {
         const void *value = *parameters++;
         if (UNLIKELY(!is_readable(certain, value, each->size)))
-            return false;
+            return NULL;
         /* The usual sizes need no call. */
         if (each->size == sizeof(uint64_t))
             memcpy(buffer + each->offset, value, sizeof(uint64_t));
@@ -227,7 +244,7 @@ bool kernel_pack_arguments(const struct kernel *kernel, void *const *parameters,
         else
             memcpy(buffer + each->offset, value, each->size);
     }
-    return true;
+    return buffer;
 }
 
 void kernels_forget_handles(void)

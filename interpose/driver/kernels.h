@@ -3,16 +3,24 @@
 
 #include "src/model/operation.h"
 
-/* For a CUfunction or CUkernel that the driver has accepted. Never NULL. */
-struct kernel *kernel_of(handle function);
+/* For a CUfunction or CUkernel. Never NULL. `proven`: the driver has accepted the handle, which
+ * might otherwise be wild. */
+struct kernel *kernel_of(handle function, bool proven);
 
-/* The same before the driver has seen the handle, which may be wild. */
-struct kernel *kernel_of_unproven(handle function);
+/* A launch's arguments, in either form that cuLaunchKernel takes. */
+struct passed_arguments {
+    void *const *parameters, *const *extra;
+    bool proven; /* the driver has read them */
+};
 
-/* Lays out a launch's arguments in `buffer` (kernel->argument_bytes long), from either form that
- * cuLaunchKernel takes. `proven`: the driver has read them. False if they cannot be read. */
-bool kernel_pack_arguments(const struct kernel *kernel, void *const *parameters, void *const *extra,
-                           bool proven, unsigned char *buffer);
+/* Lays them out in `buffer`, which is kernel->argument_bytes long, and returns that. NULL if they
+ * cannot be read. */
+unsigned char *kernel_pack_arguments(const struct kernel *kernel, struct passed_arguments passed,
+                                     unsigned char *buffer);
+
+/* The caller's own copy, if that is laid out already, as one large struct is. Else NULL. */
+const unsigned char *kernel_packed_arguments(const struct kernel *kernel,
+                                             struct passed_arguments passed);
 
 /* After code is unloaded, its handles may be given to other kernels. */
 void kernels_forget_handles(void);

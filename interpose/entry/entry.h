@@ -35,7 +35,9 @@ static inline bool thread_sanitizer_is_present(void)
 
 static inline ALWAYS_INLINE struct entry checker_enter(void)
 {
-    struct entry entry = {errno, this_thread.in_checker};
+    if (UNLIKELY(!this_thread.errno_at))
+        this_thread.errno_at = &errno;
+    struct entry entry = {*this_thread.errno_at, this_thread.in_checker};
     this_thread.in_checker = true;
     atomic_signal_fence(memory_order_seq_cst);
     if (UNLIKELY(thread_sanitizer_is_present()))
@@ -49,5 +51,5 @@ static inline ALWAYS_INLINE void checker_leave(struct entry entry)
         thread_sanitizer_ignore(false);
     atomic_signal_fence(memory_order_seq_cst);
     this_thread.in_checker = entry.nested;
-    errno = entry.saved_errno;
+    *this_thread.errno_at = entry.saved_errno;
 }

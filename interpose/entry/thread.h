@@ -15,6 +15,7 @@ struct thread_state {
     bool in_checker; /* between checker_enter and checker_leave */
     bool in_host_function;
     int id;
+    int *errno_at; /* NULL at first; asking libc each time would be a call */
 };
 
 extern PER_THREAD struct thread_state this_thread;

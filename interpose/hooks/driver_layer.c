@@ -3,6 +3,7 @@
 #include "interpose/driver/driver.h"
 #include "interpose/entry/entry.h"
 #include "interpose/hooks/runtime_layer.h"
+#include "interpose/hooks/short_cut.h"
 #include "interpose/hooks/stream_check.h"
 #include "interpose/intrusive/default_stream.h"
 #include "interpose/intrusive/intrusive.h"
@@ -32,33 +33,36 @@ static handle context_of(const struct call *call)
     return UNLIKELY(ARG(call, context)) ? ARG(call, context) : driver_current_context();
 }
 
-static void describe(struct operation *op, const struct call *call, handle stream)
+/* What every operation has. `stream` is 0 if the call has none. */
+static inline ALWAYS_INLINE void open_operation(struct driver_call *state, enum op_type type,
+                                                handle context, handle stream)
 {
-    const struct call *written = this_thread.runtime ? &this_thread.runtime->call : call;
+    const struct call *written = this_thread.runtime ? &this_thread.runtime->call : &state->call;
+    struct operation *op = &state->op;
+    state->stage = STAGE_OPERATION;
+    state->succeeded = false;
+    state->owned = NULL;
     clear_quickly(op, sizeof *op);
-    op->type = call->row->translator->type;
+    op->type = type;
     op->flags = policy_ignoring() ? OP_IGNORED : 0U;
     op->site.api = written->row->symbol;
     op->site.thread = this_thread_id();
-    op->context = context_of(call);
+    op->context = context;
     op->stream = stream;
+}
+
+static void begin_operation(struct driver_call *state, handle stream)
+{
+    const struct call *call = &state->call;
+    const struct translator *translator = call->row->translator;
+    struct operation *op = &state->op;
+    driver_ensure(state->target);
+    open_operation(state, translator->type, context_of(call), stream);
     op->event = ARG(call, event);
     op->second_event = ARG(call, second_event);
     op->address = ARG(call, address);
     op->graph = ARG(call, graph);
     op->node = ARG(call, node);
-}
-
-/* `stream` is 0 if the call has none. */
-static void begin_operation(struct driver_call *state, handle stream)
-{
-    const struct call *call = &state->call;
-    const struct translator *translator = call->row->translator;
-    driver_ensure(state->target);
-    state->stage = STAGE_OPERATION;
-    state->succeeded = false;
-    state->owned = NULL;
-    describe(&state->op, call, stream);
     if (LIKELY(translator->before))
         translator->before(state);
     engine_before(&state->op);
@@ -87,20 +91,20 @@ static void end_operation(struct driver_call *state, int result)
 }
 
 /* A call seen at both layers counts once. */
-static inline void count(const struct row *row)
+static inline ALWAYS_INLINE void count(enum row_id id, unsigned traits)
 {
-    if (!this_thread.runtime && !(row->traits & (UNCOUNTED | INCIDENTAL)))
+    if (!this_thread.runtime && !(traits & (UNCOUNTED | INCIDENTAL)))
         counter_add(COUNTER_CALLS, 1);
-    if (row->traits & KERNEL)
+    if (traits & KERNEL)
         counter_add(COUNTER_LAUNCHES, 1);
     /* A process may end where no hook sees it, as Go's do, so its log must not lag far behind. */
-    uint64_t made = counter_add(COUNTER_COUNT + row_id(row), 1);
+    uint64_t made = counter_add(COUNTER_COUNT + id, 1);
     if (UNLIKELY(!(made & (made - 1))))
         report_progress();
 }
 
 /* Resolves and checks the call's stream. Returns 0 if it has none. */
-static inline handle settle_stream(struct driver_call *state)
+static inline ALWAYS_INLINE handle settle_stream(struct driver_call *state)
 {
     struct call *call = &state->call;
     struct runtime_call *runtime = this_thread.runtime;
@@ -132,7 +136,7 @@ static NEVER_INLINE void begin_checked(struct driver_call *state)
         state->stage = STAGE_UNSEEN;
         return;
     }
-    count(state->call.row);
+    count(row_id(state->call.row), state->call.row->traits);
     if (state->call.row->traits & KERNEL)
         driver_ensure(state->target); /* a report names the kernel */
     handle stream = settle_stream(state);
@@ -191,4 +195,43 @@ int driver_end_fully(struct driver_call *state, int result)
         (state->stage == STAGE_INCIDENTAL && result != CUDA_ERROR_NOT_PERMITTED))
         return result;
     return end_slowly(state, result);
+}
+
+/* These two come to the same as driver_begin_fully and driver_end_fully, in a straight line. */
+HOT_CODE void *driver_begin_launch(struct driver_call *state, enum row_id id)
+{
+    state->target = looked_up_targets[id];
+    if (UNLIKELY(!state->target || !short_cut_is_open() || this_thread.in_host_function ||
+                 !checker.needs_operations || state->call.row->translator != &as_launch))
+        return driver_begin_fully(state);
+    struct entry entry = checker_enter();
+    this_thread.driver = &state->call;
+    count(id, LAUNCHES);
+    driver_ensure(state->target);
+    handle stream = settle_stream(state);
+    this_thread.in_driver = true;
+    open_operation(state, OP_KERNEL, driver_current_context(), stream);
+    translate_launch(state);
+    engine_before(&state->op);
+    if (UNLIKELY(checker.intrusive))
+        intrusive_before(&state->op);
+    checker_leave(entry);
+    return state->target;
+}
+
+HOT_CODE int driver_end_launch(struct driver_call *state, int result)
+{
+    if (UNLIKELY(result || state->stage != STAGE_OPERATION || state->op.type != OP_KERNEL ||
+                 this_thread.in_checker))
+        return driver_end_fully(state, result);
+    struct entry entry = checker_enter();
+    state->succeeded = true;
+    engine_after(&state->op);
+    if (UNLIKELY(checker.intrusive))
+        intrusive_after(&state->op);
+    if (UNLIKELY(state->owned))
+        free(state->owned);
+    this_thread.in_driver = false;
+    checker_leave(entry);
+    return result;
 }

@@ -1,6 +1,7 @@
 #include "interpose/hooks/runtime_layer.h"
 
 #include "interpose/entry/entry.h"
+#include "interpose/hooks/short_cut.h"
 #include "interpose/hooks/stream_check.h"
 #include "interpose/intrusive/default_stream.h"
 #include "interpose/linker/binding.h"
@@ -42,22 +43,13 @@ void *runtime_begin_fully(struct runtime_call *state)
     return target;
 }
 
-/* Whether runtime_begin_fully would have nothing to start, hide, catch up with or leave unchecked.
- */
-static inline bool is_routine(void)
-{
-    return checker_is_started() && counter_block && !thread_sanitizer_is_present() &&
-           !dlclose_calls_running && !this_thread.runtime && !this_thread.in_driver &&
-           !this_thread.in_checker;
-}
-
 /* A short cut for the usual call. It calls nothing, and so saves no registers. */
-void *runtime_begin_working(struct runtime_call *state, enum row_id id)
+HOT_CODE void *runtime_begin_working(struct runtime_call *state, enum row_id id)
 {
     const struct call *call = &state->call;
     void *target = binding_newest(id, call->caller);
     bool checks_now = !(call->row->traits & KERNEL);
-    if (UNLIKELY(!target || !is_routine() ||
+    if (UNLIKELY(!target || !short_cut_is_open() || this_thread.runtime ||
                  (checks_now && (ARG(call, stream) <= STREAM_PER_THREAD || !policy_is_plain()))))
         return runtime_begin_fully(state);
     _Atomic uint64_t *counters = counter_block;

@@ -62,7 +62,7 @@ void call_judge_stream(const struct call *written, handle stream, handle meant,
 {
     int saved_errno = errno;
     const struct kernel *kernel = driver_call && (driver_call->row->traits & KERNEL)
-                                      ? kernel_of_unproven(ARG(driver_call, function))
+                                      ? kernel_of(ARG(driver_call, function), false)
                                       : NULL;
     struct stream_use use = {
         .site = {.api = written->row->symbol, .thread = this_thread_id()},

@@ -17,6 +17,12 @@ static struct mode modes[MODE_COUNT]; /* one that is off has no functions */
 static bool uses_contexts, stopped;
 static PER_THREAD struct submission submission;
 
+/* The thread's latest launch, whose stream the next has too if it is routine. */
+static PER_THREAD struct {
+    handle stream, context;
+    struct submission submission;
+} last_launch;
+
 bool intrusive_start(const struct options *options, struct backend *backend)
 {
     static const struct mode *const all[MODE_COUNT] = {
@@ -103,9 +109,14 @@ void intrusive_before(struct operation *op)
     for (size_t id = 0; id < MODE_COUNT; id++)
         if (modes[id].prepare)
             modes[id].prepare(op);
-    submission.context = uses_contexts && enqueues(op) ? usable_context(op) : 0;
+    bool is_placed = op->is_routine && last_launch.submission.context &&
+                     op->stream == last_launch.stream && op->context == last_launch.context;
+    if (is_placed)
+        submission = last_launch.submission;
+    else
+        submission.context = uses_contexts && enqueues(op) ? usable_context(op) : 0;
     bool entered = enter_context(op);
-    if (submission.context)
+    if (submission.context && !is_placed)
         submission.tools = contexts_tools(submission.context);
     for (size_t id = 0; id < MODE_COUNT; id++)
         if (modes[id].before)
@@ -127,6 +138,11 @@ void intrusive_after(const struct operation *op)
             modes[id].after(op, placement_for(id));
     if (entered)
         leave_context();
+    if (op->type == OP_KERNEL) {
+        last_launch.stream = op->stream;
+        last_launch.context = op->context;
+        last_launch.submission = submission;
+    }
     submission.context = 0;
     if (op->result == CUDA_SUCCESS)
         contexts_follow(op);

@@ -13,17 +13,16 @@ static inline bool is_listening(void)
                   !this_thread.in_checker);
 }
 
-void pool_tell_cached(enum op_type type, const char *api, enum pool pool, const void *pointer,
-                      size_t size)
+HOT_CODE void pool_tell_cached(enum op_type type, const char *api, enum pool pool,
+                               const void *pointer, size_t size)
 {
     if (!is_listening())
         return;
     struct entry entry = checker_enter();
     struct call_site site = {.api = api, .thread = this_thread_id()};
-    if (type == OP_ALLOC)
-        engine_cache_alloc(pool, site, (uintptr_t)pointer, size);
-    else
-        engine_cache_free(pool, site, (uintptr_t)pointer, policy_ignoring());
+    engine_cache_news(type, site,
+                      (struct cache_news){(uintptr_t)pointer, type == OP_ALLOC ? size : 0, pool,
+                                          policy_ignoring()});
     checker_leave(entry);
 }
 

@@ -37,7 +37,7 @@ static NEVER_INLINE void *bind(struct original *original, const void *caller)
     return function;
 }
 
-void *original_for(struct original *original, const void *caller)
+HOT_CODE void *original_for(struct original *original, const void *caller)
 {
     for (const struct original_binding *known = original->bindings; known; known = known->next)
         if (LIKELY(module_holds(&known->caller->module, (uintptr_t)caller) &&

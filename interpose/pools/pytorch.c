@@ -18,8 +18,8 @@ typedef void report_function(void *pointer, int64_t change, size_t allocated, si
 
 EXPORT report_function report_memory_usage __asm__(PYTORCH_REPORT);
 
-void report_memory_usage(void *pointer, int64_t change, size_t allocated, size_t reserved,
-                         struct c10_device device)
+HOT_CODE void report_memory_usage(void *pointer, int64_t change, size_t allocated, size_t reserved,
+                                  struct c10_device device)
 {
     static HOT_DATA struct original original = {.symbol = PYTORCH_REPORT};
     if (device.type == DEVICE_TYPE_CUDA)

@@ -13,10 +13,10 @@ struct graph_node kernel_node(handle id, const CUDA_KERNEL_NODE_PARAMS *paramete
 {
     /* `kern` is only there, in the longer structure, when `func` is null. */
     struct kernel *kernel =
-        kernel_of(parameters->func ? (handle)parameters->func : (handle)parameters->kern);
+        kernel_of(parameters->func ? (handle)parameters->func : (handle)parameters->kern, true);
     unsigned char *arguments = malloc(kernel->argument_bytes + 1);
-    if (arguments && !kernel_pack_arguments(kernel, parameters->kernelParams, parameters->extra,
-                                            true, arguments)) {
+    struct passed_arguments passed = {parameters->kernelParams, parameters->extra, .proven = true};
+    if (arguments && !kernel_pack_arguments(kernel, passed, arguments)) {
         free(arguments);
         arguments = NULL;
     }

@@ -27,40 +27,43 @@ static NEVER_INLINE void read_config(struct driver_call *state)
     }
 }
 
-static void launch(struct driver_call *state)
+HOT_CODE void translate_launch(struct driver_call *state)
 {
     const struct call *call = &state->call;
     this_thread.launch = state;
-    if (HAS(call, config)) {
+    if (UNLIKELY(HAS(call, config))) {
         read_config(state);
         return;
     }
-    state->op.launch = (struct launch){
-        .grid = {ARG32(call, grid_x), ARG32(call, grid_y), ARG32(call, grid_z)},
-        .block = {ARG32(call, block_x), ARG32(call, block_y), ARG32(call, block_z)},
-    };
+    unsigned *grid = state->op.launch.grid, *block = state->op.launch.block;
+    grid[0] = ARG32(call, grid_x);
+    grid[1] = ARG32(call, grid_y);
+    grid[2] = ARG32(call, grid_z);
+    block[0] = ARG32(call, block_x);
+    block[1] = ARG32(call, block_y);
+    block[2] = ARG32(call, block_z);
 }
 
-void translate_launch_arguments(struct operation *op)
+HOT_CODE void translate_launch_arguments(struct operation *op)
 {
     struct driver_call *state = this_thread.launch;
     const struct call *call = &state->call;
     if (UNLIKELY(op->launch.arguments))
         return;
-    handle function = ARG(call, function);
-    struct kernel *kernel = state->succeeded ? kernel_of(function) : kernel_of_unproven(function);
+    struct kernel *kernel = kernel_of(ARG(call, function), state->succeeded);
     op->launch.kernel = kernel;
-    unsigned char *buffer = state->arguments;
-    if (UNLIKELY(kernel->argument_bytes > sizeof state->arguments)) {
+    struct passed_arguments passed = {POINTER(call, parameters), POINTER(call, extra),
+                                      state->succeeded};
+    if (LIKELY(kernel->argument_bytes <= sizeof state->arguments)) {
+        op->launch.arguments = kernel_pack_arguments(kernel, passed, state->arguments);
+    } else if (!(op->launch.arguments = kernel_packed_arguments(kernel, passed))) {
         free(state->owned);
-        buffer = state->owned = malloc(kernel->argument_bytes);
+        if ((state->owned = malloc(kernel->argument_bytes)))
+            op->launch.arguments = kernel_pack_arguments(kernel, passed, state->owned);
     }
-    if (buffer && kernel_pack_arguments(kernel, POINTER(call, parameters), POINTER(call, extra),
-                                        state->succeeded, buffer))
-        op->launch.arguments = buffer;
 }
 
-const struct translator as_launch = {.type = OP_KERNEL, .before = launch};
+const struct translator as_launch = {.type = OP_KERNEL, .before = translate_launch};
 
 /* The streams join before and after, unless flags say otherwise: order that we do not follow. */
 static void joins_streams(struct driver_call *state)

@@ -37,6 +37,9 @@ struct transfer *translate_transfers(struct driver_call *state, size_t count);
 struct transfer transfer_from_3d(const CUDA_MEMCPY3D *copy);
 struct region region_2d(uintptr_t address, size_t width, size_t rows, size_t row_pitch);
 
+/* as_launch.before */
+void translate_launch(struct driver_call *state);
+
 /* backend.describe_launch */
 void translate_launch_arguments(struct operation *op);
 

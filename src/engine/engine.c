@@ -93,6 +93,8 @@ void engine_start(const struct options *options, const struct backend *backend)
                            options_check(options, KIND_HOST_BUFFER) ||
                            options_check(options, KIND_USE_AFTER_FREE);
     engine.keeps_journal = engine.checks_memory && options_want_timelines(options);
+    engine.defers_launches = engine.checks_memory && !options->shake && !options->blame &&
+                             (!engine_records() || engine_learns());
     start_model();
 }
 
@@ -116,7 +118,8 @@ static bool must_describe_early(void)
            atomic_load_explicit(&engine.kernels_signal, memory_order_relaxed);
 }
 
-static bool needs_turn_before(const struct operation *op, const struct handler *handler)
+static inline ALWAYS_INLINE bool needs_turn_before(const struct operation *op,
+                                                   const struct handler *handler)
 {
     bool creates = op->type == OP_STREAM_CREATE || op->type == OP_EVENT_CREATE;
     bool stream_is_alive = op->stream <= STREAM_PER_THREAD ||
@@ -169,10 +172,13 @@ static void note_thread(struct model *model, int thread)
 static NEVER_INLINE void turn_before(struct operation *op, const struct handler *handler)
 {
     struct carried *carried = (struct carried *)op->scratch;
-    if (op->type == OP_KERNEL && must_describe_early())
+    if (op->type == OP_KERNEL && !carried->described && must_describe_early())
         describe(op, carried);
     struct turn turn;
-    turn_begin(&turn, op);
+    if (handler->only_reads_events)
+        turn_begin_beside_backlog(&turn, op);
+    else
+        turn_begin(&turn, op);
     note_thread(turn.model, op->site.thread);
     carried->captured = check_handles(&turn) && is_capturing(&turn, handler);
     if (handler->before && !carried->captured)
@@ -180,10 +186,9 @@ static NEVER_INLINE void turn_before(struct operation *op, const struct handler 
     turn_end(&turn);
 }
 
-void engine_before(struct operation *op)
+static NEVER_INLINE void before_any(struct operation *op)
 {
     const struct handler *handler = handlers[op->type];
-    *(struct carried *)op->scratch = (struct carried){0};
     if (UNLIKELY(op->type == OP_HOST_FUNCTION))
         host_call_prepare(op);
     host_call_check(op);
@@ -193,6 +198,25 @@ void engine_before(struct operation *op)
         op->site.stack = stack_capture();
     if (needs_turn_before(op, handler))
         turn_before(op, handler);
+}
+
+/* Whether a launch can do without before_any. */
+static inline bool passes_unchecked(struct operation *op, struct carried *carried)
+{
+    if (UNLIKELY(host_call_running || engine_has_stopped()))
+        return false;
+    if (!must_describe_early())
+        return !needs_turn_before(op, &kernel_handler);
+    describe(op, carried);
+    return op->is_routine = engine.defers_launches && deferral_admits(op);
+}
+
+HOT_CODE void engine_before(struct operation *op)
+{
+    struct carried *carried = (struct carried *)op->scratch;
+    *carried = (struct carried){0};
+    if (UNLIKELY(op->type != OP_KERNEL || !passes_unchecked(op, carried)))
+        before_any(op);
 }
 
 static bool holds_clocks(const struct carried *carried)
@@ -223,7 +247,10 @@ static NEVER_INLINE void after_failure(struct operation *op, const struct handle
     if (!handler->failed && !may_break_capture && !holds_clocks(carried))
         return;
     struct turn turn;
-    turn_begin(&turn, op);
+    if (handler->only_reads_events && !may_break_capture)
+        turn_begin_beside_backlog(&turn, op);
+    else
+        turn_begin(&turn, op);
     if (handler->failed)
         handler->failed(&turn);
     if (may_break_capture && !engine_has_stopped())
@@ -231,7 +258,7 @@ static NEVER_INLINE void after_failure(struct operation *op, const struct handle
     end_call(&turn);
 }
 
-void engine_after(struct operation *op)
+static NEVER_INLINE void after_any(struct operation *op)
 {
     const struct handler *handler = handlers[op->type];
     struct carried *carried = (struct carried *)op->scratch;
@@ -241,8 +268,6 @@ void engine_after(struct operation *op)
     }
     if (UNLIKELY(!handler->succeeded) || (UNLIKELY(engine_has_stopped()) && !holds_clocks(carried)))
         return;
-    if (op->type == OP_KERNEL && (!carried->described || !op->launch.arguments))
-        describe(op, carried);
     struct turn turn;
     turn_begin(&turn, op);
     /* A stream joins a capture by waiting for one of its events. */
@@ -252,9 +277,24 @@ void engine_after(struct operation *op)
         capturing_note_node(&turn);
     else
         handler->succeeded(&turn);
+    deferral_note_call(&turn);
     if (UNLIKELY(engine.keeps_journal))
         timeline_note_call(&turn);
     end_call(&turn);
+}
+
+HOT_CODE void engine_after(struct operation *op)
+{
+    struct carried *carried = (struct carried *)op->scratch;
+    if (LIKELY(op->type == OP_KERNEL && !op->result && !engine_has_stopped())) {
+        bool may_defer =
+            carried->described ? op->is_routine : engine.defers_launches && !carried->captured;
+        if (!carried->described || UNLIKELY(!op->launch.arguments))
+            describe(op, carried);
+        if (LIKELY(may_defer && deferral_add_launch(op)))
+            return;
+    }
+    after_any(op);
 }
 
 bool engine_is_capturing(void)

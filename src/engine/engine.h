@@ -3,6 +3,7 @@
 #pragma once
 
 #include "src/engine/backend.h"
+#include "src/model/backlog.h"
 #include "src/options/options.h"
 
 /* Once, before any operation. Keeps both pointers. */
@@ -18,8 +19,7 @@ void engine_after(struct operation *op);
 bool engine_block(struct operation *op);
 
 /* The same for a caching pool: see pool_caches. The engine takes the site's stack. */
-void engine_cache_alloc(enum pool pool, struct call_site site, uintptr_t address, size_t size);
-void engine_cache_free(enum pool pool, struct call_site site, uintptr_t address, bool ignored);
+void engine_cache_news(enum op_type type, struct call_site site, struct cache_news news);
 
 /* Around the program's host function, on the driver's thread; they ask nothing of the driver.
  * A captured one runs at each launch of its graph, so `call` may be entered many times. */

@@ -91,6 +91,7 @@ static void on_thread_exit(void *value)
     struct turn turn;
     turn_begin(&turn, NULL);
     order_end_thread(&turn.model->order, watched_thread);
+    turn.model->backlog.streak = (struct streak){0};
     watched_thread = 0;
     turn_end(&turn);
 }
@@ -127,7 +128,8 @@ struct stream *turn_stream(struct turn *turn)
     }
     if (UNLIKELY(!op->stream || !op->context))
         return NULL;
-    if (op->stream == STREAM_PER_THREAD && UNLIKELY(watched_thread != op->site.thread))
+    if (op->stream == STREAM_PER_THREAD && UNLIKELY(watched_thread != op->site.thread) &&
+        !turn->carried->was_deferred)
         watch_thread(op->site.thread);
     return order_default_stream(&turn->model->order, op->context, op->stream, op->site.thread);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "src/checks/device_fault.h"
+#include "src/engine/deferral.h"
 #include "src/engine/engine.h"
 #include "src/engine/lock.h"
 
@@ -12,6 +13,7 @@ struct engine {
     struct model *model;
     bool checks_memory;             /* race, host-buffer or use-after-free is on */
     bool keeps_journal;             /* for timelines */
+    bool defers_launches;           /* no mode needs each launch in the model at once */
     struct precursor precursors[3]; /* the first findings, which a device fault points back to */
     size_t precursor_count;
 
@@ -62,11 +64,12 @@ struct __attribute__((may_alias)) carried {
         uint64_t serial;        /* of the handle that is being destroyed, or of the first turn */
         uint64_t doubts_raised; /* order.doubts_raised when a wait for a context began */
     };
-    enum completion completion;
-    bool captured;   /* it goes into a graph, and does not run now */
-    bool described;  /* op->launch is filled in */
-    bool may_signal; /* its end may show with no CUDA call: see turn_expect_signal */
-    bool refreed;    /* `freeing` had been freed already */
+    enum completion completion : 8;
+    bool captured;     /* it goes into a graph, and does not run now */
+    bool described;    /* op->launch is filled in */
+    bool may_signal;   /* its end may show with no CUDA call: see turn_expect_signal */
+    bool refreed;      /* `freeing` had been freed already */
+    bool was_deferred; /* its turn is taken later, by any thread */
 };
 
 struct turn {
@@ -83,23 +86,39 @@ struct handler {
     void (*succeeded)(struct turn *turn);
     void (*failed)(struct turn *turn);
     bool needs_stack;
-    bool can_be_captured; /* then it does nothing but make a node */
+    bool only_reads_events; /* until it succeeds, so that a poll leaves the backlog alone */
+    bool can_be_captured;   /* then it does nothing but make a node */
 };
 
 void turn_begin_slowly(struct turn *turn);
 
-/* `op` is NULL outside a CUDA call. */
-static inline void turn_begin(struct turn *turn, struct operation *op)
+/* For turn_begin and the backlog: the lock is held. */
+static inline void turn_start(struct turn *turn, struct operation *op, uint64_t serial)
 {
     _Static_assert(sizeof(struct carried) <= sizeof op->scratch, "it must fit");
-    engine_lock();
     turn->op = op;
     turn->carried = op ? (struct carried *)op->scratch : NULL;
     turn->model = engine.model;
     outbox_start(&turn->outbox, op);
-    turn->outbox.serial = ++turn->model->serial;
+    turn->outbox.serial = serial;
     if (UNLIKELY(turn->model->guards.count))
         turn_begin_slowly(turn);
+}
+
+/* `op` is NULL outside a CUDA call. */
+static inline void turn_begin(struct turn *turn, struct operation *op)
+{
+    engine_lock();
+    if (engine.model->backlog.count)
+        deferral_catch_up(turn);
+    turn_start(turn, op, ++engine.model->serial);
+}
+
+/* The same for a turn that has nothing to do with memory or with what streams hold. */
+static inline void turn_begin_beside_backlog(struct turn *turn, struct operation *op)
+{
+    engine_lock();
+    turn_start(turn, op, ++engine.model->serial);
 }
 
 void turn_end_slowly(struct turn *turn);

@@ -15,13 +15,14 @@ size_t engine_contexts_to_wait_for(handle *contexts, size_t capacity)
     if (engine.stopped || captures_are_open(&engine.model->captures))
         return 0;
     size_t count = 0;
-    engine_lock();
-    FOR_EACH_BUSY_LANE(lane, &engine.model->order)
+    struct turn turn;
+    turn_begin(&turn, NULL);
+    FOR_EACH_BUSY_LANE(lane, &turn.model->order)
     {
         handle context = lane->stream->context->id;
         if (count < capacity && !is_among(context, contexts, count))
             contexts[count++] = context;
     }
-    engine_unlock();
+    turn_end(&turn);
     return count;
 }

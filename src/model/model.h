@@ -1,6 +1,7 @@
 /* All that is known about the program's streams and memory. It is guarded by the engine lock. */
 #pragma once
 
+#include "src/model/backlog.h"
 #include "src/model/graph/captures.h"
 #include "src/model/graph/graph.h"
 #include "src/model/graph/user_objects.h"
@@ -66,6 +67,7 @@ struct model {
     bool given_up;             /* at a limit that stops the ordering checks */
     struct model *before_fork; /* the parent's, which is left as it was */
 
+    struct backlog backlog;
     struct argument arguments[MAX_SLOTS]; /* scratch space for the launch in progress */
     struct journal journal;
 };

@@ -157,11 +157,18 @@ struct kernel {
     void *facts; /* the engine's own, under its lock; NULL at first */
 };
 
+/* --thorough: which earlier launches one is like. See kernel/origins.h. */
+struct likeness {
+    struct origin *origin;     /* NULL at a limit */
+    struct known_shape *known; /* NULL if no launch of this shape has been recorded */
+    uint64_t shape;            /* its launch_shape, or 0 */
+};
+
 struct launch {
     struct kernel *kernel;
     const unsigned char *arguments; /* laid out by the parameters' offsets; NULL if unknown */
     unsigned grid[3], block[3];
-    uint64_t shape; /* the engine's own: under --thorough its launch_shape, else 0 */
+    struct likeness likeness; /* the engine's own */
 };
 
 static inline uintptr_t launch_word(const struct launch *launch, uint32_t offset)
@@ -233,6 +240,7 @@ struct operation {
      * call is forwarded: under --exact always, under --thorough if the engine wants it. */
     uint64_t recording;
     bool wants_recording;
+    bool is_routine; /* a launch that took no turn before it was forwarded: see engine/deferral.h */
 
     /* Set by the engine. */
     struct host_call *host_call; /* before the call; NULL: no trampoline is wanted */

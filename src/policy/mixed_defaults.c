@@ -19,7 +19,7 @@ static struct example examples[MOST_EXAMPLES];
 static HOT_DATA _Atomic size_t count;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-bool mixed_defaults_include(const struct module *module, handle stream)
+HOT_CODE bool mixed_defaults_include(const struct module *module, handle stream)
 {
     size_t known = atomic_load_explicit(&count, memory_order_acquire);
     for (size_t i = 0; i < known; i++)

@@ -15,6 +15,9 @@
  * lie scattered between large tables. */
 #define HOT_DATA __attribute__((section("hot_data")))
 
+/* The same for a function that every launch or every tensor runs. */
+#define HOT_CODE __attribute__((hot))
+
 enum { WORD = sizeof(void *), CACHE_LINE = 64, SMALLEST_PAGE = 4096 };
 
 /* memset to 0, where the compiler's own `rep stos` would take several times as long. */

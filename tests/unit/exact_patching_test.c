@@ -70,6 +70,8 @@ const struct tensor_copies *cubin_tensor_copies(const struct kernel_code *code)
     return NULL;
 }
 
+enum { OUR_DRAIN = 2 * MODULES }; /* the module of the kernel that follows each recording */
+
 /* What switching.c and the callback do around a launch. */
 static void launch(uintptr_t module, bool recorded)
 {
@@ -95,8 +97,10 @@ TEST patches_stay_on_while_new_kernels_come_and_then_go_with_the_callback(void)
 {
     for (uintptr_t module = 1; module < MODULES; module++) {
         load(module);
-        for (int i = 0; i < 3; i++)
+        for (int i = 0; i < 3; i++) {
             launch(module, true);
+            launch(OUR_DRAIN, false);
+        }
     }
     run_unrecorded(MODULES);
     ASSERT_EQ(0, switches);

@@ -2,6 +2,7 @@
 #include "src/stack/capture/frame_rule.h"
 #include "src/stack/capture/stack.h"
 #include "src/stack/capture/trace.h"
+#include "src/stack/capture/visits.h"
 #include "tests/support/test.h"
 
 #include <alloca.h>
@@ -142,6 +143,15 @@ TEST threads_learn_the_same_paths_at_once(void)
     PASS();
 }
 
+/* cuBLAS and cuDNN have such frames. */
+TEST a_path_through_realigned_frames_gets_an_imprint(void)
+{
+    for (volatile int i = 0; i < 8; i++)
+        ASSERT(take_path(UINT64_MAX, 3, 0).right);
+    ASSERT(last_visit->imprint);
+    PASS();
+}
+
 TEST paths_that_differ_only_far_out_are_told_apart(void)
 {
     stack_id ids[4];
@@ -220,6 +230,7 @@ int main(int argc, char **argv)
     GREATEST_MAIN_BEGIN();
     RUN_TEST(paths_through_frames_of_every_shape_are_right);
     RUN_TEST(threads_learn_the_same_paths_at_once);
+    RUN_TEST(a_path_through_realigned_frames_gets_an_imprint);
     RUN_TEST(paths_that_differ_only_far_out_are_told_apart);
     RUN_TEST(a_very_deep_stack_keeps_its_innermost_frames);
     RUN_TEST(a_signal_frame_is_left_to_the_unwinder);

@@ -182,54 +182,38 @@ static void freed(struct turn *turn)
     finish_free(model, block, turn_is_ignored(turn));
 }
 
-/* Returns whether the news can be applied. If so, the block that is at the address now is fetched
- * while the backtrace is taken. */
-static inline bool accept_and_prefetch(enum op_type type, uintptr_t address, size_t size)
+static bool is_valid_news(enum op_type type, uintptr_t address, size_t size)
 {
-    if (UNLIKELY(engine_has_stopped() || !address || size > UINTPTR_MAX - address ||
-                 (type == OP_ALLOC && !size)))
-        return false;
-    const struct allocation *likely = memory_likely_keeper(&engine.model->memory, address);
-    if (LIKELY(likely))
-        prefetch_lines(likely, NEWS_LINES);
-    return true;
+    return address && size <= UINTPTR_MAX - address && (type != OP_ALLOC || size);
 }
 
-/* These two are on no stream and give no finding, so a serial is all that they need of a turn. */
-void engine_cache_alloc(enum pool pool, struct call_site site, uintptr_t address, size_t size)
+/* It is on no stream and gives no finding, so a serial is all that it needs of a turn. */
+void blocks_apply_news(struct model *model, const struct deferred_call *call)
 {
-    if (!accept_and_prefetch(OP_ALLOC, address, size))
+    const struct cache_news *news = &call->news;
+    struct memory *memory = &model->memory;
+    struct milestone milestone = {.site = call->site, .serial = call->serial};
+    if (UNLIKELY(!is_valid_news(call->type, news->address, news->size)))
         return;
-    site.stack = stack_capture_briefly();
-    engine_lock();
-    struct model *model = engine.model;
-    struct allocation *parent = parent_for(&model->memory, pool, address, size, false);
-    if (LIKELY(parent))
-        cut_block(model, parent, pool, address, size,
-                  (struct milestone){.site = site, .serial = ++model->serial});
-    engine_unlock();
-}
-
-void engine_cache_free(enum pool pool, struct call_site site, uintptr_t address, bool ignored)
-{
-    if (!accept_and_prefetch(OP_FREE, address, 0))
+    if (call->type == OP_ALLOC) {
+        struct allocation *parent =
+            parent_for(memory, news->pool, news->address, news->size, false);
+        if (LIKELY(parent))
+            cut_block(model, parent, news->pool, news->address, news->size, milestone);
         return;
-    site.stack = stack_capture_briefly();
-    engine_lock();
-    struct model *model = engine.model;
-    struct allocation *block = block_named(&model->memory, pool, address);
-    if (LIKELY(block && !block->is_freed)) {
-        blocks_free(&model->memory, block,
-                    (struct milestone){.site = site, .serial = ++model->serial});
-        finish_free(model, block, ignored);
     }
-    engine_unlock();
+    struct allocation *block = block_named(memory, news->pool, news->address);
+    if (LIKELY(block && !block->is_freed)) {
+        blocks_free(memory, block, milestone);
+        finish_free(model, block, news->ignored);
+    }
 }
 
 bool engine_block(struct operation *op)
 {
-    if (!accept_and_prefetch(op->type, op->address, op->size))
+    if (engine_has_stopped() || !is_valid_news(op->type, op->address, op->size))
         return false;
+    blocks_prefetch(&engine.model->memory, op->address); /* while the backtrace is taken */
     if (op->type == OP_FREE || !(op->flags & OP_ABOVE_POOL))
         op->site.stack = stack_capture();
     struct turn turn;

@@ -10,11 +10,24 @@ extern const struct handler kernel_handler;
  * may poll memory that it writes. */
 bool launch_prepare(struct turn *turn, const struct launch *launch);
 
-/* --thorough: before a launch or a kernel node is forwarded. Gives the launch its shape. */
+/* --thorough: before a launch or a kernel node is forwarded. */
 bool launch_wants_recording(struct turn *turn, struct launch *launch, stack_id stack);
 
 /* Touches what the launch's arguments suggest. Returns as launch_prepare does. */
 bool launch_touch(struct submission *submission, const struct launch *launch);
+
+/* Starts to fetch the allocations that the launch will touch. */
+void launch_prefetch(struct memory *memory, const struct launch *launch);
+
+/* This thread's latest launch has that serial. Returns that of the one before. */
+uint64_t launch_take_place(uint64_t serial);
+
+/* Enters the turn's launch in the model. `previous` is what launch_take_place returned for it.
+ * Returns false if its stream is dead. */
+bool launch_apply(struct turn *turn, uint64_t previous);
+
+/* blocks.c */
+void blocks_apply_news(struct model *model, const struct deferred_call *call);
 
 /* transfers.c */
 extern const struct handler transfer_handler;
@@ -36,6 +49,9 @@ void event_wait(struct turn *turn, struct stream *stream, const struct event *ev
 
 /* host_calls.c */
 extern const struct handler host_function_handler;
+
+/* The one that this thread is inside, or NULL. */
+extern PER_THREAD const struct host_call *host_call_running;
 
 /* Asks for a trampoline, whatever becomes of the operation. */
 void host_call_prepare(struct operation *op);

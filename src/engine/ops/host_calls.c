@@ -20,7 +20,7 @@ struct host_call {
 /* Stands for those that have no one place in the order, such as a captured one. */
 static struct host_call unplaced;
 
-static PER_THREAD const struct host_call *running;
+PER_THREAD const struct host_call *host_call_running;
 
 /* It is enqueued before the call is forwarded, since it can start before that returns. */
 static void before_host_function(struct turn *turn)
@@ -67,7 +67,7 @@ void host_call_prepare(struct operation *op)
 /* CUDA treats the start of a host function like a synchronize on all the work before it. */
 void engine_host_call_begin(struct host_call *call)
 {
-    running = call;
+    host_call_running = call;
     if (call == &unplaced || engine.stopped)
         return;
     struct turn turn;
@@ -85,7 +85,7 @@ void engine_host_call_begin(struct host_call *call)
 
 void engine_host_call_end(struct host_call *call)
 {
-    running = NULL;
+    host_call_running = NULL;
     if (call == &unplaced)
         return;
     struct turn turn;
@@ -101,7 +101,7 @@ void engine_host_call_end(struct host_call *call)
 
 bool engine_in_host_call(void)
 {
-    return running;
+    return host_call_running;
 }
 
 static void report_call(struct operation *op, const struct host_call *call)
@@ -117,8 +117,8 @@ static void report_call(struct operation *op, const struct host_call *call)
 
 void host_call_check(struct operation *op)
 {
-    if (UNLIKELY(running))
-        report_call(op, running);
+    if (UNLIKELY(host_call_running))
+        report_call(op, host_call_running);
 }
 
 /* A graph's host node has no trampoline, so only the driver's refusal shows the call. Other causes
@@ -126,7 +126,7 @@ void host_call_check(struct operation *op)
 void host_call_check_refusal(struct operation *op)
 {
     const char *api = op->site.api;
-    if (op->result == ERROR_NOT_PERMITTED && !running && !op->context &&
+    if (op->result == ERROR_NOT_PERMITTED && !host_call_running && !op->context &&
         (op->type != OP_OTHER || !strcmp(api, "cuCtxGetCurrent") || !strncmp(api, "cuda", 4)))
         report_call(op, &unplaced);
 }

@@ -3,10 +3,18 @@
 #include "src/engine/guards/guarding.h"
 #include "src/engine/ops/handlers.h"
 #include "src/engine/recording/learning.h"
+#include "src/engine/recording/prediction.h"
 #include "src/engine/watching.h"
 #include "src/model/kernel/plausibility.h"
 
 static PER_THREAD uint64_t previous_launch; /* the serial of the thread's last one */
+
+uint64_t launch_take_place(uint64_t serial)
+{
+    uint64_t previous = previous_launch;
+    previous_launch = serial;
+    return previous;
+}
 
 /* Returns whether the host may poll what the kernel writes there. */
 static NEVER_INLINE bool prepare_host_word(struct turn *turn, const struct slot *slot,
@@ -39,6 +47,17 @@ bool launch_prepare(struct turn *turn, const struct launch *launch)
             signals |= prepare_host_word(turn, slot, word);
     }
     return signals;
+}
+
+void launch_prefetch(struct memory *memory, const struct launch *launch)
+{
+    const struct kernel_facts *facts = launch->kernel->facts;
+    bool predicts = launch->likeness.origin;
+    if (predicts)
+        prediction_prefetch(launch);
+    for (uint32_t i = 0; i < facts->slot_count; i++)
+        accesses_prefetch(memory_likely_keeper(memory, launch_word(launch, facts->slots[i].offset)),
+                          predicts);
 }
 
 /* Sharpens what the model's arguments suggest, and touches that. */
@@ -79,10 +98,8 @@ static NEVER_INLINE bool touch_or_predict(struct submission *submission,
 {
     struct model *model = submission->turn->model;
     const struct actor *actor = &submission->party.actor;
-    const struct origin *origin =
-        submission->snapshots ? NULL : learning_origin(model, launch, actor_stack(actor));
-    if (origin) {
-        learning_predict(submission, launch, origin);
+    if (!submission->snapshots && prediction_is_possible(launch)) {
+        prediction_touch(submission, launch);
         return touch_host_arguments(submission, count);
     }
     if (submission->snapshots)
@@ -117,11 +134,7 @@ bool launch_wants_recording(struct turn *turn, struct launch *launch, stack_id s
 {
     if (LIKELY(!engine_learns()) || !engine.checks_memory)
         return false;
-    if (!inference_facts(launch))
-        return true;
-    if (!launch->shape)
-        launch->shape = launch_shape(&turn->model->memory, launch);
-    return learning_wants_recording(turn, launch, stack);
+    return !inference_facts(launch) || learning_wants_recording(turn, launch, stack);
 }
 
 static void before_kernel(struct turn *turn)
@@ -136,29 +149,43 @@ static void before_kernel(struct turn *turn)
 }
 
 /* Leaves the arguments in the model. Returns false if they are unknown. */
-static bool infer(struct turn *turn, size_t *count)
+static NEVER_INLINE bool infer(struct turn *turn, size_t *count)
 {
     struct model *model = turn->model;
     const struct launch *launch = &turn->op->launch;
     struct kernel_facts *facts = inference_facts(launch);
     if (UNLIKELY(!facts))
         return false;
-    if (facts->slot_count &&
-        UNLIKELY(!inference_run(&model->memory, facts, launch, false, model->arguments, count))) {
+    if (UNLIKELY(!inference_run(&model->memory, facts, launch, false, model->arguments, count))) {
         discover_arguments(turn, launch);
         inference_run(&model->memory, facts, launch, true, model->arguments, count);
     }
     return true;
 }
 
-static void kernel_launched(struct turn *turn)
+/* The same for a routine launch, which leaves nothing to ask. Returns their count. A prediction
+ * needs only those in host memory, and there are none. */
+static inline size_t infer_routinely(struct turn *turn)
 {
     struct model *model = turn->model;
+    struct launch *launch = &turn->op->launch;
     size_t count = 0;
-    bool known = !engine.checks_memory || infer(turn, &count);
+    if (launch->likeness.origin)
+        learning_note_passed(turn, launch);
+    if (!prediction_is_possible(launch))
+        inference_run(&model->memory, launch->kernel->facts, launch, true, model->arguments,
+                      &count);
+    return count;
+}
+
+bool launch_apply(struct turn *turn, uint64_t previous)
+{
+    struct model *model = turn->model;
+    size_t count = turn->op->is_routine ? infer_routinely(turn) : 0;
+    bool known = turn->op->is_routine || !engine.checks_memory || infer(turn, &count);
     struct stream *stream = turn_stream(turn);
     if (UNLIKELY(!stream))
-        return;
+        return false;
     struct submission submission;
     order_enqueue(&model->order, stream);
     order_run_code(&model->order, stream);
@@ -166,16 +193,22 @@ static void kernel_launched(struct turn *turn)
     if (UNLIKELY(!known)) {
         submission_touch_unknown(&submission);
     } else if (engine.checks_memory &&
-               UNLIKELY(touch_launch(&submission, &turn->op->launch, count, previous_launch))) {
+               UNLIKELY(touch_launch(&submission, &turn->op->launch, count, previous))) {
         turn_signal(turn, stream);
         if (!engine.kernels_signal)
             engine.kernels_signal = true;
     }
-    previous_launch = turn->outbox.serial;
     submission_log(&submission);
     submission_end(&submission, NULL);
     if (UNLIKELY(turn->op->event))
         event_record(turn, turn->op->event, stream->point, true);
+    return true;
+}
+
+static void kernel_launched(struct turn *turn)
+{
+    if (LIKELY(launch_apply(turn, launch_take_place(turn->outbox.serial))))
+        deferral_note_launch(turn);
 }
 
 const struct handler kernel_handler = {before_kernel, kernel_launched, .can_be_captured = true};

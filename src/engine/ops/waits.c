@@ -227,8 +227,8 @@ static void event_synchronized(struct turn *turn)
     }
 }
 
-const struct handler event_sync_handler = {.before = before_event_sync,
-                                           .succeeded = event_synchronized};
+const struct handler event_sync_handler = {
+    .before = before_event_sync, .succeeded = event_synchronized, .only_reads_events = true};
 
 struct point context_point(struct turn *turn, handle id)
 {

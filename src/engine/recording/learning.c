@@ -1,16 +1,13 @@
 #include "src/engine/recording/learning.h"
 
 #include "src/engine/recording/arrivals.h"
+#include "src/engine/recording/prediction.h"
 #include "src/engine/recording/suspicions.h"
 #include "src/output/inbox.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum {
-    LARGE_ARGUMENTS = 512,
-    LESSON_LINES = 3, /* of most; they arrive while the launch is forwarded */
-
     OPENING_LAUNCHES = 128, /* of a process or a test: a small one is recorded whole */
     FIRST_LAUNCHES = 2,     /* of an origin. Two, so that a sweep holds one whole turn of a loop. */
     SUSPECT_SHAPES = 128,   /* new ones to record, of an origin that has been in a suspicion */
@@ -49,17 +46,26 @@ static void count_launch(struct learning *learning, bool busy)
         sweep_if_due(learning);
 }
 
-/* Takes one launch from the quota, which each test and each sweep renews. */
-static bool spend(struct learning *learning, struct quota *quota, bool is_swept)
+static bool is_swept(const struct origin *origin)
 {
-    bool new_sweep = is_swept && quota->sweep != learning->sweep;
-    if (quota->phase != learning->phase || new_sweep)
-        *quota = (struct quota){learning->phase, learning->sweep, FIRST_LAUNCHES};
-    quota->sweep = learning->sweep;
-    if (!quota->left)
-        return false;
-    quota->left--;
-    return true;
+    return origin->unexplained || origin->on_slices;
+}
+
+/* What is left of a quota of the origin's, which each test and each sweep renews. */
+static uint32_t left_of(const struct learning *learning, const struct quota *quota,
+                        const struct origin *origin)
+{
+    bool is_renewed =
+        quota->phase != learning->phase || (is_swept(origin) && quota->sweep != learning->sweep);
+    return is_renewed ? FIRST_LAUNCHES : quota->left;
+}
+
+/* Takes one launch from it, if it has one. */
+static bool spend(const struct learning *learning, struct quota *quota, const struct origin *origin)
+{
+    uint32_t left = left_of(learning, quota, origin);
+    *quota = (struct quota){learning->phase, learning->sweep, left - (left > 0)};
+    return left;
 }
 
 /* A steady loop has changed. The host may be far ahead of the device, and the change over before
@@ -76,181 +82,122 @@ static void record_neighbours(struct learning *learning)
 
 /* Counters, seeds and padding make new shapes that teach nothing. Each of those doubles the time
  * for which the origin must be steady. */
-static bool wants_new_shape(struct learning *learning, struct origin *origin, bool busy)
+static bool is_steady(const struct origin *origin)
 {
-    bool was_steady = (uint64_t)origin->since_new >>
-                      (origin->idle_shapes < 32 ? origin->idle_shapes : 32) >= STEADY_LAUNCHES;
-    origin->since_new = 0;
-    if (busy && was_steady && origin->on_slices)
-        record_neighbours(learning);
-    if (!busy || was_steady)
-        return busy;
+    return (uint64_t)origin->since_new >> (origin->idle_shapes < 32 ? origin->idle_shapes : 32) >=
+           STEADY_LAUNCHES;
+}
+
+/* Whether a new shape would be recorded if other streams were busy. */
+static bool is_curious(const struct origin *origin)
+{
     uint32_t most = origin->suspected                                        ? SUSPECT_SHAPES
                     : origin->on_slices && origin->idle_shapes < IDLE_SHAPES ? NEW_SHAPES
                                                                              : 0;
-    bool wanted = origin->new_shapes < most;
-    origin->new_shapes += wanted;
-    return wanted;
+    return is_steady(origin) || origin->new_shapes < most;
 }
 
-static bool wants_origin(struct learning *learning, struct origin *origin, uint64_t shape,
-                         bool busy)
+static void spend_on_new_shape(struct learning *learning, struct origin *origin)
 {
-    bool is_swept = origin->unexplained || origin->on_slices;
-    bool wanted = spend(learning, &origin->quota, is_swept);
+    if (!is_steady(origin))
+        origin->new_shapes++;
+    else if (origin->on_slices)
+        record_neighbours(learning);
+}
+
+static void count_shape(struct origin *origin, bool is_known)
+{
+    origin->since_new = is_known ? origin->since_new + (origin->since_new < UINT32_MAX) : 0;
+}
+
+static bool wants_likeness(struct learning *learning, struct likeness likeness, bool busy)
+{
+    struct origin *origin = likeness.origin;
+    bool wanted = spend(learning, &origin->quota, origin);
     if (!origin->core)
         return wanted || origin->failures < FIRST_LAUNCHES;
-    struct known_shape *known = origin_shape(&learning->origins, origin, shape);
-    prefetch_lines(known && known->lesson ? known->lesson : origin->core, LESSON_LINES);
-    origin->since_new += known && origin->since_new < UINT32_MAX;
-    wanted |= known && spend(learning, &known->quota, is_swept);
-    learning->sweep_cost += wanted && is_swept;
-    return (!known && wants_new_shape(learning, origin, busy)) || wanted;
+    wanted |= likeness.known && spend(learning, &likeness.known->quota, origin);
+    learning->sweep_cost += wanted && is_swept(origin);
+    bool wants_shape = !likeness.known && busy && is_curious(origin);
+    if (wants_shape)
+        spend_on_new_shape(learning, origin);
+    count_shape(origin, likeness.known);
+    return wanted || wants_shape;
 }
 
-bool learning_wants_recording(struct turn *turn, const struct launch *launch, stack_id stack)
+/* Whether some operation of the `turns` before `serial` was unordered with another. */
+static bool was_concurrent(const struct model *model, uint64_t serial, uint64_t turns)
+{
+    uint64_t concurrent = model->history.last_concurrent;
+    return concurrent && serial < concurrent + turns;
+}
+
+static void meet_launch(struct turn *turn)
+{
+    arrivals_poll(turn);
+    suspicions_expire(turn->model);
+    count_launch(&turn->model->learning,
+                 was_concurrent(turn->model, turn->outbox.serial, RECENT_TURNS));
+}
+
+/* The launch has its origin. A graph's node keeps its shape from one launch to the next. */
+static void find_shape(struct model *model, struct launch *launch)
+{
+    struct likeness *likeness = &launch->likeness;
+    if (!likeness->shape)
+        likeness->shape = launch_shape(&model->memory, launch);
+    likeness->known = origin_shape(&model->learning.origins, likeness->origin, likeness->shape);
+}
+
+bool learning_wants_recording(struct turn *turn, struct launch *launch, stack_id stack)
 {
     struct model *model = turn->model;
     struct learning *learning = &model->learning;
-    arrivals_poll(turn);
-    suspicions_expire(model);
-    uint64_t concurrent = model->history.last_concurrent;
-    bool busy = concurrent && model->serial - concurrent < NEARBY_TURNS;
-    count_launch(learning, concurrent && model->serial - concurrent < RECENT_TURNS);
+    meet_launch(turn);
     struct origin *origin = origin_get(&learning->origins, launch->kernel, stack);
+    launch->likeness.origin = origin;
     if (!origin)
         return true;
     origin->launches++;
+    find_shape(model, launch);
+    prediction_prefetch(launch);
     bool opening = learning->opening_left;
     learning->opening_left -= opening;
-    return wants_origin(learning, origin, launch->shape, busy) || opening || origin->watchers;
+    bool busy = was_concurrent(model, turn->outbox.serial, NEARBY_TURNS);
+    return wants_likeness(learning, launch->likeness, busy) || opening || origin->watchers;
 }
 
-static struct use expected(enum access_mode mode, enum basis basis)
+/* Where the distances between its pointers may decide what it touches, the outline says too little.
+ */
+HOT_CODE bool learning_passes_over(const struct model *model, struct launch *launch, stack_id stack)
 {
-    return (struct use){.mode = mode, .evidence = EVIDENCE_INFERRED, .basis = basis};
+    const struct learning *learning = &model->learning;
+    struct origin *origin = origin_find(&learning->origins, launch->kernel, stack);
+    if (!origin || learning->phase != inbox_phase() + 1 || learning->opening_left ||
+        origin->watchers || left_of(learning, &origin->quota, origin))
+        return false;
+    struct known_shape *known =
+        origin_outline(&learning->origins, origin, launch_outline(&model->memory, launch));
+    bool is_due = known && left_of(learning, &known->quota, origin);
+    bool may_be_new = !known || known->cuts_buffer;
+    /* Other streams have been given no work since the model was last brought up to date. */
+    const struct backlog *backlog = &model->backlog;
+    bool busy = was_concurrent(model, backlog->count ? backlog->calls->serial : model->serial,
+                               NEARBY_TURNS);
+    bool is_wanted = origin->core ? is_due || (may_be_new && busy && is_curious(origin))
+                                  : origin->failures < FIRST_LAUNCHES;
+    if (!is_wanted)
+        launch->likeness = (struct likeness){origin, known, 0};
+    return !is_wanted;
 }
 
-static void touch_within_owner(struct submission *submission, const struct pointer *pointer,
-                               uintptr_t start, uintptr_t end, struct use use)
+void learning_note_passed(struct turn *turn, struct launch *launch)
 {
-    start = start > pointer->owner_start ? start : pointer->owner_start;
-    end = end < pointer->owner_end ? end : pointer->owner_end;
-    struct region region = region_linear(start, start < end ? end - start : 0);
-    submission_touch_region(submission, &region, use);
-}
-
-static void predict_reach(struct submission *submission, const struct pointer *pointer,
-                          const struct reach *reach, bool first_byte_only)
-{
-    uintptr_t start = pointer->address + (uintptr_t)reach->from;
-    touch_within_owner(submission, pointer, start,
-                       first_byte_only ? start + 1 : pointer->address + (uintptr_t)reach->to,
-                       expected(reach->mode, reach->has_holes ? BASIS_BOUND : BASIS_LEARNED));
-}
-
-static void predict_lesson(struct submission *submission, const struct launch *launch,
-                           const struct lesson *lesson)
-{
-    for (const struct reach *reach = lesson->reaches; reach < lesson->reaches + lesson->count;
-         reach++) {
-        struct pointer pointer;
-        if (launch_pointer(&submission->turn->model->memory, launch, reach->offset, &pointer))
-            predict_reach(submission, &pointer, reach, false);
-    }
-}
-
-/* The most that a word may be used for, given the modes that recordings have shown of it. */
-static bool widest_mode(unsigned modes, bool may_be_stale, enum access_mode *mode)
-{
-    bool reads = modes & 1U << ACCESS_READ, updates = modes & 1U << ACCESS_ATOMIC;
-    if (modes & 1U << ACCESS_WRITE || (reads && updates) || (!modes && !may_be_stale))
-        *mode = ACCESS_WRITE;
-    else if (updates)
-        *mode = ACCESS_ATOMIC;
-    else
-        *mode = !reads && modes & 1U << ACCESS_ATOMIC_READ ? ACCESS_ATOMIC_READ : ACCESS_READ;
-    return word_was_used(modes) || !may_be_stale;
-}
-
-/* A struct's padding holds old pointers and parts of them, and most of a pool is freed blocks. Each
- * such word would have its kernel recorded again and again. */
-static bool is_padding(const struct pointer *pointer, unsigned modes)
-{
-    return pointer->owner_is_freed &&
-           (modes & WORD_WAS_STALE || (!pointer->is_at_start && !word_was_used(modes)));
-}
-
-/* A launch of a shape that has no lesson. */
-struct estimate {
-    const struct origin *origin;
-    const struct reach *next, *end; /* of the origin's core, by offset */
-    bool has_other_grid, has_large_arguments;
-};
-
-/* The pointer reaches what all the origin's lessons share, which with another grid is only the
- * first byte of that. And it may reach to the end of its owner. Mostly one access can say both. */
-static void estimate_pointer(struct submission *submission, struct estimate *estimate,
-                             const struct pointer *pointer)
-{
-    const struct origin *origin = estimate->origin;
-    unsigned modes = origin->word_modes[pointer->offset / WORD];
-    enum access_mode mode;
-    enum basis basis = BASIS_BOUND;
-    bool has_bound =
-        widest_mode(modes, estimate->has_large_arguments, &mode) && !is_padding(pointer, modes);
-    bool may_merge = has_bound && pointer->is_on_device && !origin->reaches_back;
-    for (; estimate->next < estimate->end && estimate->next->offset <= pointer->offset;
-         estimate->next++) {
-        const struct reach *reach = estimate->next;
-        if (reach->offset < pointer->offset)
-            continue;
-        bool starts_alike = may_merge && reach->mode == mode && !reach->from;
-        if (starts_alike && (estimate->has_other_grid || reach->to == 1))
-            basis = BASIS_START;
-        else if (starts_alike && pointer->address + (uintptr_t)reach->to >= pointer->owner_end)
-            basis = BASIS_LEARNED;
-        else
-            predict_reach(submission, pointer, reach, estimate->has_other_grid);
-    }
-    if (has_bound)
-        touch_within_owner(submission, pointer, origin->reaches_back ? 0 : pointer->address,
-                           pointer->owner_end, expected(mode, basis));
-}
-
-static void estimate_launch(struct submission *submission, const struct launch *launch,
-                            const struct origin *origin)
-{
-    uint32_t bytes = launch->kernel->argument_bytes;
-    struct estimate estimate = {
-        origin, origin->core->reaches, origin->core->reaches + origin->core->count,
-        .has_other_grid = memcmp(origin->grid, launch->grid, sizeof origin->grid) != 0,
-        .has_large_arguments = bytes >= LARGE_ARGUMENTS};
-    for (uint32_t offset = 0; offset + WORD <= bytes; offset += WORD) {
-        struct pointer pointer;
-        if (launch_pointer(&submission->turn->model->memory, launch, offset, &pointer))
-            estimate_pointer(submission, &estimate, &pointer);
-    }
-}
-
-const struct origin *learning_origin(const struct model *model, const struct launch *launch,
-                                     stack_id stack)
-{
-    const struct origin *origin =
-        launch->shape ? origin_find(&model->learning.origins, launch->kernel, stack) : NULL;
-    return origin && origin->core ? origin : NULL;
-}
-
-void learning_predict(struct submission *submission, const struct launch *launch,
-                      const struct origin *origin)
-{
-    const struct origins *origins = &submission->turn->model->learning.origins;
-    submission->has_unlearned |= origin->is_partial;
-    const struct known_shape *known = origin_shape(origins, origin, launch->shape);
-    if (known && known->lesson)
-        predict_lesson(submission, launch, known->lesson);
-    else
-        estimate_launch(submission, launch, origin);
+    meet_launch(turn);
+    if (launch->likeness.known) /* or no shape that is known has its outline */
+        find_shape(turn->model, launch);
+    launch->likeness.origin->launches++;
+    count_shape(launch->likeness.origin, launch->likeness.known);
 }
 
 static void study_access(void *studies, const struct recorded_access *access)
@@ -290,7 +237,7 @@ void learning_study(struct turn *turn, const struct episode *episode)
                          : NULL;
         if (origin && lesson) {
             origin->is_partial |= snapshots[i]->coverage == COVERAGE_PARTIAL;
-            origin_teach(origins, origin, snapshots[i], lesson, turn->model->serial);
+            origin_teach(origins, origin, snapshots[i], lesson, turn->outbox.serial);
             continue;
         }
         if (origin)

@@ -112,30 +112,30 @@ static bool is_belied(struct suspicion *suspicion)
     return belied;
 }
 
-static void suspect(struct model *model, struct suspicion *suspicion, const struct draft *draft)
+static void suspect(struct turn *turn, struct suspicion *suspicion, const struct draft *draft)
 {
     bool is_likely = !suspicion->was_warned_of && draft->uses[0].basis != BASIS_BOUND &&
                      draft->uses[1].basis != BASIS_BOUND;
     if (is_likely && (!suspicion->held_at || is_belied(suspicion))) {
         suspicion->held = *draft;
-        suspicion->held_at = model->serial;
+        suspicion->held_at = turn->outbox.serial;
         for (size_t i = 0; i < draft->mention_count; i++)
             suspicion->held.mentions[i].current = false;
     }
     if (is_likely || (!suspicion->is_watched && is_over(suspicion)))
-        watch(&model->learning, suspicion, is_likely);
+        watch(&turn->model->learning, suspicion, is_likely);
 }
 
 /* Returns whether the draft stays in the outbox. */
-static bool sift(struct model *model, const struct draft *draft)
+static bool sift(struct turn *turn, const struct draft *draft)
 {
-    struct learning *learning = &model->learning;
+    struct learning *learning = &turn->model->learning;
     bool is_suspicion = draft->uses[0].basis || draft->uses[1].basis;
     struct suspicion *suspicion = suspicion_about(learning, draft);
     if (!suspicion || suspicion->settled_in == learning->phase)
         return !is_suspicion;
     if (is_suspicion) {
-        suspect(model, suspicion, draft);
+        suspect(turn, suspicion, draft);
         return false;
     }
     if (certainty_verdict(draft->certainty) == VERDICT_ERROR)
@@ -152,7 +152,7 @@ void suspicions_hold_back(struct turn *turn)
     struct outbox *outbox = &turn->outbox;
     size_t kept = 0;
     for (size_t i = 0; i < outbox->count; i++)
-        if (sift(turn->model, &outbox->drafts[i]))
+        if (sift(turn, &outbox->drafts[i]))
             outbox->drafts[kept++] = outbox->drafts[i];
     if (kept)
         outbox->count = kept;

@@ -33,9 +33,10 @@ static void add_slots(struct kernel_facts *facts, const struct kernel *kernel, u
     size_t end = (size_t)parameter->offset + parameter->size;
     for (size_t at = ((size_t)parameter->offset + WORD - 1) / WORD * WORD;
          at + WORD <= end && at + WORD <= kernel->argument_bytes &&
-         facts->slot_count < kernel->argument_bytes / WORD && facts->slot_count < MAX_SLOTS;
-         at += WORD)
-        facts->slots[facts->slot_count++] = (struct slot){
+         facts->dormant_count < kernel->argument_bytes / WORD && at / WORD < MAX_SLOTS;
+         at += WORD) {
+        facts->dormant_offsets[facts->dormant_count] = (uint16_t)at;
+        facts->dormant_slots[facts->dormant_count++] = (struct slot){
             .offset = (uint32_t)at,
             .use = use,
             .is_parameter = is_parameter,
@@ -44,6 +45,7 @@ static void add_slots(struct kernel_facts *facts, const struct kernel *kernel, u
             .is_first_word = at == parameter->offset,
             .holder = holder_of(parameter->size) & 3U,
         };
+    }
 }
 
 struct kernel_facts *inference_first_facts(const struct kernel *kernel)
@@ -52,12 +54,35 @@ struct kernel_facts *inference_first_facts(const struct kernel *kernel)
     if (!types)
         return NULL;
     bool typed = signature_read(kernel->name, types, kernel->parameter_count);
+    size_t words = kernel->argument_bytes / WORD;
     struct kernel_facts *facts =
-        model_lasting(sizeof *facts + kernel->argument_bytes / WORD * sizeof(struct slot));
+        model_lasting(sizeof *facts + words * (2 * sizeof(struct slot) + sizeof(uint16_t)));
+    if (facts) {
+        facts->dormant_slots = facts->slots + words;
+        facts->dormant_offsets = (uint16_t *)(facts->dormant_slots + words);
+    }
     for (uint32_t i = 0; facts && i < kernel->parameter_count; i++)
         add_slots(facts, kernel, i, types[i], typed);
     free(types);
     return facts;
+}
+
+void inference_wake_slots(struct kernel_facts *facts, const struct launch *launch)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < facts->dormant_count; i++) {
+        struct slot slot = facts->dormant_slots[i];
+        if (!launch_word(launch, slot.offset)) {
+            facts->dormant_offsets[kept] = facts->dormant_offsets[i];
+            facts->dormant_slots[kept++] = slot;
+            continue;
+        }
+        struct slot *place = facts->slots + facts->slot_count++;
+        for (; place > facts->slots && place[-1].offset > slot.offset; place--)
+            *place = place[-1];
+        *place = slot;
+    }
+    facts->dormant_count = kept;
 }
 
 bool inference_run(struct memory *memory, struct kernel_facts *facts, const struct launch *launch,

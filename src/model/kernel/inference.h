@@ -28,24 +28,36 @@ struct slot {
     uint8_t output_credit; /* further launches for which it passes for an output */
 };
 
-/* What has been learned about a kernel. It lives as long as the kernel does. */
+/* What has been learned about a kernel. It lives as long as the kernel does. Most slots of a large
+ * struct only ever hold zero. They are dormant until they hold something else. */
 struct kernel_facts {
-    uint32_t slot_count;
-    struct slot slots[];
+    uint32_t slot_count, dormant_count;
+    uint16_t *dormant_offsets;  /* apart from the rest of each slot, as every launch reads them */
+    struct slot *dormant_slots; /* both by offset */
+    struct slot slots[];        /* the others, by offset */
 };
 
 /* NULL if memory runs out. */
 struct kernel_facts *inference_first_facts(const struct kernel *kernel);
 
-/* NULL if the launch's arguments are unknown. */
+/* For inference_facts: some dormant slot is not zero. */
+void inference_wake_slots(struct kernel_facts *facts, const struct launch *launch);
+
+/* NULL if the launch's arguments are unknown. Otherwise `slots` has all that are not zero there. */
 static inline struct kernel_facts *inference_facts(const struct launch *launch)
 {
     struct kernel *kernel = launch->kernel;
     if (UNLIKELY(!kernel || !kernel->described || (!launch->arguments && kernel->parameter_count)))
         return NULL;
-    if (UNLIKELY(!kernel->facts))
-        kernel->facts = inference_first_facts(kernel);
-    return kernel->facts;
+    if (UNLIKELY(!kernel->facts) && !(kernel->facts = inference_first_facts(kernel)))
+        return NULL;
+    struct kernel_facts *facts = kernel->facts;
+    uintptr_t any = 0;
+    for (uint32_t i = 0; i < facts->dormant_count; i++)
+        any |= launch_word(launch, facts->dormant_offsets[i]);
+    if (UNLIKELY(any))
+        inference_wake_slots(facts, launch);
+    return facts;
 }
 
 /* A word that points into an allocation, or into `pageable`. */

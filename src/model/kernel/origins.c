@@ -29,6 +29,22 @@ struct known_shape *origin_shape(const struct origins *origins, const struct ori
     return map_get(&origins->shapes, map_key((uintptr_t)origin, shape));
 }
 
+struct known_shape *origin_outline(const struct origins *origins, const struct origin *origin,
+                                   uint64_t outline)
+{
+    return map_get(&origins->outlines, map_key((uintptr_t)origin, outline));
+}
+
+static bool has_two_ends(const struct snapshot *snapshot)
+{
+    const struct pointer *pointers = snapshot->pointers;
+    for (size_t i = 1; i < snapshot->pointer_count; i++)
+        if (pointers[i].address != pointers[i - 1].address &&
+            pointers[i].address < pointers[i - 1].owner_end)
+            return true;
+    return false;
+}
+
 /* Returns whether that belied what the origin's lessons had in common. */
 static bool generalize(struct origin *origin, const struct snapshot *snapshot,
                        const struct lesson *lesson)
@@ -67,9 +83,12 @@ void origin_teach(struct origins *origins, struct origin *origin, const struct s
 {
     if (generalize(origin, snapshot, lesson))
         origin->contradicted = serial;
-    struct known_shape *known = origin_shape(origins, origin, snapshot->launch.shape);
-    if (!known && (known = add_shape(origins, origin, snapshot->launch.shape))) {
+    uint64_t shape = snapshot->launch.likeness.shape;
+    struct known_shape *known = origin_shape(origins, origin, shape);
+    if (!known && (known = add_shape(origins, origin, shape))) {
         known->lesson = lesson;
+        known->cuts_buffer = lesson->on_slices && has_two_ends(snapshot);
+        model_put(&origins->outlines, map_key((uintptr_t)origin, snapshot->outline), known);
         uint64_t key = map_key((uintptr_t)origin, lesson_hash(lesson));
         origin->idle_shapes += map_get(&origins->lessons, key) != NULL;
         model_put(&origins->lessons, key, origin);

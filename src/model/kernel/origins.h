@@ -15,6 +15,7 @@ struct quota {
 struct known_shape {
     struct lesson *lesson; /* NULL once two recordings have disagreed: the data decides */
     struct quota quota;
+    bool cuts_buffer; /* it works on a slice, between two pointers for all we know */
 };
 
 /* In a recorded launch the word pointed into some allocation; into a freed one. */
@@ -46,7 +47,8 @@ struct origin {
 
 struct origins {
     struct map by_path, shapes;
-    struct map lessons; /* the set of each origin's, by hash */
+    struct map outlines; /* the latest shape with each */
+    struct map lessons;  /* the set of each origin's, by hash */
 };
 
 /* NULL if there is none. */
@@ -59,6 +61,10 @@ struct origin *origin_get(struct origins *origins, const struct kernel *kernel, 
 /* NULL if no launch of that shape has been recorded. */
 struct known_shape *origin_shape(const struct origins *origins, const struct origin *origin,
                                  uint64_t shape);
+
+/* The latest recorded shape that has that launch_outline, or NULL. */
+struct known_shape *origin_outline(const struct origins *origins, const struct origin *origin,
+                                   uint64_t outline);
 
 /* Takes over `lesson`, which was drawn from a launch with that snapshot. */
 void origin_teach(struct origins *origins, struct origin *origin, const struct snapshot *snapshot,

@@ -35,10 +35,39 @@ void pointer_find_owner(struct pointer *pointer, struct allocation *keeper)
 
 /* Where Linux puts the heap, stacks and mappings. A struct's padding is full of such addresses,
  * left over on the stack, and they would make each launch's shape a new one. */
-static bool is_host_address(uintptr_t word)
+static inline bool is_host_address(uintptr_t word)
 {
-    uintptr_t top = word >> 40;
-    return top == 0x55 || top == 0x56 || (top >= 0x70 && top <= 0x7f) || top == 0xaa || top == 0xff;
+    static const bool by_top_byte[256] = {
+        [0x55 ... 0x56] = true, [0x70 ... 0x7f] = true, [0xaa] = true, [0xff] = true};
+    return !(word >> 48) & by_top_byte[(uint8_t)(word >> 40)];
+}
+
+static inline uint64_t hash_grid(const struct launch *launch)
+{
+    uint64_t hash = 0;
+    for (size_t axis = 0; axis < COUNT_OF(launch->grid); axis++)
+        hash = hash_word(hash, (uint64_t)launch->grid[axis] << 32 | launch->block[axis]);
+    return hash;
+}
+
+/* Adds the bytes behind the last whole word. */
+static inline uint64_t hash_rest(uint64_t hash, const struct launch *launch)
+{
+    uint32_t bytes = launch->kernel->argument_bytes;
+    for (uint32_t offset = bytes - bytes % WORD; offset < bytes; offset++)
+        hash = hash_word(hash, launch->arguments[offset]);
+    return hash;
+}
+
+HOT_CODE uint64_t launch_outline(const struct memory *memory, const struct launch *launch)
+{
+    uint64_t outline = hash_grid(launch);
+    for (uint32_t offset = 0; offset + WORD <= launch->kernel->argument_bytes; offset += WORD) {
+        uintptr_t word = launch_word(launch, offset);
+        bool is_address = is_host_address(word) | memory_is_surely_device(memory, word);
+        outline = hash_word(outline, is_address ? 1 : word);
+    }
+    return hash_rest(outline, launch);
 }
 
 struct first_pointer {
@@ -66,9 +95,7 @@ static const struct first_pointer *first_into_owner(const struct pointer *pointe
 uint64_t launch_shape(struct memory *memory, const struct launch *launch)
 {
     uint32_t bytes = launch->kernel->argument_bytes, offset = 0;
-    uint64_t shape = 0;
-    for (size_t axis = 0; axis < COUNT_OF(launch->grid); axis++)
-        shape = hash_word(shape, (uint64_t)launch->grid[axis] << 32 | launch->block[axis]);
+    uint64_t shape = hash_grid(launch);
     static uint64_t passes;
     uint64_t pass = ++passes;
     unsigned bits = 1;
@@ -89,9 +116,7 @@ uint64_t launch_shape(struct memory *memory, const struct launch *launch)
         if (first && first->offset != offset)
             shape = map_key(map_key(shape, first->offset), word - first->address);
     }
-    return (offset < bytes ? hash_bytes(shape, launch->arguments + offset, bytes - offset)
-                           : shape) |
-           1;
+    return hash_rest(shape, launch) | 1;
 }
 
 static int by_address(const void *left, const void *right)
@@ -112,7 +137,8 @@ struct snapshot *snapshot_take(struct memory *memory, const struct launch *launc
     struct snapshot *snapshot = model_calloc(1, sizeof *snapshot + count * sizeof pointer + bytes);
     if (!snapshot)
         return NULL;
-    *snapshot = (struct snapshot){.launch = *launch, .stack = stack};
+    *snapshot = (struct snapshot){
+        .launch = *launch, .outline = launch_outline(memory, launch), .stack = stack};
     if (bytes)
         snapshot->launch.arguments = memcpy(snapshot->pointers + count, launch->arguments, bytes);
     for (uint32_t offset = 0; offset + WORD <= bytes; offset += WORD)

@@ -24,6 +24,7 @@ enum coverage {
 
 struct snapshot {
     struct launch launch; /* it owns the arguments */
+    uint64_t outline;
     stack_id stack;
     enum coverage coverage;
     size_t pointer_count;
@@ -33,6 +34,9 @@ struct snapshot {
 /* A launch's shape is a hash of all that may decide how far it reaches from its pointers: the grid,
  * the other arguments, and the distances between pointers into one owner. Never 0. */
 uint64_t launch_shape(struct memory *memory, const struct launch *launch);
+
+/* Its outline is the same but for the distances, which takes no look at any block. */
+uint64_t launch_outline(const struct memory *memory, const struct launch *launch);
 
 /* For launch_pointer, where the keeper is no live block. */
 void pointer_find_owner(struct pointer *pointer, struct allocation *keeper);

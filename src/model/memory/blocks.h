@@ -19,3 +19,11 @@ void blocks_forget(struct memory *memory, const struct allocation *parent, uintp
 /* The last one takes its place. */
 void blocks_release_predecessor(struct memory *memory, struct allocation *block, size_t index);
 void blocks_release_predecessors(struct memory *memory, struct allocation *block);
+
+/* Starts to fetch what a pool's news about that address will read. Needs no lock. */
+static inline void blocks_prefetch(struct memory *memory, uintptr_t address)
+{
+    const struct allocation *likely = memory_likely_keeper(memory, address);
+    if (LIKELY(likely))
+        prefetch_lines(likely, NEWS_LINES);
+}

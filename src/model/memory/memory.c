@@ -26,6 +26,19 @@ NEVER_INLINE struct allocation *memory_find_keeper(struct memory *memory, uintpt
     return *memory_keeper_slot(memory, address) = keeper;
 }
 
+/* Sets or clears the areas that the allocation fills, if it is device memory. */
+static void mark_device_areas(struct memory *memory, const struct allocation *allocation,
+                              bool is_live)
+{
+    if (allocation->kind != MEMORY_DEVICE)
+        return;
+    uintptr_t first = ((allocation->range.start - 1) >> AREA_SHIFT) + 1;
+    for (uintptr_t area = first;
+         area < allocation->range.end >> AREA_SHIFT && area - first < DEVICE_AREAS; area++)
+        memory->device_areas[area % DEVICE_AREAS] =
+            is_live && area_tag(area) <= UINT16_MAX ? (uint16_t)area_tag(area) : 0;
+}
+
 static void drop_contents(struct memory *memory, struct allocation *allocation)
 {
     accesses_drop_all(memory->accesses, allocation);
@@ -104,6 +117,8 @@ void memory_forget(struct memory *memory, struct allocation *allocation)
     interval_remove(&memory->index, &allocation->range);
     if (allocation->is_freed)
         list_remove(&memory->freed, &allocation->link);
+    else
+        mark_device_areas(memory, allocation, false);
     allocation->indexed = false;
     memory->indexed_count--;
     blocks_forget(memory, allocation, allocation->range.start, allocation->range.end);
@@ -155,6 +170,7 @@ struct allocation *memory_add(struct memory *memory, uintptr_t address, size_t s
     memory->indexed_count++;
     if (kind == MEMORY_PINNED)
         mark_pinned(memory, address, size);
+    mark_device_areas(memory, allocation, true);
     if (address < memory->lowest)
         memory->lowest = address;
     if (address + size > memory->highest)
@@ -177,6 +193,7 @@ void memory_begin_free(struct memory *memory, struct allocation *allocation, str
 {
     allocation->is_freed = true;
     allocation->freed = free;
+    mark_device_areas(memory, allocation, false);
     list_append(&memory->freed, &allocation->link);
     if (memory->freed.count > limits[LIMIT_FREED]) {
         limit_reach(LIMIT_FREED);

@@ -76,7 +76,12 @@ _Static_assert(offsetof(struct allocation, range.key) == (size_t)LAUNCH_LINES * 
                    offsetof(struct allocation, size) == (size_t)NEWS_LINES * CACHE_LINE,
                "the members are in that order");
 
-enum { MEMORY_CACHE_BITS = 10, KEEPER_CACHE_BITS = 15, PINNED_AREAS = 4096 };
+enum {
+    MEMORY_CACHE_BITS = 10,
+    KEEPER_CACHE_BITS = 15,
+    PINNED_AREAS = 4096,
+    DEVICE_AREAS = 1 << 16
+};
 
 /* See past_owners.h. The lists are by age, and all that are rebuilt are older than the rest. */
 struct past_owners {
@@ -100,6 +105,8 @@ struct memory {
     struct past_owners past_owners;
 
     bool pinned_areas[PINNED_AREAS]; /* set for each in which pinned memory has ever lain */
+    uint16_t
+        device_areas[DEVICE_AREAS]; /* the area_tag of each that a live device allocation fills */
     struct allocation *cache[1 << MEMORY_CACHE_BITS];   /* memory_find's */
     struct allocation *keepers[1 << KEEPER_CACHE_BITS]; /* memory_keeper's */
 };
@@ -203,6 +210,20 @@ enum { AREA_SHIFT = 21 };
 static inline bool memory_may_be_pinned(const struct memory *memory, uintptr_t address)
 {
     return memory->pinned_areas[(address >> AREA_SHIFT) % PINNED_AREAS];
+}
+
+/* Tells apart the areas that share a place in `device_areas`. Never 0. */
+static inline uintptr_t area_tag(uintptr_t area)
+{
+    return area / DEVICE_AREAS + 1;
+}
+
+/* True for nearly every address in a pool's live device memory, and for none outside device memory.
+ */
+static inline bool memory_is_surely_device(const struct memory *memory, uintptr_t address)
+{
+    uintptr_t area = address >> AREA_SHIFT;
+    return memory->device_areas[area % DEVICE_AREAS] == area_tag(area);
 }
 
 /* An allocation that counts as indexed, for the caller to insert. NULL if memory runs out. */

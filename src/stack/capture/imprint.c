@@ -19,11 +19,18 @@ static bool add_marks(struct imprint *imprint, struct frame_state state,
     const uintptr_t base = state.stack_pointer, *saved_at = NULL; /* the frame pointer's slot */
     for (const struct frame_rule *rule = rules;
          rule < rules + count && state.address && rule->base != BASE_OUTERMOST; rule++) {
-        if (rule->base == BASE_FRAME_POINTER && !saved_at)
-            imprint->frame_pointer = state.frame_pointer - base + 1;
-        else if (rule->base == BASE_FRAME_POINTER ? !add_mark(imprint, base, saved_at, true)
-                                                  : rule->base != BASE_STACK_POINTER)
+        bool uses_frame_pointer = rule->base != BASE_STACK_POINTER;
+        if (rule->base == BASE_UNKNOWN ||
+            (uses_frame_pointer && saved_at && !add_mark(imprint, base, saved_at, true)))
             return false;
+        if (uses_frame_pointer && !saved_at)
+            imprint->frame_pointer = state.frame_pointer - base + 1;
+        if (rule->base == BASE_REALIGNED) {
+            const char *frame = (const char *)state.frame_pointer;
+            if (!add_mark(imprint, base, (const uintptr_t *)(frame + rule->offset), true))
+                return false;
+            saved_at = (const uintptr_t *)frame;
+        }
         frame_rule_apply(*rule, &state);
         const uintptr_t *cfa = (const uintptr_t *)state.stack_pointer;
         if (rule->frame_pointer_slot)
@@ -36,7 +43,8 @@ static bool add_marks(struct imprint *imprint, struct frame_state state,
 
 struct imprint *imprint_take(struct frame_state state, const struct frame_rule *rules, size_t count)
 {
-    struct imprint *draft = calloc(1, sizeof *draft + 2 * count * sizeof *draft->marks),
+    struct imprint *draft =
+                       calloc(1, sizeof *draft + MARKS_PER_FRAME * count * sizeof *draft->marks),
                    *kept = NULL;
     if (draft && add_marks(draft, state, rules, count)) {
         draft->address = state.address;

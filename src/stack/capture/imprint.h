@@ -10,6 +10,8 @@
  * stack pointer. A value under MARK_REACH is a frame pointer, and counts from there too. */
 enum { MARK_VALUE_SHIFT = 16, MARK_REACH = WORD << MARK_VALUE_SHIFT };
 
+enum { MARKS_PER_FRAME = 3 }; /* at most */
+
 struct imprint {
     uintptr_t address; /* of the innermost frame */
     uintptr_t
@@ -22,7 +24,7 @@ struct imprint {
 };
 
 /* The imprint of the path from `state`, whose frames have these rules. NULL if a frame is too
- * large or realigns the stack, or memory runs out. */
+ * large, or memory runs out. */
 struct imprint *imprint_take(struct frame_state state, const struct frame_rule *rules,
                              size_t count);
 

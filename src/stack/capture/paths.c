@@ -337,7 +337,7 @@ static void take_imprint(struct node *node, struct frame_state state, uintptr_t 
     for (const struct node *part = node; part; part = part->parent)
         for (; end > part->shared; end--)
             rules[end - 1] = part->steps[end - 1 - part->shared].rule;
-    imprint_bytes += sizeof(struct imprint) + 2 * count * sizeof(uint64_t);
+    imprint_bytes += sizeof(struct imprint) + MARKS_PER_FRAME * count * sizeof(uint64_t);
     shelter_begin();
     struct imprint *imprint = imprint_take(state, rules, count);
     shelter_end();

@@ -80,7 +80,7 @@ NEVER_INLINE stack_id stack_capture(void)
     return capture(python_position(0), NULL, false);
 }
 
-NEVER_INLINE stack_id stack_capture_with(const void *companion)
+HOT_CODE NEVER_INLINE stack_id stack_capture_with(const void *companion)
 {
     return capture(python_position(0), companion, false);
 }
@@ -90,7 +90,7 @@ NEVER_INLINE stack_id stack_capture_for_finding(void)
     return capture(python_position(0), NULL, true);
 }
 
-NEVER_INLINE stack_id stack_capture_briefly(void)
+HOT_CODE NEVER_INLINE stack_id stack_capture_briefly(void)
 {
     uint64_t position = python_position(0);
     stack_id path = position ? path_with_no_frames() : 0;

@@ -36,12 +36,15 @@ static const struct {
     {"libnvinfer[._-]*", MODULE_VENDOR},
 };
 
+enum { RECENT_OBJECTS = 64 };
+
 HOT_DATA _Atomic uintptr_t objects_generation;
 
 static struct object *objects[OBJECT_LIMIT];
 static atomic_size_t object_count;
 
-static PER_THREAD struct object *last_object;
+/* A program's calls come from a few libraries in turn. */
+static HOT_DATA struct object *_Atomic recent[RECENT_OBJECTS];
 static PER_THREAD uintptr_t last_miss;
 
 static bool holds(const struct object *object, uintptr_t address)
@@ -179,13 +182,18 @@ static struct object *discover(uintptr_t address)
     return search.found;
 }
 
+static struct object *_Atomic *recent_slot(uintptr_t address)
+{
+    return &recent[(address >> 21) % RECENT_OBJECTS];
+}
+
 static NEVER_INLINE struct object *find_slowly(uintptr_t address)
 {
     struct object *object = find_known(address);
     if (!object && address != last_miss)
         object = discover(address);
     if (object)
-        last_object = object;
+        *recent_slot(address) = object;
     else
         last_miss = address;
     return object;
@@ -193,11 +201,11 @@ static NEVER_INLINE struct object *find_slowly(uintptr_t address)
 
 struct object *object_at(uintptr_t address)
 {
-    struct object *object = last_object;
+    struct object *object = *recent_slot(address);
     return LIKELY(object && holds(object, address)) ? object : find_slowly(address);
 }
 
-const struct module *module_at(const void *address)
+HOT_CODE const struct module *module_at(const void *address)
 {
     struct object *object = object_at((uintptr_t)address);
     return object ? &object->module : NULL;

@@ -25,8 +25,8 @@ static inline bool module_holds(const struct module *module, uintptr_t address)
     return module->start <= address && address < module->end;
 }
 
-/* NULL outside any object, as in JIT code. A few nanoseconds when the thread asks again about
- * the same object. */
+/* NULL outside any object, as in JIT code. A few nanoseconds for an address near one that was asked
+ * about lately. */
 const struct module *module_at(const void *address);
 
 /* Call before the program loads `path`: its symbols stay readable if the file is then deleted.

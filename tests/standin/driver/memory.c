@@ -81,9 +81,11 @@ static uint64_t size_class(size_t size, enum memory_kind kind)
 
 static CUdeviceptr take_block(size_t size, enum memory_kind kind)
 {
+    enum { LARGE_PAGE = 2 << 20 }; /* the driver starts a block of that size or more on one */
     struct free_block *block = map_remove(&free_blocks, size_class(size, kind));
     if (!block)
-        return device_reserve(round_up(size, ALIGNMENT), ALIGNMENT);
+        return device_reserve(round_up(size, ALIGNMENT),
+                              size < LARGE_PAGE ? ALIGNMENT : LARGE_PAGE);
     if (block->next)
         must_put(&free_blocks, size_class(size, kind), block->next);
     CUdeviceptr start = block->start;

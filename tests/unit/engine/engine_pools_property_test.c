@@ -61,6 +61,7 @@ TEST reuse_is_never_invented(unsigned seed)
         if (state.is_taken[at]) {
             while (!state.size_at[at])
                 at--;
+            engine_finish(); /* the pool's news may be waiting in the backlog */
             const struct allocation *block =
                 memory_keeper(&engine.model->memory, state.base + at + state.size_at[at] - 1);
             ASSERT(!block->is_freed && block->base == state.base + at);

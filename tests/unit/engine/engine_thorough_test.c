@@ -10,19 +10,24 @@
 
 #define RACE "error race unordered"
 
-enum { STEPS = 1000, LATE = 700, HALF = SIZE / 2, LEFT = 1, RIGHT = 2, UPLOAD = 3 };
+enum { STEPS = 1000, LATE = 700, HALF = SIZE / 2, LEFT = 1, RIGHT = 2, UPLOAD = 3, OPENER = 4 };
 
-static unsigned recorded;
+static unsigned recorded, passed_over;
+static bool in_streaks; /* each launch follows another on its stream, and so may be deferred */
 static handle streams[3];
 
 static uintptr_t start(void)
 {
     fake.options.thorough = true;
     engine_start(&fake.options, &fake.backend);
-    recorded = 0;
+    recorded = passed_over = 0;
     streams[LEFT] = new_stream();
     streams[RIGHT] = new_stream();
-    return on_device();
+    if (!in_streaks)
+        return on_device();
+    uintptr_t segment = large_on_device();
+    tell_of_tensor(OP_ALLOC, segment);
+    return segment;
 }
 
 static struct touched span(uintptr_t address, size_t size, enum access_mode mode)
@@ -31,14 +36,26 @@ static struct touched span(uintptr_t address, size_t size, enum access_mode mode
 }
 
 /* As the module does, it gives a recording only if the engine asks for one. */
-static void on_demand(struct operation op, stack_id path, const struct touched *touched)
+static struct operation call_from(struct operation op, stack_id path, const struct touched *touched)
 {
     caller.path = path;
     begin_call(&op);
     caller.path = 0;
-    recorded += op.wants_recording;
     op.recording = op.wants_recording ? new_recording(touched, 1) : 0;
     end_call(&op);
+    return op;
+}
+
+static void on_demand(struct operation op, stack_id path, const struct touched *touched)
+{
+    static const uintptr_t no_words[2];
+    if (in_streaks)
+        call_from((struct operation){OP_KERNEL, .stream = op.stream,
+                                     .launch = launch_of(&reader, no_words)},
+                  OPENER, &(struct touched){0});
+    op = call_from(op, path, touched);
+    recorded += op.wants_recording;
+    passed_over += op.is_routine;
 }
 
 /* Each side has its own call path and stream. */
@@ -118,6 +135,19 @@ static void every_shape_is_new(bool bug)
         size_t size = bug && step >= LATE ? HALF + 64 : HALF;
         run_kernel(LEFT, data, step, span(data, size, ACCESS_WRITE));
         run_kernel(RIGHT, data + HALF, step, span(data + HALF, HALF, ACCESS_WRITE));
+        sync_device();
+    }
+}
+
+/* fill(begin, end), with one grid. Only the distance between its pointers changes. */
+static void a_range_grows_once(bool bug)
+{
+    uintptr_t data = start();
+    for (int step = 0; step < STEPS; step++) {
+        size_t size = bug && step == LATE ? HALF + 64 : HALF;
+        fill_half(RIGHT, data + HALF, 0);
+        run_kernel(LEFT, data, data + size, span(data, size, ACCESS_WRITE));
+        fill_half(RIGHT, data + HALF, 0);
         sync_device();
     }
 }
@@ -224,12 +254,6 @@ static void a_view_outlives_its_buffer(bool bug)
         run_kernel(LEFT, view, step, span(view + offset, TOUCHED_BLOCK, ACCESS_WRITE));
         sync_device();
     }
-}
-
-static void tell_of_tensor(enum op_type type, uintptr_t address)
-{
-    call((struct operation){type, .address = address, .size = SIZE, .allocator = ALLOCATOR_BLOCK,
-                            .pool = POOL_PYTORCH});
 }
 
 /* A kernel may reach all of the new tensor, but fills only half, and another stream the rest. */
@@ -365,6 +389,24 @@ TEST each_test_of_a_suite_is_recorded_afresh(void)
     PASS();
 }
 
+TEST a_steady_loop_is_deferred_until_its_test_ends(void)
+{
+    static struct inbox_header header = {.phase = 7};
+    const struct inbox_header *old = inbox_header;
+    fake_start(NULL);
+    start();
+    uintptr_t data = large_on_device();
+    for (int step = 0; step < STEPS; step++)
+        fill_half(LEFT, data, 0);
+    ASSERT_GT(passed_over, STEPS / 2);
+    recorded = 0;
+    inbox_header = &header;
+    fill_half(LEFT, data, 0);
+    inbox_header = old;
+    ASSERT_EQ(1, recorded);
+    PASS();
+}
+
 TEST a_kernel_that_cannot_be_covered_is_tried_only_at_first(void)
 {
     fake_start(NULL);
@@ -397,6 +439,7 @@ int main(int argc, char **argv)
         FAULT(a_race_recurs_much_later, RACE),
         FAULT(a_pointer_moves_onto_the_other_slice, RACE),
         FAULT(every_shape_is_new, RACE),
+        FAULT(a_range_grows_once, RACE),
         FAULT(a_stored_pointer_changes, RACE),
         FAULT(the_data_moves_a_slice, RACE),
         FAULT(interleaved_words, RACE),
@@ -408,10 +451,14 @@ int main(int argc, char **argv)
         FAULT(a_graph_loses_its_wait, RACE),
     };
     GREATEST_MAIN_BEGIN();
-    for (size_t i = 0; i < COUNT_OF(faults); i++) {
-        greatest_set_test_suffix(faults[i].name);
-        RUN_TEST1(is_found_and_its_twin_is_cheap_and_silent, &faults[i]);
+    for (int pass = 0; pass < 2; pass++) {
+        in_streaks = !pass;
+        for (size_t i = 0; i < COUNT_OF(faults); i++) {
+            greatest_set_test_suffix(faults[i].name);
+            RUN_TEST1(is_found_and_its_twin_is_cheap_and_silent, &faults[i]);
+        }
     }
+    RUN_TEST(a_steady_loop_is_deferred_until_its_test_ends);
     for (int is_early = 0; is_early < 2; is_early++) {
         RUN_TESTp(a_new_grid_is_sure_only_of_the_first_byte, 0, is_early, "warning race unordered");
         RUN_TESTp(a_new_grid_is_sure_only_of_the_first_byte, HALF, is_early, "");

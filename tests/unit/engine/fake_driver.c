@@ -2,6 +2,7 @@
 
 #include "src/engine/page_guards.h"
 #include "src/model/limits.h"
+#include "src/model/memory/memory.h"
 #include "src/stack/capture/stack.h"
 #include "tests/unit/engine/fake_report.h"
 
@@ -171,10 +172,10 @@ struct operation call(struct operation op)
         op.pool = op.pool ?: POOL_ANNOTATED;
         if (!pool_caches(op.pool))
             engine_block(&op);
-        else if (op.type == OP_ALLOC)
-            engine_cache_alloc(op.pool, op.site, op.address, op.size);
         else
-            engine_cache_free(op.pool, op.site, op.address, op.flags & OP_IGNORED);
+            engine_cache_news(
+                op.type, op.site,
+                (struct cache_news){op.address, op.size, op.pool, op.flags & OP_IGNORED});
         return op;
     }
     begin_call(&op);
@@ -226,6 +227,13 @@ uintptr_t on_device(void)
     return allocate(device_address(SIZE), SIZE, MEMORY_DEVICE, ALLOCATOR_PLAIN, 0);
 }
 
+uintptr_t large_on_device(void)
+{
+    const size_t area = (size_t)1 << AREA_SHIFT;
+    return allocate(device_address(2 * area) / area * area + area, area, MEMORY_DEVICE,
+                    ALLOCATOR_PLAIN, 0);
+}
+
 uintptr_t from_pool(handle stream)
 {
     return allocate(device_address(SIZE), SIZE, MEMORY_DEVICE, ALLOCATOR_POOL, stream);
@@ -244,6 +252,12 @@ uintptr_t pinned(void)
 void scribble(uintptr_t host_address)
 {
     ++*(unsigned char *)host_address;
+}
+
+void tell_of_tensor(enum op_type type, uintptr_t address)
+{
+    call((struct operation){type, .address = address, .size = SIZE, .allocator = ALLOCATOR_BLOCK,
+                            .pool = POOL_PYTORCH});
 }
 
 struct region bytes_at(uintptr_t address, size_t size)
@@ -324,7 +338,7 @@ void run_host_function(struct host_call *function)
 
 struct launch launch_of(struct kernel *kernel, const uintptr_t words[2])
 {
-    return (struct launch){kernel, (const unsigned char *)words, {4, 2, 1}, {256, 1, 1}, 0};
+    return (struct launch){kernel, (const unsigned char *)words, {4, 2, 1}, {256, 1, 1}, {0}};
 }
 
 struct operation launch(struct kernel *kernel, uintptr_t first, uintptr_t second, handle stream)

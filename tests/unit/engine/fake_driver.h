@@ -51,10 +51,14 @@ uintptr_t allocate(uintptr_t address, size_t size, enum memory_kind kind, enum a
                    handle stream);
 void release(uintptr_t address, enum allocator allocator, handle stream);
 uintptr_t on_device(void);
+uintptr_t large_on_device(void); /* like a pool's segment, on which launches may be deferred */
 uintptr_t from_pool(handle stream);
 uintptr_t pageable(size_t size);
 uintptr_t pinned(void);
 void scribble(uintptr_t host_address);
+
+/* PyTorch's OP_ALLOC or OP_FREE of SIZE bytes. */
+void tell_of_tensor(enum op_type type, uintptr_t address);
 
 struct region bytes_at(uintptr_t address, size_t size);
 struct transfer copy_of(uintptr_t to, uintptr_t from, size_t size);

@@ -224,7 +224,9 @@ bool patching_expect_recording(void)
 
 bool patching_count_launch(struct patched_module *module, bool recorded)
 {
-    if (recorded && module)
+    if (!module)
+        return false;
+    if (recorded)
         module->unneeded = 0;
     size_t left = grace; /* threads may miscount it a little */
     if (recorded && left < GRACE_PER_MODULE * module_count)
@@ -233,8 +235,7 @@ bool patching_count_launch(struct patched_module *module, bool recorded)
         grace = left - 1;
     if (recorded || left)
         return false;
-    bool is_unneeded =
-        module && module->is_on && !module->stays_on && ++module->unneeded >= module->patience;
+    bool is_unneeded = module->is_on && !module->stays_on && ++module->unneeded >= module->patience;
     return ++unrecorded_launches % QUIET_SPELL == 0 || is_unneeded;
 }
 

@@ -34,7 +34,8 @@ bool patching_misses_writes(CUcontext context, const char *kernel);
  * Returns false if the API refuses to show launches. */
 bool patching_expect_recording(void);
 
-/* Counts a launch; `module` may be NULL. Returns whether it may be time for patching_switch_off. */
+/* Counts a launch, unless `module` is NULL, as for our own kernels. Returns whether it may be time
+ * for patching_switch_off. */
 bool patching_count_launch(struct patched_module *module, bool recorded);
 
 /* The rest concern the context's modules that have a kernel of that name, or all for NULL. */

@@ -1,0 +1,14 @@
+/* Each layer of hooks has a short cut for the calls that a program makes most. */
+#pragma once
+
+#include "interpose/entry/checker.h"
+#include "interpose/entry/entry.h"
+#include "interpose/process/unloads.h"
+#include "src/output/counters.h"
+
+/* Whether a hook has nothing to start, hide, catch up with or leave unchecked. */
+static inline bool short_cut_is_open(void)
+{
+    return checker_is_started() && counter_block && !thread_sanitizer_is_present() &&
+           !dlclose_calls_running && !this_thread.in_driver && !this_thread.in_checker;
+}

@@ -1,0 +1,31 @@
+/* Between two calls a real program pushes the checker's code and data out of the CPU's caches, and
+ * fetching them back costs more than the work itself. So routine calls only join the backlog, and
+ * are applied together. Every turn begins with that, so none can tell the difference.
+ *
+ * A caching pool's news is routine, as it gives no finding. A launch is routine if:
+ * - all its pointers lead to live device memory. Then it needs no word from the driver and gives no
+ *   error, and the host cannot see what it did without a call that takes a turn;
+ * - its call path has launched before, so that code which runs once is judged at once;
+ * - it has the thread and stream of the launch before it, so that a race is seen before it can
+ * recur;
+ * - under --thorough, it is not worth recording. */
+#pragma once
+
+#include "src/model/backlog.h"
+
+struct turn;
+
+/* Before a launch is forwarded: whether it is routine, and so needs no turn. */
+bool deferral_admits(struct operation *launch);
+
+/* After a launch has succeeded: puts it in the backlog if it is routine, and says if it did. */
+bool deferral_add_launch(struct operation *launch);
+
+/* In a launch's own turn, so that the next can be routine. */
+void deferral_note_launch(struct turn *turn);
+
+/* After any call has succeeded: one on another stream ends the streak. */
+void deferral_note_call(struct turn *turn);
+
+/* Under the lock, which it lets go of to deliver a finding. `turn` is scratch space. */
+void deferral_catch_up(struct turn *turn);

@@ -1,0 +1,41 @@
+/* Calls that have been made, but are not in the model yet: see engine/deferral.h. */
+#pragma once
+
+#include "src/model/operation.h"
+
+struct deferred_call {
+    enum op_type type; /* OP_KERNEL, or a caching pool's OP_ALLOC or OP_FREE */
+    struct call_site site;
+    uint64_t serial;
+    union {
+        struct cache_news {
+            uintptr_t address;
+            size_t size; /* of a new block */
+            enum pool pool;
+            bool ignored;
+        } news;
+        struct {
+            handle context, stream;
+            uint64_t previous_launch; /* the serial of its thread's */
+            struct launch launch;     /* whose arguments are in the backlog too */
+        };
+    };
+};
+
+/* A streak is launches in a row by one thread on one stream. */
+struct streak {
+    handle context, stream;
+    int thread;
+    uint64_t destroyed_streams; /* the engine's count, while which the stream lives */
+};
+
+enum { BACKLOG_CALLS = 256, BACKLOG_ARGUMENT_BYTES = 1 << 16, PATH_BITS = 1 << 20 };
+
+struct backlog {
+    size_t applied, count; /* of `calls` */
+    size_t argument_bytes;
+    struct streak streak;
+    struct deferred_call calls[BACKLOG_CALLS];
+    unsigned char arguments[BACKLOG_ARGUMENT_BYTES];
+    uint8_t launched_from[PATH_BITS / 8]; /* a bit for each backtrace that a launch has had */
+};

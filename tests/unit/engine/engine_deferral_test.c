@@ -1,0 +1,261 @@
+/* The backlog: which calls wait in it, and that no verdict depends on that. */
+#include "src/engine/turn.h"
+#include "tests/unit/engine/fake_driver.h"
+#include "tests/unit/engine/fake_report.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#define RACE "warning race unordered"
+
+enum { PATH = 1000, ERROR_NOT_READY = 600, DEFAULT_SEEDS = 60 };
+
+static size_t waiting(void)
+{
+    return engine.model->backlog.count;
+}
+
+static void launch_from(stack_id path, struct kernel *kernel, uintptr_t first, uintptr_t second,
+                        handle stream)
+{
+    caller.path = path;
+    launch(kernel, first, second, stream);
+    caller.path = 0;
+}
+
+/* The stream ends up in a streak, which has launched from PATH. */
+static handle stream_in_a_streak(handle stream)
+{
+    launch_from(PATH, &writer, 0, 0, stream);
+    return stream;
+}
+
+/* Leaves a launch in the backlog which, with `bug`, races with a memset. */
+static handle defer_a_launch(bool bug)
+{
+    uintptr_t data = large_on_device();
+    handle first = new_stream(), second = new_stream();
+    clear(data, first);
+    if (!bug)
+        join(first, second);
+    launch_from(PATH, &writer, data, 0, stream_in_a_streak(second));
+    return second;
+}
+
+static void wait_for_its_stream(handle stream)
+{
+    sync_stream(stream);
+}
+
+static void end_the_process(handle stream)
+{
+    (void)stream;
+    engine_finish();
+}
+
+static void go_on_launching(handle stream)
+{
+    for (int i = 0; i < BACKLOG_CALLS; i++)
+        launch_from(PATH, &writer, 0, 0, stream);
+}
+
+static void launch_elsewhere(handle stream)
+{
+    (void)stream;
+    launch_from(PATH, &writer, 0, 0, STREAM_LEGACY);
+}
+
+TEST a_deferred_race_is_reported_by(void (*next_step)(handle stream), bool bug)
+{
+    handle stream = defer_a_launch(bug);
+    ASSERT_EQ(1, waiting());
+    ASSERT_STR_EQ("", verdicts());
+    next_step(stream);
+    ASSERT_STR_EQ(bug ? RACE : "", verdicts());
+    ASSERT(!bug || findings.pairs[0][0] == PATH);
+    PASS();
+}
+
+TEST code_that_runs_once_is_judged_at_once(void)
+{
+    uintptr_t data = large_on_device();
+    clear(data, new_stream());
+    launch_from(PATH + 1, &writer, data, 0, stream_in_a_streak(new_stream()));
+    ASSERT_STR_EQ(RACE, verdicts());
+    PASS();
+}
+
+TEST a_pointer_to_freed_memory_is_judged_at_once(void)
+{
+    uintptr_t data = large_on_device();
+    handle stream = stream_in_a_streak(new_stream());
+    release(data, ALLOCATOR_PLAIN, 0);
+    launch_from(PATH, &writer, data, 0, stream);
+    ASSERT_CONTAINS(verdicts(), "use-after-free");
+    PASS();
+}
+
+TEST a_destroyed_stream_ends_its_streak(void)
+{
+    handle stream = new_stream();
+    copy(large_on_device(), pinned(), stream); /* launches are now looked at before the call */
+    call((struct operation){OP_STREAM_DESTROY, .stream = stream_in_a_streak(stream)});
+    launch_from(PATH, &writer, 0, 0, stream);
+    ASSERT_CONTAINS(verdicts(), "error invalid-handle");
+    PASS();
+}
+
+/* Its word was zero at first. Were it deferred, its write would pass for the CPU's. */
+TEST a_kernel_that_may_write_an_uploads_source_does_not_wait(bool is_given_the_source)
+{
+    uintptr_t source = pinned(), data = large_on_device();
+    handle stream = new_stream();
+    copy(data, source, stream);
+    launch_from(PATH, &writer, data, is_given_the_source ? source : 0, stream_in_a_streak(stream));
+    ASSERT_EQ(!is_given_the_source, waiting());
+    scribble(source);
+    sync_device();
+    ASSERT_STR_EQ(is_given_the_source ? "" : "error host-buffer source-changed", verdicts());
+    PASS();
+}
+
+/* PyTorch polls an event at every allocation while a block waits for record_stream. */
+TEST only_a_poll_that_succeeds_ends_the_wait(void)
+{
+    handle event = new_event();
+    record(event, new_stream());
+    defer_a_launch(true);
+    call((struct operation){OP_EVENT_QUERY, .event = event, .result = ERROR_NOT_READY});
+    ASSERT_EQ(1, waiting());
+    call((struct operation){OP_EVENT_QUERY, .event = event});
+    ASSERT_STR_EQ(RACE, verdicts());
+    PASS();
+}
+
+TEST large_arguments_are_kept_whole(void)
+{
+    enum { WORDS = 500, LAUNCHES = 2 * BACKLOG_ARGUMENT_BYTES / (WORDS * WORD) };
+    static const struct kernel_parameter parameters[] = {{0, (WORDS - 1) * WORD},
+                                                         {(WORDS - 1) * WORD, WORD}};
+    struct kernel kernel = {"_Z4last4ListPi", true, 2, WORDS * WORD, parameters, NULL};
+    uintptr_t data = large_on_device(), words[WORDS] = {0};
+    handle stream = new_stream();
+    clear(data, new_stream());
+    caller.path = PATH;
+    for (int i = 0; i < LAUNCHES; i++) {
+        words[WORDS - 1] = i % 2 ? data : 0;
+        call((struct operation){OP_KERNEL, .stream = stream, .launch = launch_of(&kernel, words)});
+    }
+    ASSERT_GT(waiting(), 0);
+    sync_device();
+    ASSERT_EQ(LAUNCHES / 2, findings.count);
+    PASS();
+}
+
+static void *wait_for_everything(void *context)
+{
+    caller = (struct fake_caller){.context = *(handle *)context, .thread = 2};
+    sync_stream(STREAM_PER_THREAD);
+    return NULL;
+}
+
+/* The other thread applies the launch. Its end must not be taken for that of this one's stream. */
+TEST a_per_thread_stream_stays_with_its_own_thread(void)
+{
+    uintptr_t data = large_on_device();
+    launch_from(PATH, &writer, data, 0, stream_in_a_streak(STREAM_PER_THREAD));
+    ASSERT_EQ(1, waiting());
+    pthread_t other;
+    ASSERT_EQ(0, pthread_create(&other, NULL, wait_for_everything, &caller.context));
+    pthread_join(other, NULL);
+    clear(data, STREAM_PER_THREAD);
+    ASSERT_STR_EQ("", verdicts());
+    clear(data, new_stream());
+    ASSERT_CONTAINS(verdicts(), RACE);
+    PASS();
+}
+
+enum { STEPS = 600, STREAMS = 3, TENSORS = 6, PATHS = 4 };
+
+static size_t pick(unsigned *seed, size_t count)
+{
+    return (size_t)rand_r(seed) % count;
+}
+
+/* Returns what was found, for the caller to free, and counts the launches that waited. */
+static char *run_random_program(unsigned seed, bool defers, size_t *deferred)
+{
+    fake_start(NULL);
+    engine.defers_launches = defers;
+    struct kernel *kernels[] = {&writer, &reader, &functor};
+    handle streams[STREAMS] = {new_stream(), new_blocking_stream(), STREAM_LEGACY};
+    handle stream = streams[0];
+    uintptr_t segment = large_on_device(), source = pinned();
+    bool is_live[TENSORS] = {0};
+    for (int step = 0; step < STEPS; step++) {
+        size_t index = pick(&seed, TENSORS), choice = pick(&seed, 32), before = waiting();
+        uintptr_t tensor = segment + index * SIZE, other = segment + pick(&seed, TENSORS) * SIZE;
+        if (choice < 18) {
+            launch_from((stack_id)(PATH + pick(&seed, PATHS)), kernels[choice % 3], tensor,
+                        choice ? other : source, stream);
+            *deferred += waiting() > before;
+        } else if (choice < 26) {
+            is_live[index] = !is_live[index];
+            tell_of_tensor(is_live[index] ? OP_ALLOC : OP_FREE, tensor);
+        } else if (choice < 30) {
+            handle last = stream;
+            stream = streams[pick(&seed, STREAMS)];
+            if (choice > 26)
+                join(last, stream);
+        } else if (choice == 30) {
+            copy(tensor, source, stream);
+        } else {
+            sync_stream(stream);
+        }
+    }
+    engine_finish();
+    struct text found = {0};
+    text_printf(&found, "%s\n%s", verdicts(), findings_text());
+    for (size_t i = 0; i < findings.count; i++)
+        text_printf(&found, "%u %u\n", findings.pairs[i][0], findings.pairs[i][1]);
+    return found.bytes;
+}
+
+TEST random_programs_get_the_same_findings_either_way(unsigned seed)
+{
+    size_t deferred = 0;
+    char *at_once = run_random_program(seed, false, &deferred);
+    ASSERT_EQ(0, deferred);
+    char *later = run_random_program(seed, true, &deferred);
+    ASSERT_GT(deferred, STEPS / 4);
+    ASSERT_GT(findings.count, 0);
+    ASSERT_STR_EQ(at_once, later);
+    free(at_once);
+    free(later);
+    PASS();
+}
+
+GREATEST_MAIN_DEFS();
+
+int main(int argc, char **argv)
+{
+    GREATEST_MAIN_BEGIN();
+    SET_SETUP(fake_start, NULL);
+    for (int bug = 0; bug < 2; bug++) {
+        RUN_TESTp(a_deferred_race_is_reported_by, wait_for_its_stream, bug);
+        RUN_TESTp(a_deferred_race_is_reported_by, end_the_process, bug);
+        RUN_TESTp(a_deferred_race_is_reported_by, go_on_launching, bug);
+        RUN_TESTp(a_deferred_race_is_reported_by, launch_elsewhere, bug);
+        RUN_TEST1(a_kernel_that_may_write_an_uploads_source_does_not_wait, !bug);
+    }
+    RUN_TEST(code_that_runs_once_is_judged_at_once);
+    RUN_TEST(a_pointer_to_freed_memory_is_judged_at_once);
+    RUN_TEST(a_destroyed_stream_ends_its_streak);
+    RUN_TEST(only_a_poll_that_succeeds_ends_the_wait);
+    RUN_TEST(large_arguments_are_kept_whole);
+    RUN_TEST(a_per_thread_stream_stays_with_its_own_thread);
+    const char *seeds = getenv("SEEDS");
+    for (unsigned seed = 1; seed <= (seeds ? strtoul(seeds, NULL, 10) : DEFAULT_SEEDS); seed++)
+        RUN_TEST1(random_programs_get_the_same_findings_either_way, seed);
+    GREATEST_MAIN_END();
+}
