@@ -19,7 +19,7 @@
 enum {
     MOST_KERNELS = 1 << 18,  /* distinct ones, and handles to them */
     MOST_PARAMETERS = 32764, /* CUDA's limit on their bytes */
-    RECENT_HANDLES = 1 << 12,
+    RECENT_HANDLES = 1 << 10,
 };
 
 /* Never freed, so that `recent` can be read without the lock. */
@@ -171,9 +171,10 @@ static inline ALWAYS_INLINE bool is_readable(struct stack_bounds certain, const 
            host_readable((uintptr_t)source, 1, size);
 }
 
-static inline ALWAYS_INLINE struct stack_bounds certain_memory(struct passed_arguments passed)
+static inline ALWAYS_INLINE struct stack_bounds
+certain_memory(const struct passed_arguments *passed)
 {
-    return passed.proven ? (struct stack_bounds){1, UINTPTR_MAX} : thread_stack_live();
+    return passed->proven ? (struct stack_bounds){1, UINTPTR_MAX} : thread_stack_live();
 }
 
 /* `extra` is a list of keys and values, which gives the arguments already laid out. Returns those
@@ -200,32 +201,33 @@ static NEVER_INLINE const void *read_extra(const struct kernel *kernel, void *co
 }
 
 const unsigned char *kernel_packed_arguments(const struct kernel *kernel,
-                                             struct passed_arguments passed)
+                                             const struct passed_arguments *passed)
 {
     struct stack_bounds certain = certain_memory(passed);
-    if (!passed.parameters) {
+    if (!passed->parameters) {
         size_t size;
-        const void *packed = read_extra(kernel, passed.extra, certain, &size);
+        const void *packed = read_extra(kernel, passed->extra, certain, &size);
         return size == kernel->argument_bytes ? packed : NULL;
     }
     return kernel->parameter_count == 1 && !kernel->parameters->offset &&
-                   is_readable(certain, passed.parameters, WORD) &&
-                   is_readable(certain, *passed.parameters, kernel->argument_bytes)
-               ? *passed.parameters
+                   is_readable(certain, passed->parameters, WORD) &&
+                   is_readable(certain, *passed->parameters, kernel->argument_bytes)
+               ? *passed->parameters
                : NULL;
 }
 
 HOT_CODE unsigned char *kernel_pack_arguments(const struct kernel *kernel,
-                                              struct passed_arguments passed, unsigned char *buffer)
+                                              const struct passed_arguments *passed,
+                                              unsigned char *buffer)
 {
     if (UNLIKELY(!kernel->argument_bytes))
         return kernel->described ? buffer : NULL;
     struct stack_bounds certain = certain_memory(passed);
-    void *const *parameters = passed.parameters;
+    void *const *parameters = passed->parameters;
     memset(buffer, 0, kernel->argument_bytes);
     if (UNLIKELY(!parameters)) {
         size_t size;
-        const void *packed = read_extra(kernel, passed.extra, certain, &size);
+        const void *packed = read_extra(kernel, passed->extra, certain, &size);
         return packed ? memcpy(buffer, packed, size) : NULL;
     }
     if (UNLIKELY(!is_readable(certain, parameters, (size_t)kernel->parameter_count * WORD)))

@@ -15,12 +15,12 @@ struct passed_arguments {
 
 /* Lays them out in `buffer`, which is kernel->argument_bytes long, and returns that. NULL if they
  * cannot be read. */
-unsigned char *kernel_pack_arguments(const struct kernel *kernel, struct passed_arguments passed,
-                                     unsigned char *buffer);
+unsigned char *kernel_pack_arguments(const struct kernel *kernel,
+                                     const struct passed_arguments *passed, unsigned char *buffer);
 
 /* The caller's own copy, if that is laid out already, as one large struct is. Else NULL. */
 const unsigned char *kernel_packed_arguments(const struct kernel *kernel,
-                                             struct passed_arguments passed);
+                                             const struct passed_arguments *passed);
 
 /* After code is unloaded, its handles may be given to other kernels. */
 void kernels_forget_handles(void);

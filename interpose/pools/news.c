@@ -19,10 +19,9 @@ HOT_CODE void pool_tell_cached(enum op_type type, const char *api, enum pool poo
     if (!is_listening())
         return;
     struct entry entry = checker_enter();
-    struct call_site site = {.api = api, .thread = this_thread_id()};
-    engine_cache_news(type, site,
-                      (struct cache_news){(uintptr_t)pointer, type == OP_ALLOC ? size : 0, pool,
-                                          policy_ignoring()});
+    struct cache_news news = {(uintptr_t)pointer, type == OP_ALLOC ? size : 0, pool,
+                              policy_ignoring()};
+    engine_cache_news(type, api, this_thread_id(), &news);
     checker_leave(entry);
 }
 

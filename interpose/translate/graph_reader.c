@@ -16,7 +16,7 @@ struct graph_node kernel_node(handle id, const CUDA_KERNEL_NODE_PARAMS *paramete
         kernel_of(parameters->func ? (handle)parameters->func : (handle)parameters->kern, true);
     unsigned char *arguments = malloc(kernel->argument_bytes + 1);
     struct passed_arguments passed = {parameters->kernelParams, parameters->extra, .proven = true};
-    if (arguments && !kernel_pack_arguments(kernel, passed, arguments)) {
+    if (arguments && !kernel_pack_arguments(kernel, &passed, arguments)) {
         free(arguments);
         arguments = NULL;
     }

@@ -55,11 +55,11 @@ HOT_CODE void translate_launch_arguments(struct operation *op)
     struct passed_arguments passed = {POINTER(call, parameters), POINTER(call, extra),
                                       state->succeeded};
     if (LIKELY(kernel->argument_bytes <= sizeof state->arguments)) {
-        op->launch.arguments = kernel_pack_arguments(kernel, passed, state->arguments);
-    } else if (!(op->launch.arguments = kernel_packed_arguments(kernel, passed))) {
+        op->launch.arguments = kernel_pack_arguments(kernel, &passed, state->arguments);
+    } else if (!(op->launch.arguments = kernel_packed_arguments(kernel, &passed))) {
         free(state->owned);
         if ((state->owned = malloc(kernel->argument_bytes)))
-            op->launch.arguments = kernel_pack_arguments(kernel, passed, state->owned);
+            op->launch.arguments = kernel_pack_arguments(kernel, &passed, state->owned);
     }
 }
 

@@ -92,6 +92,17 @@ static inline struct backlog *lock_with_room(size_t bytes)
     return backlog;
 }
 
+/* The lock is held. Filled member by member, as copying a struct that was only just built would
+ * stall the CPU. */
+static inline struct deferred_call *append(struct model *model, enum op_type type, const char *api,
+                                           stack_id stack, int thread)
+{
+    struct deferred_call *call = &model->backlog.calls[model->backlog.count++];
+    call->type = type;
+    call->when = (struct milestone){.site = {api, stack, thread}, .serial = ++model->serial};
+    return call;
+}
+
 HOT_CODE bool deferral_add_launch(struct operation *launch)
 {
     const struct kernel *kernel = launch->launch.kernel;
@@ -103,13 +114,11 @@ HOT_CODE bool deferral_add_launch(struct operation *launch)
     bool routine =
         launch->is_routine ? continues_streak(backlog, launch) : is_routine(model, launch);
     if (LIKELY(routine)) {
-        struct deferred_call *call = &backlog->calls[backlog->count++];
-        call->type = OP_KERNEL;
-        call->site = launch->site;
+        struct deferred_call *call =
+            append(model, OP_KERNEL, launch->site.api, launch->site.stack, launch->site.thread);
         call->context = launch->context;
         call->stream = launch->stream;
-        call->serial = ++model->serial;
-        call->previous_launch = launch_take_place(call->serial);
+        call->previous_launch = launch_take_place(call->when.serial);
         call->launch = launch->launch;
         call->launch.arguments = backlog->arguments + backlog->argument_bytes;
         if (bytes)
@@ -120,17 +129,14 @@ HOT_CODE bool deferral_add_launch(struct operation *launch)
     return routine;
 }
 
-HOT_CODE void engine_cache_news(enum op_type type, struct call_site site, struct cache_news news)
+HOT_CODE void engine_cache_news(enum op_type type, const char *api, int thread,
+                                const struct cache_news *news)
 {
     if (UNLIKELY(engine.stopped))
         return;
-    site.stack = stack_capture_briefly();
-    struct backlog *backlog = lock_with_room(0);
-    struct deferred_call *call = &backlog->calls[backlog->count++];
-    call->type = type;
-    call->site = site;
-    call->serial = ++engine.model->serial;
-    call->news = news;
+    stack_id stack = stack_capture_briefly();
+    lock_with_room(0);
+    append(engine.model, type, api, stack, thread)->news = *news;
     engine_unlock();
 }
 
@@ -149,11 +155,11 @@ static void prefetch_blocks(struct model *model)
 
 static void apply_launch(struct turn *turn, struct operation *op, const struct deferred_call *call)
 {
-    op->site = call->site;
+    op->site = call->when.site;
     op->context = call->context;
     op->stream = call->stream;
     op->launch = call->launch;
-    turn_start(turn, op, call->serial);
+    turn_start(turn, op, call->when.serial);
     launch_apply(turn, call->previous_launch);
     if (UNLIKELY(engine.keeps_journal))
         timeline_note_call(turn);

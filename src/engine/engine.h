@@ -3,7 +3,6 @@
 #pragma once
 
 #include "src/engine/backend.h"
-#include "src/model/backlog.h"
 #include "src/options/options.h"
 
 /* Once, before any operation. Keeps both pointers. */
@@ -18,8 +17,9 @@ void engine_after(struct operation *op);
  * OP_ABOVE_POOL. */
 bool engine_block(struct operation *op);
 
-/* The same for a caching pool: see pool_caches. The engine takes the site's stack. */
-void engine_cache_news(enum op_type type, struct call_site site, struct cache_news news);
+/* The same for a caching pool: see pool_caches. */
+void engine_cache_news(enum op_type type, const char *api, int thread,
+                       const struct cache_news *news);
 
 /* Around the program's host function, on the driver's thread; they ask nothing of the driver.
  * A captured one runs at each launch of its graph, so `call` may be entered many times. */

@@ -14,17 +14,18 @@ void submission_begin(struct submission *submission, struct turn *turn, struct s
     submission->stream = stream;
     submission->point = point;
     submission->first = point.own;
-    /* Asked first, so that the party is written in place and not copied from the stack. */
-    bool vendor = stack_in_vendor_library(turn->op->site.stack);
-    bool behind_wait = UNLIKELY(order->any_unseen_wait) && order_behind_unseen_wait(order, point);
-    submission->party = (struct party){
-        .actor = turn_actor(turn, stream),
-        .serial = turn->outbox.serial,
-        .vendor = vendor,
-        .doubts = behind_wait ? DOUBT_UNSEEN_WAIT : 0,
-        .quiet = turn_is_ignored(turn),
-        .recorded = turn->op->type == OP_KERNEL && turn->op->recording,
-    };
+    /* Member by member: a copy of a struct that was only just built would stall the CPU. */
+    struct party *party = &submission->party;
+    *party = (struct party){.serial = turn->outbox.serial};
+    party->actor.site = turn->op->site;
+    party->actor.kernel = turn_kernel(turn);
+    if (stream)
+        party->actor.stream = stream->label;
+    party->vendor = stack_in_vendor_library(turn->op->site.stack);
+    party->quiet = turn_is_ignored(turn);
+    party->recorded = turn->op->type == OP_KERNEL && turn->op->recording;
+    if (UNLIKELY(order->any_unseen_wait) && order_behind_unseen_wait(order, point))
+        party->doubts = DOUBT_UNSEEN_WAIT;
     submission->finished = submission->freed_checked = false;
     submission->collects = compare_members || engine_records();
     if (UNLIKELY(submission->collects)) {

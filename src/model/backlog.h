@@ -1,19 +1,13 @@
 /* Calls that have been made, but are not in the model yet: see engine/deferral.h. */
 #pragma once
 
-#include "src/model/operation.h"
+#include "src/model/memory/memory.h"
 
 struct deferred_call {
-    enum op_type type; /* OP_KERNEL, or a caching pool's OP_ALLOC or OP_FREE */
-    struct call_site site;
-    uint64_t serial;
+    enum op_type type;     /* OP_KERNEL; or for news, OP_ALLOC or OP_FREE */
+    struct milestone when; /* with no stream */
     union {
-        struct cache_news {
-            uintptr_t address;
-            size_t size; /* of a new block */
-            enum pool pool;
-            bool ignored;
-        } news;
+        struct cache_news news;
         struct {
             handle context, stream;
             uint64_t previous_launch; /* the serial of its thread's */

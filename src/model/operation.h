@@ -129,6 +129,14 @@ static inline bool pool_caches(enum pool pool)
     return pool == POOL_PYTORCH || pool == POOL_CACHE;
 }
 
+/* Such a pool has handed out a block, or is about to take it back. */
+struct cache_news {
+    uintptr_t address;
+    size_t size; /* of a new block */
+    enum pool pool;
+    bool ignored;
+};
+
 /* `slices` x `rows` runs of `width` bytes. A linear range has one row and one slice. */
 struct region {
     uintptr_t address;
@@ -162,6 +170,7 @@ struct likeness {
     struct origin *origin;     /* NULL at a limit */
     struct known_shape *known; /* NULL if no launch of this shape has been recorded */
     uint64_t shape;            /* its launch_shape, or 0 */
+    bool is_strange; /* no launch with its outline has been recorded, so its shape is of no use */
 };
 
 struct launch {

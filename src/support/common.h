@@ -30,6 +30,8 @@ static inline void clear_quickly(void *memory, size_t size)
 /* Starts to bring that many cache lines in. Any address will do. */
 static inline ALWAYS_INLINE void prefetch_lines(const void *first, unsigned count)
 {
+    /* GCC takes a function that only prefetches for one with no effect, and drops calls to it. */
+    __asm__ volatile("");
 #pragma GCC unroll 8
     for (unsigned line = 0; line < count; line++)
         __builtin_prefetch((const void *)((uintptr_t)first + (uintptr_t)line * CACHE_LINE));

@@ -73,9 +73,8 @@ static const char *program_of(const struct setting *setting)
     case PYTHON_LOOP:
     case PYTHON_WARM_UP:
         return format(
-            "env PYTHONPATH=\"tests/workloads/python:$PYTHONPATH\" python3 tests/bench/%s %ld%s",
-            setting->row->loop, setting->steps,
-            setting->row->subject == PYTHON_WARM_UP ? " </dev/null >/dev/null" : "");
+            "env PYTHONPATH=\"tests/workloads/python:$PYTHONPATH\" python3 tests/bench/%s %ld",
+            setting->row->loop, setting->steps);
     case KERNEL_SUITE:
         return format("'%s' >/dev/null", cuda_program(setting, "kernels/legacy/suite"));
     case NO_CUDA_PROGRAM:

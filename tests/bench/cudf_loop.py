@@ -30,5 +30,5 @@ def loop(steps):
         list(threads.map(run_all, workers))
 
 
-rounds.serve(loop, warm_up_steps=2)
+rounds.serve(loop, warm_up_steps=1)
 workers.clear()  # their buffers go back on the streams, which must outlive them

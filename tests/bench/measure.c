@@ -70,6 +70,14 @@ static double time_loop(struct contender *contender, const struct row *row)
     return read_round(contender);
 }
 
+static double time_warm_up(struct contender *contender)
+{
+    contender->child = child_start(contender->command);
+    double nanoseconds = read_round(contender);
+    check_status(contender, child_finish(&contender->child));
+    return nanoseconds;
+}
+
 static double time_processes(struct contender *contender, long count)
 {
     struct timespec start;
@@ -82,18 +90,25 @@ static double time_processes(struct contender *contender, long count)
            (double)count;
 }
 
+static double time_round(const struct setting *setting, struct contender *contender)
+{
+    if (setting->row->subject == PYTHON_WARM_UP)
+        return time_warm_up(contender);
+    return is_whole_process(setting->row) ? time_processes(contender, setting->steps)
+                                          : time_loop(contender, setting->row);
+}
+
 /* Each round starts with a different contender, so that none always follows the same one. */
 static void run_rounds(const struct setting *setting, struct contender *contenders, size_t count,
                        int rounds)
 {
-    for (size_t round = 0; round < (size_t)rounds; round++) {
+    for (int round = 0; round < rounds; round++) {
+        size_t first = contenders->sample_count;
         for (size_t turn = 0; turn < count; turn++) {
-            struct contender *contender = &contenders[(round + turn) % count];
+            struct contender *contender = &contenders[(first + turn) % count];
             if (contender->figure->failure)
                 continue;
-            contender->samples[contender->sample_count++] =
-                is_whole_process(setting->row) ? time_processes(contender, setting->steps)
-                                               : time_loop(contender, setting->row);
+            contender->samples[contender->sample_count++] = time_round(setting, contender);
         }
     }
 }
@@ -136,15 +151,35 @@ static int ascending(const void *left, const void *right)
     return (difference > 0) - (difference < 0);
 }
 
+/* Sorts them. */
+static double median_of(double *values, size_t count)
+{
+    qsort(values, count, sizeof *values, ascending);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+/* A shared machine's speed drifts by more than the checker costs, but little within one round. */
+static void compare_rounds(const struct contender *contender, const struct contender *bare)
+{
+    size_t count = contender->sample_count;
+    if (count == 0 || count != bare->sample_count)
+        return;
+    double *added = keep(calloc(count, sizeof *added)),
+           *ratios = keep(calloc(count, sizeof *ratios));
+    for (size_t i = 0; i < count; i++) {
+        added[i] = contender->samples[i] - bare->samples[i];
+        ratios[i] = contender->samples[i] / bare->samples[i];
+    }
+    contender->figure->added = median_of(added, count);
+    contender->figure->ratio = median_of(ratios, count);
+}
+
 static void summarize(const struct contender *contender)
 {
-    double *samples = contender->samples;
-    size_t count = contender->sample_count;
-    if (count == 0)
+    if (contender->sample_count == 0)
         return;
-    qsort(samples, count, sizeof *samples, ascending);
-    contender->figure->minimum = samples[0];
-    contender->figure->median = (samples[(count - 1) / 2] + samples[count / 2]) / 2;
+    contender->figure->median = median_of(contender->samples, contender->sample_count);
+    contender->figure->minimum = contender->samples[0];
 }
 
 static const char *timed_command(struct setting setting, enum variant variant)
@@ -175,6 +210,8 @@ struct figures measure_time(const struct setting *setting, struct effort effort)
     }
     for (int set = 0; set < effort.sets; set++)
         run_set(setting, contenders, count, effort.rounds);
+    for (size_t i = 0; i < count; i++)
+        compare_rounds(&contenders[i], &contenders[BARE]);
     for (size_t i = 0; i < count; i++)
         summarize(&contenders[i]);
     return figures;

@@ -13,6 +13,7 @@ struct figure {
     const char *obstacle;   /* why it was not run, or NULL */
     const char *failure;    /* what went wrong, or NULL */
     double minimum, median; /* nanoseconds per step */
+    double added, ratio;    /* medians too, of each round against the bare program's same round */
     double peak_kib;        /* of resident memory, in the largest process */
 };
 

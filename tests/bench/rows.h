@@ -21,8 +21,8 @@ enum subject {
     STATIC_LOOP, /* a loop in loops.h, linked with the static runtime */
     SHARED_LOOP,
     PYTHON_LOOP,    /* `loop` is a script in this folder, with any arguments before the steps */
-    KERNEL_SUITE,   /* timed as a whole process, like the rest */
-    PYTHON_WARM_UP, /* a PYTHON_LOOP that ends after its warm-up */
+    KERNEL_SUITE,   /* a process for each round, like the rest */
+    PYTHON_WARM_UP, /* a PYTHON_LOOP of which only the warm-up is timed */
     NO_CUDA_PROGRAM,
 };
 

@@ -52,16 +52,6 @@ static bool show_failures(const struct figures *figures)
     return any;
 }
 
-static double added_time(const struct figures *figures, enum variant variant)
-{
-    return figures->of[variant].median - figures->of[BARE].median;
-}
-
-static double time_ratio(const struct figures *figures, enum variant variant)
-{
-    return figures->of[variant].median / figures->of[BARE].median;
-}
-
 static const char *target_words(const struct row *row)
 {
     if (row->target == BEAT_MEMCHECK)
@@ -79,15 +69,15 @@ static enum outcome judge_speed(const struct setting *setting, const struct figu
 {
     const struct row *row = setting->row;
     if (row->target == ADDED_NS)
-        return added_time(figures, CHECKED) <= row->limit ? MET : MISSED;
+        return figures->of[CHECKED].added <= row->limit ? MET : MISSED;
     /* The stand-in's calls cost next to nothing, so a ratio to them means nothing. */
     if (!setting->on_gpu)
         return NOT_JUDGED;
     double limit = row->target == RATIO ? row->limit
                    : row->target == OVER_DEFAULT
-                       ? row->limit * time_ratio(figures, DEFAULT_CHECKS)
-                       : time_ratio(figures, row->target == BEAT_EXACT ? EXACT : MEMCHECK);
-    return time_ratio(figures, CHECKED) <= limit ? MET : MISSED;
+                       ? row->limit * figures->of[DEFAULT_CHECKS].ratio
+                       : figures->of[row->target == BEAT_EXACT ? EXACT : MEMCHECK].ratio;
+    return figures->of[CHECKED].ratio <= limit ? MET : MISSED;
 }
 
 static void show_variant(const struct figures *figures, enum variant variant, const char *verdict)
@@ -101,8 +91,8 @@ static void show_variant(const struct figures *figures, enum variant variant, co
     }
     bool compare = variant != BARE && !figures->of[BARE].failure;
     printf(SPEED_COLUMNS, variant_name(variant), duration(figure->minimum),
-           duration(figure->median), compare ? duration(added_time(figures, variant)) : "",
-           compare ? format("%.3fx", time_ratio(figures, variant)) : "", verdict);
+           duration(figure->median), compare ? duration(figures->of[variant].added) : "",
+           compare ? format("%.3fx", figures->of[variant].ratio) : "", verdict);
 }
 
 enum outcome show_speed(const struct setting *setting, struct effort effort)
@@ -131,7 +121,7 @@ static double added_mib(const struct figures *figures)
 static void show_size(long steps, const struct figures *figures, const char *verdict)
 {
     printf(GROWTH_COLUMNS, format("%ld", steps), duration(figures->of[BARE].median),
-           duration(figures->of[CHECKED].median), duration(added_time(figures, CHECKED)),
+           duration(figures->of[CHECKED].median), duration(figures->of[CHECKED].added),
            format("%.1f MiB", added_mib(figures)), verdict);
 }
 

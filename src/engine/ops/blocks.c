@@ -68,14 +68,14 @@ static inline struct allocation *parent_for(struct memory *memory, enum pool poo
 /* NULL at a limit. */
 static inline struct allocation *cut_block(struct model *model, struct allocation *parent,
                                            enum pool pool, uintptr_t address, size_t size,
-                                           struct milestone made)
+                                           const struct milestone *made)
 {
     struct allocation *block =
         blocks_add(&model->memory, &model->order.known, parent, address, size, pool);
     if (UNLIKELY(!block))
         return NULL;
-    block->made = made;
-    block->vendor = stack_in_vendor_library(made.site.stack);
+    block->made = *made;
+    block->vendor = stack_in_vendor_library(made->site.stack);
     if (UNLIKELY(model->captures.open.count))
         parent->serves_graphs = true;
     return block;
@@ -93,7 +93,7 @@ static struct allocation *new_block(struct turn *turn)
     }
     struct allocation *block =
         parent ? cut_block(turn->model, parent, op->pool, op->address, op->size,
-                           (struct milestone){.site = op->site, .serial = turn->outbox.serial})
+                           &(struct milestone){.site = op->site, .serial = turn->outbox.serial})
                : NULL;
     if (block)
         block->has_unseen_neighbours = is_above_pool;
@@ -175,8 +175,8 @@ static void freed(struct turn *turn)
     }
     struct stream *stream = op->stream ? turn_stream(turn) : NULL;
     blocks_free(&model->memory, block,
-                (struct milestone){op->site, stream ? stream->label : (struct stream_label){0},
-                                   turn->outbox.serial});
+                &(struct milestone){op->site, stream ? stream->label : (struct stream_label){0},
+                                    turn->outbox.serial});
     if (stream)
         check_free(turn, block, stream);
     finish_free(model, block, turn_is_ignored(turn));
@@ -192,19 +192,18 @@ void blocks_apply_news(struct model *model, const struct deferred_call *call)
 {
     const struct cache_news *news = &call->news;
     struct memory *memory = &model->memory;
-    struct milestone milestone = {.site = call->site, .serial = call->serial};
     if (UNLIKELY(!is_valid_news(call->type, news->address, news->size)))
         return;
     if (call->type == OP_ALLOC) {
         struct allocation *parent =
             parent_for(memory, news->pool, news->address, news->size, false);
         if (LIKELY(parent))
-            cut_block(model, parent, news->pool, news->address, news->size, milestone);
+            cut_block(model, parent, news->pool, news->address, news->size, &call->when);
         return;
     }
     struct allocation *block = block_named(memory, news->pool, news->address);
     if (LIKELY(block && !block->is_freed)) {
-        blocks_free(memory, block, milestone);
+        blocks_free(memory, block, &call->when);
         finish_free(model, block, news->ignored);
     }
 }

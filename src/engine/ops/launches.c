@@ -67,8 +67,8 @@ static inline ALWAYS_INLINE bool touch_arguments(struct submission *submission, 
     struct model *model = submission->turn->model;
     const struct party *party = &submission->party;
     plausibility_weigh(model->arguments, count,
-                       (struct launcher){stamp_lane(submission->point.own),
-                                         party->actor.site.thread, party->vendor});
+                       &(struct launcher){stamp_lane(submission->point.own),
+                                          party->actor.site.thread, party->vendor});
     inference_learn(model->arguments, count, previous);
     return submission_touch_arguments(submission, model->arguments, count);
 }

@@ -158,7 +158,8 @@ bool learning_wants_recording(struct turn *turn, struct launch *launch, stack_id
     launch->likeness.origin = origin;
     if (!origin)
         return true;
-    origin->launches++;
+    if (!origin->launches++)
+        origin->first_phase = learning->phase;
     find_shape(model, launch);
     prediction_prefetch(launch);
     bool opening = learning->opening_left;
@@ -167,34 +168,42 @@ bool learning_wants_recording(struct turn *turn, struct launch *launch, stack_id
     return wants_likeness(learning, launch->likeness, busy) || opening || origin->watchers;
 }
 
-/* Where the distances between its pointers may decide what it touches, the outline says too little.
- */
+/* In a streak, other streams have been given no work since the backlog began. */
+static bool is_busy_now(const struct model *model)
+{
+    const struct backlog *backlog = &model->backlog;
+    return was_concurrent(model, backlog->count ? backlog->calls->when.serial : model->serial,
+                          NEARBY_TURNS);
+}
+
 HOT_CODE bool learning_passes_over(const struct model *model, struct launch *launch, stack_id stack)
 {
     const struct learning *learning = &model->learning;
     struct origin *origin = origin_find(&learning->origins, launch->kernel, stack);
     if (!origin || learning->phase != inbox_phase() + 1 || learning->opening_left ||
-        origin->watchers || left_of(learning, &origin->quota, origin))
+        origin->watchers || left_of(learning, &origin->quota, origin) ||
+        (!origin->core && origin->failures < FIRST_LAUNCHES))
         return false;
-    struct known_shape *known =
-        origin_outline(&learning->origins, origin, launch_outline(&model->memory, launch));
-    bool is_due = known && left_of(learning, &known->quota, origin);
-    bool may_be_new = !known || known->cuts_buffer;
-    /* Other streams have been given no work since the model was last brought up to date. */
-    const struct backlog *backlog = &model->backlog;
-    bool busy = was_concurrent(model, backlog->count ? backlog->calls->serial : model->serial,
-                               NEARBY_TURNS);
-    bool is_wanted = origin->core ? is_due || (may_be_new && busy && is_curious(origin))
-                                  : origin->failures < FIRST_LAUNCHES;
-    if (!is_wanted)
-        launch->likeness = (struct likeness){origin, known, 0};
-    return !is_wanted;
+    struct likeness likeness = {.origin = origin};
+    bool wants_new = is_busy_now(model) && is_curious(origin);
+    /* The quotas of its shapes start empty, so only a sweep or a new test can have filled one. */
+    if (wants_new || is_swept(origin) || origin->first_phase != learning->phase) {
+        likeness.known =
+            origin_outline(&learning->origins, origin, launch_outline(&model->memory, launch));
+        likeness.is_strange = !likeness.known;
+        bool may_be_new = !likeness.known || likeness.known->cuts_buffer;
+        if ((wants_new && may_be_new) ||
+            (likeness.known && left_of(learning, &likeness.known->quota, origin)))
+            return false;
+    }
+    launch->likeness = likeness;
+    return true;
 }
 
 void learning_note_passed(struct turn *turn, struct launch *launch)
 {
     meet_launch(turn);
-    if (launch->likeness.known) /* or no shape that is known has its outline */
+    if (!launch->likeness.is_strange)
         find_shape(turn->model, launch);
     launch->likeness.origin->launches++;
     count_shape(launch->likeness.origin, launch->likeness.known);

@@ -50,7 +50,7 @@ static void keep_arguments(struct memory *memory, struct node *node, struct kern
     size_t count;
     inference_run(memory, facts, &node->work.launch, true, arguments, &count);
     plausibility_weigh(arguments, count,
-                       (struct launcher){.vendor = stack_in_vendor_library(node->stack)});
+                       &(struct launcher){.vendor = stack_in_vendor_library(node->stack)});
     for (size_t i = 0; i < count; i++)
         keep_address(memory, node, arguments[i].address, arguments[i].use);
 }

@@ -29,6 +29,7 @@ static inline bool word_was_used(unsigned modes)
 struct origin {
     uint64_t launches;
     struct quota quota;
+    uint32_t first_phase;
     uint32_t new_shapes;         /* that were recorded for being new */
     uint32_t idle_shapes;        /* new ones whose lessons were not new */
     uint32_t since_new;          /* launches since the last that had a new shape */

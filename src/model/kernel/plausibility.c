@@ -14,20 +14,20 @@ static bool is_in_graph_pool(const struct argument *argument)
 
 /* Whether the launch has good reason to be given the block: it is a new result of this thread, or
  * this stream used it last, or it is scratch memory of a graph. */
-static bool is_at_home(const struct argument *argument, struct launcher launcher)
+static bool is_at_home(const struct argument *argument, const struct launcher *launcher)
 {
     const struct allocation *block = argument->allocation;
     if (!block->parent || block->is_freed)
         return is_in_graph_pool(argument);
-    return (block->last_lane ? block->last_lane == launcher.lane
-                             : block->made.site.thread == launcher.thread) ||
+    return (block->last_lane ? block->last_lane == launcher->lane
+                             : block->made.site.thread == launcher->thread) ||
            is_in_graph_pool(argument);
 }
 
 /* A kernel's operands lie side by side in its struct, as a short run of pointers. A stale run, left
  * on the stack by a launch on another stream, holds no block that is at home here; and sooner or
  * later its slots point to a block that is gone. */
-static void vouch_for_run(struct argument *run, size_t length, struct launcher launcher)
+static void vouch_for_run(struct argument *run, size_t length, const struct launcher *launcher)
 {
     bool at_home = false;
     for (struct argument *each = run; each < run + length; each++) {
@@ -53,11 +53,12 @@ static size_t run_length(const struct argument *first, const struct argument *en
 /* Returns how many arguments it has seen to. cuBLAS and cuDNN clear their structs; NCCL does not
  * clear its buffer. A list holds as many tensors as it was given, which is at least one. */
 static size_t weigh_struct_words(struct argument *first, const struct argument *end,
-                                 struct launcher launcher)
+                                 const struct launcher *launcher)
 {
     enum holder holder = first->slot->holder;
-    if (launcher.vendor || holder != IN_LARGE_STRUCT) {
-        first->use.vouched = first->slot->is_first_word || (launcher.vendor && holder != IN_BUFFER);
+    if (launcher->vendor || holder != IN_LARGE_STRUCT) {
+        first->use.vouched =
+            first->slot->is_first_word || (launcher->vendor && holder != IN_BUFFER);
         return 1;
     }
     size_t length = run_length(first, end);
@@ -145,14 +146,14 @@ static bool is_between_buffers(const struct argument *argument)
     return argument->allocation->pool == POOL_RMM && argument->allocation->blocks;
 }
 
-void plausibility_weigh(struct argument *arguments, size_t count, struct launcher launcher)
+void plausibility_weigh(struct argument *arguments, size_t count, const struct launcher *launcher)
 {
     for (struct argument *each = arguments, *end = each + count; each < end; each++) {
         if (each->slot->holder != IN_SMALL_PARAMETER)
             each += weigh_struct_words(each, end, launcher) - 1;
         else if (closes_range(arguments, each) || is_between_buffers(each) ||
-                 (is_foreign_buffer(each, launcher.lane) &&
-                  (may_be_padding(each) || is_lone_end(arguments, each, launcher.lane))))
+                 (is_foreign_buffer(each, launcher->lane) &&
+                  (may_be_padding(each) || is_lone_end(arguments, each, launcher->lane))))
             each->use.evidence = EVIDENCE_UNDECIDED;
     }
 }

@@ -13,4 +13,4 @@ struct launcher {
 
 /* Makes end pointers undecided, and vouches for the words of large structs that are probably real.
  */
-void plausibility_weigh(struct argument *arguments, size_t count, struct launcher launcher);
+void plausibility_weigh(struct argument *arguments, size_t count, const struct launcher *launcher);

@@ -145,10 +145,10 @@ struct allocation *blocks_add(struct memory *memory, const struct knowledge *kno
     return block;
 }
 
-void blocks_free(struct memory *memory, struct allocation *block, struct milestone free)
+void blocks_free(struct memory *memory, struct allocation *block, const struct milestone *free)
 {
     block->is_freed = true;
-    block->freed = free;
+    block->freed = *free;
     list_append(&memory->freed_blocks, &block->link);
     if (limit_is_full(LIMIT_FREED_BLOCKS, memory->freed_blocks.count - 1))
         memory_forget(memory, CONTAINER(memory->freed_blocks.first, struct allocation, link));

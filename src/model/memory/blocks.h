@@ -10,7 +10,7 @@ struct allocation *blocks_add(struct memory *memory, const struct knowledge *kno
                               struct allocation *parent, uintptr_t address, size_t size,
                               enum pool pool);
 
-void blocks_free(struct memory *memory, struct allocation *block, struct milestone free);
+void blocks_free(struct memory *memory, struct allocation *block, const struct milestone *free);
 
 /* Forgets the blocks of `parent` that overlap the range. */
 void blocks_forget(struct memory *memory, const struct allocation *parent, uintptr_t start,

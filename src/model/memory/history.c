@@ -48,7 +48,8 @@ static struct episode *new_episode(struct history *history, size_t horizon_count
     clear_quickly(&episode->link, COMMON_BYTES);
     prefetch_lines(history->blank.parties, 1);
     prefetch_lines(history->blank.extents, EXTENT_LINES);
-    prefetch_lines(history->spare.last, EPISODE_LINES);
+    if (history->spare.last)
+        prefetch_lines(history->spare.last->previous, EPISODE_LINES);
     return episode;
 }
 

@@ -174,8 +174,8 @@ struct operation call(struct operation op)
             engine_block(&op);
         else
             engine_cache_news(
-                op.type, op.site,
-                (struct cache_news){op.address, op.size, op.pool, op.flags & OP_IGNORED});
+                op.type, op.site.api, op.site.thread,
+                &(struct cache_news){op.address, op.size, op.pool, op.flags & OP_IGNORED});
         return op;
     }
     begin_call(&op);
