@@ -170,7 +170,7 @@ struct likeness {
     struct origin *origin;     /* NULL at a limit */
     struct known_shape *known; /* NULL if no launch of this shape has been recorded */
     uint64_t shape;            /* its launch_shape, or 0 */
-    bool is_strange; /* no launch with its outline has been recorded, so its shape is of no use */
+    bool is_strange;           /* its grid or its outline shows that its shape is not known */
 };
 
 struct launch {

@@ -1,7 +1,7 @@
 #include "src/engine/recording/arrivals.h"
 
 #include "src/engine/recording/deductions.h"
-#include "src/engine/recording/learning.h"
+#include "src/engine/recording/studying.h"
 #include "src/output/counters.h"
 
 /* Streams finish out of order, so a poll looks past this many that are still running. */
@@ -20,7 +20,7 @@ bool arrivals_fetch(struct turn *turn, struct episode *episode)
     if (episode->covered && deductions_make(turn->model, episode))
         counter_add(COUNTER_RECORDED_LAUNCHES, 1);
     if (engine_learns())
-        learning_study(turn, episode);
+        studying_learn(turn, episode);
     return true;
 }
 
@@ -44,16 +44,24 @@ uint32_t arrivals_member(const struct episode *episode, handle node_id)
     return (uint32_t)(known ? (size_t)(node - graph->nodes) : graph->node_count);
 }
 
-void arrivals_visit(const struct episode *episode, access_visitor *visit, void *context)
+void arrivals_visit_touched(const struct episode *episode, const struct touched *first,
+                            const struct touched *end, access_visitor *visit, void *context)
 {
-    for (size_t i = 0; i < episode->arrived.touched_count; i++) {
-        const struct touched *each = &episode->arrived.touched[i];
+    for (const struct touched *each = first; each < end; each++) {
         if (each->mask && each->repeats)
             visit(context,
                   &(struct recorded_access){
                       arrivals_member(episode, each->node), use_observed(each->mode),
                       region_linear(each->address, each->repeats * TOUCHED_BLOCK), each->mask});
     }
+}
+
+void arrivals_visit(const struct episode *episode, access_visitor *visit, void *context)
+{
+    const struct recorded *arrived = &episode->arrived;
+    if (arrived->touched_count)
+        arrivals_visit_touched(episode, arrived->touched, arrived->touched + arrived->touched_count,
+                               visit, context);
     for (size_t i = 0; i < episode->deduced_count; i++)
         visit(context, &episode->deduced[i]);
 }

@@ -15,3 +15,7 @@ uint32_t arrivals_member(const struct episode *episode, handle node_id);
 /* Visits what was recorded, and then what was deduced. */
 typedef void access_visitor(void *context, const struct recorded_access *access);
 void arrivals_visit(const struct episode *episode, access_visitor *visit, void *context);
+
+/* The same for a part of `episode->arrived.touched`. */
+void arrivals_visit_touched(const struct episode *episode, const struct touched *first,
+                            const struct touched *end, access_visitor *visit, void *context);

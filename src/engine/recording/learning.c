@@ -5,8 +5,6 @@
 #include "src/engine/recording/suspicions.h"
 #include "src/output/inbox.h"
 
-#include <stdlib.h>
-
 enum {
     OPENING_LAUNCHES = 128, /* of a process or a test: a small one is recorded whole */
     FIRST_LAUNCHES = 2,     /* of an origin. Two, so that a sweep holds one whole turn of a loop. */
@@ -184,18 +182,20 @@ HOT_CODE bool learning_passes_over(const struct model *model, struct launch *lau
         origin->watchers || left_of(learning, &origin->quota, origin) ||
         (!origin->core && origin->failures < FIRST_LAUNCHES))
         return false;
-    struct likeness likeness = {.origin = origin};
+    struct likeness likeness = {origin,
+                                .is_strange = !(origin->known_grids & origin_grid_bit(launch))};
     bool wants_new = is_busy_now(model) && is_curious(origin);
     /* The quotas of its shapes start empty, so only a sweep or a new test can have filled one. */
-    if (wants_new || is_swept(origin) || origin->first_phase != learning->phase) {
+    if (!likeness.is_strange &&
+        (wants_new || is_swept(origin) || origin->first_phase != learning->phase)) {
         likeness.known =
             origin_outline(&learning->origins, origin, launch_outline(&model->memory, launch));
         likeness.is_strange = !likeness.known;
-        bool may_be_new = !likeness.known || likeness.known->cuts_buffer;
-        if ((wants_new && may_be_new) ||
-            (likeness.known && left_of(learning, &likeness.known->quota, origin)))
-            return false;
     }
+    const struct known_shape *known = likeness.known;
+    if ((wants_new && (!known || known->cuts_buffer)) ||
+        (known && left_of(learning, &known->quota, origin)))
+        return false;
     launch->likeness = likeness;
     return true;
 }
@@ -207,51 +207,4 @@ void learning_note_passed(struct turn *turn, struct launch *launch)
         find_shape(turn->model, launch);
     launch->likeness.origin->launches++;
     count_shape(launch->likeness.origin, launch->likeness.known);
-}
-
-static void study_access(void *studies, const struct recorded_access *access)
-{
-    struct study *study = ((struct study **)studies)[access->member];
-    if (!study)
-        return;
-    enum access_mode mode =
-        access->use.mode <= ACCESS_ATOMIC_READ ? access->use.mode : ACCESS_WRITE;
-    unsigned first = (unsigned)__builtin_ctzll(access->mask);
-    uint64_t bytes = access->mask >> first;
-    bool is_whole = access->mask == ALL_BYTES ||
-                    (!(bytes & (bytes + 1)) && access->region.width == TOUCHED_BLOCK);
-    study_add(study, mode, access->region.address + first,
-              region_end(&access->region) - (unsigned)__builtin_clzll(access->mask),
-              !is_whole || !region_is_linear(&access->region) ||
-                  access->use.evidence == EVIDENCE_UNDECIDED || mode != access->use.mode);
-}
-
-void learning_study(struct turn *turn, const struct episode *episode)
-{
-    struct origins *origins = &turn->model->learning.origins;
-    size_t members = episode->footprint.party_count;
-    struct snapshot *const *snapshots = episode->snapshots;
-    struct study **studies = snapshots ? model_calloc(members, sizeof(void *)) : NULL;
-    if (!studies)
-        return;
-    for (size_t i = 0; i < members && episode->covered; i++)
-        studies[i] = snapshots[i] && snapshots[i]->coverage != COVERAGE_NONE
-                         ? study_begin(snapshots[i])
-                         : NULL;
-    arrivals_visit(episode, study_access, studies);
-    for (size_t i = 0; i < members; i++) {
-        struct lesson *lesson = studies[i] ? study_finish(studies[i]) : NULL;
-        struct origin *origin =
-            snapshots[i] ? origin_find(origins, snapshots[i]->launch.kernel, snapshots[i]->stack)
-                         : NULL;
-        if (origin && lesson) {
-            origin->is_partial |= snapshots[i]->coverage == COVERAGE_PARTIAL;
-            origin_teach(origins, origin, snapshots[i], lesson, turn->outbox.serial);
-            continue;
-        }
-        if (origin)
-            origin->failures++;
-        free(lesson);
-    }
-    free(studies);
 }

@@ -1,4 +1,4 @@
-/* --thorough: chooses the launches to record, and learns from their recordings. */
+/* --thorough: chooses the launches to record. */
 #pragma once
 
 #include "src/engine/submission.h"
@@ -12,6 +12,3 @@ bool learning_passes_over(const struct model *model, struct launch *launch, stac
 
 /* In the turn of a launch that was passed over. Gives it the rest of its likeness. */
 void learning_note_passed(struct turn *turn, struct launch *launch);
-
-/* The episode's recording has arrived, or failed. */
-void learning_study(struct turn *turn, const struct episode *episode);

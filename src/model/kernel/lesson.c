@@ -103,6 +103,20 @@ void study_add(struct study *study, enum access_mode mode, uintptr_t start, uint
     }
 }
 
+bool study_is_coarse(const struct study *study, enum access_mode mode, uintptr_t start,
+                     uintptr_t end)
+{
+    const struct claim *claim = &study->last;
+    if (start < claim->start || end > claim->end || (unsigned)mode >= MODES)
+        return false;
+    if (claim->first == claim->last)
+        return true;
+    const struct pieces *pieces = &study->of_pointer[claim->first][mode];
+    const struct reach *last = &pieces->at[PIECES - 1];
+    return pieces->count == PIECES && last->has_holes &&
+           (intptr_t)(start - study->snapshot->pointers[claim->first].address) >= last->from;
+}
+
 static int in_order(const void *left, const void *right)
 {
     const struct reach *one = left, *other = right;

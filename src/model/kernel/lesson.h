@@ -31,6 +31,11 @@ struct study *study_begin(const struct snapshot *snapshot);
 void study_add(struct study *study, enum access_mode mode, uintptr_t start, uintptr_t end,
                bool has_holes);
 
+/* Whether all ranges within [start, end) would go to the end of one reach that has holes already.
+ */
+bool study_is_coarse(const struct study *study, enum access_mode mode, uintptr_t start,
+                     uintptr_t end);
+
 /* Frees the study. NULL if memory runs out; else the caller frees the lesson. */
 struct lesson *study_finish(struct study *study);
 

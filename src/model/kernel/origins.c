@@ -87,6 +87,7 @@ void origin_teach(struct origins *origins, struct origin *origin, const struct s
     struct known_shape *known = origin_shape(origins, origin, shape);
     if (!known && (known = add_shape(origins, origin, shape))) {
         known->lesson = lesson;
+        origin->known_grids |= origin_grid_bit(&snapshot->launch);
         known->cuts_buffer = lesson->on_slices && has_two_ends(snapshot);
         model_put(&origins->outlines, map_key((uintptr_t)origin, snapshot->outline), known);
         uint64_t key = map_key((uintptr_t)origin, lesson_hash(lesson));

@@ -36,6 +36,7 @@ struct origin {
     uint32_t shape_count;        /* in `origins.shapes` */
     uint32_t failures;           /* recordings that did not cover it */
     uint32_t watchers;           /* suspicions that want it recorded */
+    uint64_t known_grids;        /* the origin_grid_bit of each of its shapes */
     uint64_t contradicted;       /* the last serial at which a recording belied an earlier one */
     bool unexplained, on_slices; /* as in any of its lessons */
     bool reaches_back;           /* in front of a pointer */
@@ -58,6 +59,12 @@ struct origin *origin_find(const struct origins *origins, const struct kernel *k
 
 /* The same, but made at need. NULL at a limit. */
 struct origin *origin_get(struct origins *origins, const struct kernel *kernel, stack_id stack);
+
+/* A launch whose bit is not in `known_grids` has a new shape, whatever its arguments. */
+static inline uint64_t origin_grid_bit(const struct launch *launch)
+{
+    return (uint64_t)1 << (launch_grid_hash(launch) >> 58);
+}
 
 /* NULL if no launch of that shape has been recorded. */
 struct known_shape *origin_shape(const struct origins *origins, const struct origin *origin,

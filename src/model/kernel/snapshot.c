@@ -42,7 +42,7 @@ static inline bool is_host_address(uintptr_t word)
     return !(word >> 48) & by_top_byte[(uint8_t)(word >> 40)];
 }
 
-static inline uint64_t hash_grid(const struct launch *launch)
+uint64_t launch_grid_hash(const struct launch *launch)
 {
     uint64_t hash = 0;
     for (size_t axis = 0; axis < COUNT_OF(launch->grid); axis++)
@@ -61,10 +61,11 @@ static inline uint64_t hash_rest(uint64_t hash, const struct launch *launch)
 
 HOT_CODE uint64_t launch_outline(const struct memory *memory, const struct launch *launch)
 {
-    uint64_t outline = hash_grid(launch);
+    uint64_t outline = launch_grid_hash(launch);
     for (uint32_t offset = 0; offset + WORD <= launch->kernel->argument_bytes; offset += WORD) {
         uintptr_t word = launch_word(launch, offset);
-        bool is_address = is_host_address(word) | memory_is_surely_device(memory, word);
+        bool is_address = is_host_address(word) || (UNLIKELY(memory_may_hold(memory, word)) &&
+                                                    memory_is_surely_device(memory, word));
         outline = hash_word(outline, is_address ? 1 : word);
     }
     return hash_rest(outline, launch);
@@ -95,7 +96,7 @@ static const struct first_pointer *first_into_owner(const struct pointer *pointe
 uint64_t launch_shape(struct memory *memory, const struct launch *launch)
 {
     uint32_t bytes = launch->kernel->argument_bytes, offset = 0;
-    uint64_t shape = hash_grid(launch);
+    uint64_t shape = launch_grid_hash(launch);
     static uint64_t passes;
     uint64_t pass = ++passes;
     unsigned bits = 1;

@@ -31,6 +31,9 @@ struct snapshot {
     struct pointer pointers[]; /* by address */
 };
 
+/* Of its grid and its block. */
+uint64_t launch_grid_hash(const struct launch *launch);
+
 /* A launch's shape is a hash of all that may decide how far it reaches from its pointers: the grid,
  * the other arguments, and the distances between pointers into one owner. Never 0. */
 uint64_t launch_shape(struct memory *memory, const struct launch *launch);
