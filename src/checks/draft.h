@@ -10,7 +10,7 @@
 struct mention {
     const char *role; /* heads the backtrace: "write", "allocated" */
     struct actor actor;
-    bool current;    /* this thread is inside that call; a stack of 0 is taken on delivery */
+    bool current;    /* it is the turn's own call; a stack of 0 is taken on delivery */
     size_t capture;  /* set by finding_outline: the operation that shows a node's captured call */
     uint64_t serial; /* of one of the call's turns, or 0 if unknown; it places it in a timeline */
     struct captured_turn captured; /* set on delivery, where both sides are nodes of one launch */

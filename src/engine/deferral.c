@@ -6,6 +6,12 @@
 #include "src/model/memory/blocks.h"
 #include "src/stack/capture/stack.h"
 
+#include <time.h>
+
+/* Findings of deferred launches that are being put into words, by all threads and by this one. */
+static _Atomic unsigned deliveries;
+static PER_THREAD unsigned own_deliveries;
+
 static inline bool continues_streak(const struct backlog *backlog, const struct operation *op)
 {
     const struct streak *streak = &backlog->streak;
@@ -24,13 +30,15 @@ static inline uint8_t path_bit(stack_id stack)
     return (uint8_t)(1U << stack % 8);
 }
 
-void deferral_note_launch(struct turn *turn)
+void deferral_note_launch(struct turn *turn, const struct stream *stream)
 {
     struct backlog *backlog = &turn->model->backlog;
     const struct operation *op = turn->op;
     stack_id stack = op->site.stack;
     backlog->streak =
-        (struct streak){op->context, op->stream, op->site.thread, engine.destroyed_streams};
+        engine_learns() && !order_follows_all(&turn->model->order, stream->point)
+            ? (struct streak){0}
+            : (struct streak){op->context, op->stream, op->site.thread, engine.destroyed_streams};
     if (stack)
         *path_byte(backlog, stack) |= path_bit(stack);
 }
@@ -61,7 +69,8 @@ static inline ALWAYS_INLINE bool is_routine(struct model *model, struct operatio
                   !(op->flags & OP_IGNORED) && !model->captures.open.count &&
                   (*path_byte(&model->backlog, op->site.stack) & path_bit(op->site.stack)) &&
                   keeps_to_device(&model->memory, &op->launch)) &&
-           (LIKELY(!engine_learns()) || learning_passes_over(model, &op->launch, op->site.stack));
+           (LIKELY(!engine_learns()) || (!model->memory.has_ordered_pool &&
+                                         learning_passes_over(model, &op->launch, op->site.stack)));
 }
 
 HOT_CODE bool deferral_admits(struct operation *launch)
@@ -164,7 +173,11 @@ static void apply_launch(struct turn *turn, struct operation *op, const struct d
     if (UNLIKELY(engine.keeps_journal))
         timeline_note_call(turn);
     if (UNLIKELY(turn->outbox.count || limits_reached)) {
+        deliveries++;
+        own_deliveries++;
         turn_end_slowly(turn);
+        own_deliveries--;
+        deliveries--;
         engine_lock();
     }
 }
@@ -179,7 +192,7 @@ void deferral_catch_up(struct turn *turn)
     op.is_routine = true;
     *(struct carried *)op.scratch = (struct carried){.described = true, .was_deferred = true};
     prefetch_blocks(model);
-    while (backlog->applied < backlog->count && !engine.stopped) {
+    while (backlog->applied < backlog->count && !model->given_up) {
         const struct deferred_call *call = &backlog->calls[backlog->applied++];
         if (call->type == OP_KERNEL)
             apply_launch(turn, &op, call);
@@ -187,4 +200,18 @@ void deferral_catch_up(struct turn *turn)
             blocks_apply_news(model, call);
     }
     backlog->applied = backlog->count = backlog->argument_bytes = 0;
+}
+
+void deferral_await_findings(void)
+{
+    enum { LONGEST_WAIT_MS = 10000 };
+    for (int waited = 0; deliveries > own_deliveries && waited < LONGEST_WAIT_MS; waited++)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
+void deferral_leave_parent(void)
+{
+    deliveries = own_deliveries;
+    if (engine.model)
+        engine.model->backlog.applied = engine.model->backlog.count = 0;
 }

@@ -1,17 +1,18 @@
 /* Between two calls a real program pushes the checker's code and data out of the CPU's caches, and
  * fetching them back costs more than the work itself. So routine calls only join the backlog, and
- * are applied together. Every turn begins with that, so none can tell the difference.
+ * are applied together before any turn that depends on them.
  *
  * A caching pool's news is routine, as it gives no finding. A launch is routine if:
  * - all its pointers lead to live device memory. Then it needs no word from the driver and gives no
  *   error, and the host cannot see what it did without a call that takes a turn;
  * - its call path has launched before, so that code which runs once is judged at once;
- * - it has the thread and stream of the launch before it, so that a race is seen before it can
- * recur;
- * - under --thorough, it is not worth recording. */
+ * - it continues a streak;
+ * - under --thorough, it is not worth recording and can be in no conflict, since a suspicion must
+ *   have the very next launch recorded. So its streak follows all other work, and no pool's free is
+ *   stream-ordered. */
 #pragma once
 
-#include "src/model/backlog.h"
+#include "src/model/model.h"
 
 struct turn;
 
@@ -22,10 +23,17 @@ bool deferral_admits(struct operation *launch);
 bool deferral_add_launch(struct operation *launch);
 
 /* In a launch's own turn, so that the next can be routine. */
-void deferral_note_launch(struct turn *turn);
+void deferral_note_launch(struct turn *turn, const struct stream *stream);
 
 /* After any call has succeeded: one on another stream ends the streak. */
 void deferral_note_call(struct turn *turn);
 
 /* Under the lock, which it lets go of to deliver a finding. `turn` is scratch space. */
 void deferral_catch_up(struct turn *turn);
+
+/* Another thread may have caught up, and still be reporting this one's launch. Waits for that, for
+ * some seconds at most. */
+void deferral_await_findings(void);
+
+/* In a forked child: the backlog is the parent's to report. */
+void deferral_leave_parent(void);

@@ -307,6 +307,7 @@ bool engine_finish(void)
     if (engine_lock_is_mine)
         return false;
     turn_report_held_back(NULL);
+    deferral_await_findings();
     fault_finish();
     return true;
 }
@@ -314,6 +315,7 @@ bool engine_finish(void)
 bool engine_leave_parent(void)
 {
     engine.stopped = true;
+    deferral_leave_parent();
     return !atomic_exchange(&engine_lock_state.held, 0);
 }
 

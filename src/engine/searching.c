@@ -150,11 +150,7 @@ void search_predecessors(struct submission *submission, struct allocation *block
     const struct knowledge *known = &model->order.known;
     struct use use = submission->party.use;
     /* A use of known bytes says nothing of the rest, which another stream may fill. */
-    bool fills = use_may_write(use) && use.basis <= BASIS_LEARNED &&
-                 region->address == block->base && region_is_linear(region) &&
-                 region->width >= block->size;
-    bool is_whole =
-        use_is_plausible(use) && (!use_has_extent(use) || fills) && !submission->party.recorded;
+    bool is_whole = use_is_plausible(use) && !use_has_extent(use) && !submission->party.recorded;
     for (size_t i = block->predecessor_count; i-- > 0;) {
         struct allocation *old = block->predecessors[i];
         if (is_whole ? LIKELY(frontier_precedes(known, old->all_uses, submission->point))

@@ -249,7 +249,7 @@ struct operation {
      * call is forwarded: under --exact always, under --thorough if the engine wants it. */
     uint64_t recording;
     bool wants_recording;
-    bool is_routine; /* a launch that took no turn before it was forwarded: see engine/deferral.h */
+    bool is_routine; /* a launch that was found so before it was forwarded: see engine/deferral.h */
 
     /* Set by the engine. */
     struct host_call *host_call; /* before the call; NULL: no trampoline is wanted */

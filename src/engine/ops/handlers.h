@@ -23,8 +23,8 @@ void launch_prefetch(struct memory *memory, const struct launch *launch);
 uint64_t launch_take_place(uint64_t serial);
 
 /* Enters the turn's launch in the model. `previous` is what launch_take_place returned for it.
- * Returns false if its stream is dead. */
-bool launch_apply(struct turn *turn, uint64_t previous);
+ * Returns its stream, or NULL if that is dead. */
+struct stream *launch_apply(struct turn *turn, uint64_t previous);
 
 /* blocks.c */
 void blocks_apply_news(struct model *model, const struct deferred_call *call);

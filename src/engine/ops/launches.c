@@ -178,14 +178,14 @@ static inline size_t infer_routinely(struct turn *turn)
     return count;
 }
 
-bool launch_apply(struct turn *turn, uint64_t previous)
+struct stream *launch_apply(struct turn *turn, uint64_t previous)
 {
     struct model *model = turn->model;
     size_t count = turn->op->is_routine ? infer_routinely(turn) : 0;
     bool known = turn->op->is_routine || !engine.checks_memory || infer(turn, &count);
     struct stream *stream = turn_stream(turn);
     if (UNLIKELY(!stream))
-        return false;
+        return NULL;
     struct submission submission;
     order_enqueue(&model->order, stream);
     order_run_code(&model->order, stream);
@@ -202,13 +202,14 @@ bool launch_apply(struct turn *turn, uint64_t previous)
     submission_end(&submission, NULL);
     if (UNLIKELY(turn->op->event))
         event_record(turn, turn->op->event, stream->point, true);
-    return true;
+    return stream;
 }
 
 static void kernel_launched(struct turn *turn)
 {
-    if (LIKELY(launch_apply(turn, launch_take_place(turn->outbox.serial))))
-        deferral_note_launch(turn);
+    const struct stream *stream = launch_apply(turn, launch_take_place(turn->outbox.serial));
+    if (LIKELY(stream))
+        deferral_note_launch(turn, stream);
 }
 
 const struct handler kernel_handler = {before_kernel, kernel_launched, .can_be_captured = true};

@@ -166,35 +166,24 @@ bool learning_wants_recording(struct turn *turn, struct launch *launch, stack_id
     return wants_likeness(learning, launch->likeness, busy) || opening || origin->watchers;
 }
 
-/* In a streak, other streams have been given no work since the backlog began. */
-static bool is_busy_now(const struct model *model)
-{
-    const struct backlog *backlog = &model->backlog;
-    return was_concurrent(model, backlog->count ? backlog->calls->when.serial : model->serial,
-                          NEARBY_TURNS);
-}
-
 HOT_CODE bool learning_passes_over(const struct model *model, struct launch *launch, stack_id stack)
 {
     const struct learning *learning = &model->learning;
     struct origin *origin = origin_find(&learning->origins, launch->kernel, stack);
     if (!origin || learning->phase != inbox_phase() + 1 || learning->opening_left ||
         origin->watchers || left_of(learning, &origin->quota, origin) ||
-        (!origin->core && origin->failures < FIRST_LAUNCHES))
+        (!origin->core && origin->failures < FIRST_LAUNCHES) ||
+        (was_concurrent(model, model->serial, NEARBY_TURNS) && is_curious(origin)))
         return false;
     struct likeness likeness = {origin,
                                 .is_strange = !(origin->known_grids & origin_grid_bit(launch))};
-    bool wants_new = is_busy_now(model) && is_curious(origin);
     /* The quotas of its shapes start empty, so only a sweep or a new test can have filled one. */
-    if (!likeness.is_strange &&
-        (wants_new || is_swept(origin) || origin->first_phase != learning->phase)) {
+    if (!likeness.is_strange && (is_swept(origin) || origin->first_phase != learning->phase)) {
         likeness.known =
             origin_outline(&learning->origins, origin, launch_outline(&model->memory, launch));
         likeness.is_strange = !likeness.known;
     }
-    const struct known_shape *known = likeness.known;
-    if ((wants_new && (!known || known->cuts_buffer)) ||
-        (known && left_of(learning, &known->quota, origin)))
+    if (likeness.known && left_of(learning, &likeness.known->quota, origin))
         return false;
     launch->likeness = likeness;
     return true;

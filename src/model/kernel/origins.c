@@ -35,16 +35,6 @@ struct known_shape *origin_outline(const struct origins *origins, const struct o
     return map_get(&origins->outlines, map_key((uintptr_t)origin, outline));
 }
 
-static bool has_two_ends(const struct snapshot *snapshot)
-{
-    const struct pointer *pointers = snapshot->pointers;
-    for (size_t i = 1; i < snapshot->pointer_count; i++)
-        if (pointers[i].address != pointers[i - 1].address &&
-            pointers[i].address < pointers[i - 1].owner_end)
-            return true;
-    return false;
-}
-
 /* Returns whether that belied what the origin's lessons had in common. */
 static bool generalize(struct origin *origin, const struct snapshot *snapshot,
                        const struct lesson *lesson)
@@ -88,7 +78,6 @@ void origin_teach(struct origins *origins, struct origin *origin, const struct s
     if (!known && (known = add_shape(origins, origin, shape))) {
         known->lesson = lesson;
         origin->known_grids |= origin_grid_bit(&snapshot->launch);
-        known->cuts_buffer = lesson->on_slices && has_two_ends(snapshot);
         model_put(&origins->outlines, map_key((uintptr_t)origin, snapshot->outline), known);
         uint64_t key = map_key((uintptr_t)origin, lesson_hash(lesson));
         origin->idle_shapes += map_get(&origins->lessons, key) != NULL;

@@ -15,7 +15,6 @@ struct quota {
 struct known_shape {
     struct lesson *lesson; /* NULL once two recordings have disagreed: the data decides */
     struct quota quota;
-    bool cuts_buffer; /* it works on a slice, between two pointers for all we know */
 };
 
 /* In a recorded launch the word pointed into some allocation; into a freed one. */

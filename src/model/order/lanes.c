@@ -208,3 +208,11 @@ size_t order_host_work_before(const struct order *order, struct point point, sta
     }
     return count;
 }
+
+bool order_follows_all(const struct order *order, struct point point)
+{
+    FOR_EACH_BUSY_LANE(lane, order)
+    if (!point_follows(&order->known, point, lane->last))
+        return false;
+    return true;
+}

@@ -182,6 +182,9 @@ static inline struct lane *order_busy_after(const struct order *order, const str
     return CONTAINER(lane ? lane->link.next : order->busy.first, struct lane, link);
 }
 
+/* Whether work at `point` follows all that is unfinished. */
+bool order_follows_all(const struct order *order, struct point point);
+
 #define FOR_EACH_BUSY_LANE(each, order)                                                            \
     for (struct lane *each = order_busy_after(order, NULL); each;                                  \
          each = order_busy_after(order, each))

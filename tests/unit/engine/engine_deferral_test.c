@@ -8,7 +8,7 @@
 
 #define RACE "warning race unordered"
 
-enum { PATH = 1000, ERROR_NOT_READY = 600, DEFAULT_SEEDS = 60 };
+enum { PATH = 1000, ERROR_NOT_READY = 600, ERROR_ILLEGAL_ADDRESS = 700, DEFAULT_SEEDS = 60 };
 
 static size_t waiting(void)
 {
@@ -73,6 +73,47 @@ TEST a_deferred_race_is_reported_by(void (*next_step)(handle stream), bool bug)
     next_step(stream);
     ASSERT_STR_EQ(bug ? RACE : "", verdicts());
     ASSERT(!bug || findings.pairs[0][0] == PATH);
+    PASS();
+}
+
+TEST a_device_fault_finds_the_backlog_applied(void)
+{
+    handle stream = defer_a_launch(true);
+    const uintptr_t words[2] = {0};
+    call((struct operation){OP_KERNEL, .stream = stream, .result = ERROR_ILLEGAL_ADDRESS,
+                            .launch = launch_of(&functor, words)});
+    ASSERT_CONTAINS(verdicts(), RACE "; error device-fault");
+    PASS();
+}
+
+TEST a_forked_child_leaves_the_backlog_to_its_parent(void)
+{
+    defer_a_launch(true);
+    engine_leave_parent();
+    engine_finish();
+    ASSERT_STR_EQ("", verdicts());
+    PASS();
+}
+
+static void *catch_up(void *context)
+{
+    caller = (struct fake_caller){.context = *(handle *)context, .thread = 2};
+    sync_stream(STREAM_PER_THREAD);
+    return NULL;
+}
+
+TEST the_end_waits_for_a_thread_that_is_reporting_a_deferred_launch(void)
+{
+    defer_a_launch(true);
+    findings.is_slow = true;
+    pthread_t other;
+    ASSERT_EQ(0, pthread_create(&other, NULL, catch_up, &caller.context));
+    while (!findings.is_under_way)
+        sched_yield();
+    engine_finish();
+    size_t found = findings.count;
+    pthread_join(other, NULL);
+    ASSERT_EQ(1, found);
     PASS();
 }
 
@@ -152,13 +193,6 @@ TEST large_arguments_are_kept_whole(void)
     PASS();
 }
 
-static void *wait_for_everything(void *context)
-{
-    caller = (struct fake_caller){.context = *(handle *)context, .thread = 2};
-    sync_stream(STREAM_PER_THREAD);
-    return NULL;
-}
-
 /* The other thread applies the launch. Its end must not be taken for that of this one's stream. */
 TEST a_per_thread_stream_stays_with_its_own_thread(void)
 {
@@ -166,7 +200,7 @@ TEST a_per_thread_stream_stays_with_its_own_thread(void)
     launch_from(PATH, &writer, data, 0, stream_in_a_streak(STREAM_PER_THREAD));
     ASSERT_EQ(1, waiting());
     pthread_t other;
-    ASSERT_EQ(0, pthread_create(&other, NULL, wait_for_everything, &caller.context));
+    ASSERT_EQ(0, pthread_create(&other, NULL, catch_up, &caller.context));
     pthread_join(other, NULL);
     clear(data, STREAM_PER_THREAD);
     ASSERT_STR_EQ("", verdicts());
@@ -248,6 +282,9 @@ int main(int argc, char **argv)
         RUN_TESTp(a_deferred_race_is_reported_by, launch_elsewhere, bug);
         RUN_TEST1(a_kernel_that_may_write_an_uploads_source_does_not_wait, !bug);
     }
+    RUN_TEST(a_device_fault_finds_the_backlog_applied);
+    RUN_TEST(a_forked_child_leaves_the_backlog_to_its_parent);
+    RUN_TEST(the_end_waits_for_a_thread_that_is_reporting_a_deferred_launch);
     RUN_TEST(code_that_runs_once_is_judged_at_once);
     RUN_TEST(a_pointer_to_freed_memory_is_judged_at_once);
     RUN_TEST(a_destroyed_stream_ends_its_streak);

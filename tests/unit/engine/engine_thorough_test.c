@@ -152,6 +152,51 @@ static void a_range_grows_once(bool bug)
     }
 }
 
+/* The same, but until then it had filled the whole buffer. */
+static void a_range_shrinks_once(bool bug)
+{
+    uintptr_t data = start(), other = on_device();
+    for (int step = 0; step < STEPS; step++) {
+        size_t size = step == LATE ? HALF : SIZE;
+        caller.path = UPLOAD;
+        transfer(copy_of(step == LATE ? data + (bug ? 0 : HALF) : other, 0, HALF), streams[RIGHT],
+                 0);
+        run_kernel(LEFT, data, data + size, span(data, size, ACCESS_WRITE));
+        sync_device();
+    }
+}
+
+/* The conflict recurs with no other call in between, and then never again. */
+static void a_burst_of_launches_misses_its_wait(bool bug)
+{
+    enum { BURST = 4 };
+    uintptr_t data = start();
+    for (int step = 0; step < STEPS / BURST; step++) {
+        caller.path = UPLOAD;
+        clear(data, streams[RIGHT]);
+        if (!bug || step != LATE / BURST)
+            join(streams[RIGHT], streams[LEFT]);
+        for (int i = 0; i < BURST; i++)
+            run_kernel(LEFT, data, 0, span(data, SIZE, ACCESS_WRITE));
+        sync_device();
+    }
+}
+
+static void a_burst_of_launches_uses_a_freed_block(bool bug)
+{
+    enum { BURST = 4 };
+    start();
+    uintptr_t kept = large_on_device(), gone = kept + SIZE;
+    allocate(kept, SIZE, MEMORY_DEVICE, ALLOCATOR_BLOCK, streams[LEFT]);
+    allocate(gone, SIZE, MEMORY_DEVICE, ALLOCATOR_BLOCK, streams[LEFT]);
+    release(gone, ALLOCATOR_BLOCK, streams[LEFT]);
+    for (int step = 0; step < STEPS; step++) {
+        uintptr_t data = bug && step / BURST == LATE / BURST ? gone : kept;
+        run_kernel(LEFT, data, 0, span(data, SIZE, ACCESS_WRITE));
+    }
+    sync_device();
+}
+
 static void a_stored_pointer_changes(bool bug)
 {
     uintptr_t data = start(), other = on_device();
@@ -440,6 +485,9 @@ int main(int argc, char **argv)
         FAULT(a_pointer_moves_onto_the_other_slice, RACE),
         FAULT(every_shape_is_new, RACE),
         FAULT(a_range_grows_once, RACE),
+        FAULT(a_range_shrinks_once, RACE),
+        FAULT(a_burst_of_launches_misses_its_wait, RACE),
+        FAULT(a_burst_of_launches_uses_a_freed_block, "error use-after-free"),
         FAULT(a_stored_pointer_changes, RACE),
         FAULT(the_data_moves_a_slice, RACE),
         FAULT(interleaved_words, RACE),

@@ -7,6 +7,7 @@
 #include "tests/unit/engine/fake_driver.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 struct findings findings;
 
@@ -16,7 +17,7 @@ static struct text verdict_list, words, notes;
 void findings_clear(void)
 {
     findings.count = 0;
-    findings.all_repeats = false;
+    findings.all_repeats = findings.is_slow = findings.is_under_way = false;
     findings.suppressed_kernel = NULL;
     text_free(&verdict_list);
     text_free(&words);
@@ -64,6 +65,10 @@ enum disposition report_submit(const struct finding *finding)
 #include "src/finding/kinds.def"
 #undef KIND
     };
+    if (findings.is_slow) {
+        findings.is_under_way = true;
+        usleep(50000);
+    }
     engine_lock(); /* hangs if the engine still holds its lock */
     engine_unlock();
     pthread_mutex_lock(&lock);

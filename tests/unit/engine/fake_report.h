@@ -7,8 +7,10 @@
 
 struct findings {
     size_t count;
-    stack_id pairs[4096][2]; /* each one's first two backtraces */
-    bool all_repeats;        /* report_repeat has seen everything before */
+    stack_id pairs[4096][2];   /* each one's first two backtraces */
+    bool all_repeats;          /* report_repeat has seen everything before */
+    bool is_slow;              /* each takes a while, as when symbols are read */
+    _Atomic bool is_under_way; /* a slow one has begun */
     const char *suppressed_kernel;
 };
 
