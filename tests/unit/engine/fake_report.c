@@ -17,7 +17,8 @@ static struct text verdict_list, words, notes;
 void findings_clear(void)
 {
     findings.count = 0;
-    findings.all_repeats = findings.is_slow = findings.is_under_way = false;
+    findings.all_repeats = findings.is_slow = false;
+    findings.is_under_way = false;
     findings.suppressed_kernel = NULL;
     text_free(&verdict_list);
     text_free(&words);
