@@ -16,7 +16,7 @@ static inline bool continues_streak(const struct backlog *backlog, const struct 
 {
     const struct streak *streak = &backlog->streak;
     return op->stream == streak->stream && op->context == streak->context &&
-           op->site.thread == streak->thread &&
+           streak_belongs_to(streak, op->site.thread) &&
            engine.destroyed_streams == streak->destroyed_streams;
 }
 
@@ -32,13 +32,16 @@ static inline uint8_t path_bit(stack_id stack)
 
 void deferral_note_launch(struct turn *turn, const struct stream *stream)
 {
+    if (!engine.defers_launches)
+        return;
     struct backlog *backlog = &turn->model->backlog;
     const struct operation *op = turn->op;
     stack_id stack = op->site.stack;
-    backlog->streak =
-        engine_learns() && !order_follows_all(&turn->model->order, stream->point)
-            ? (struct streak){0}
-            : (struct streak){op->context, op->stream, op->site.thread, engine.destroyed_streams};
+    bool may_go_on = !engine_learns() || order_follows_all(&turn->model->order, stream->point);
+    backlog->streak.context = op->context;
+    backlog->streak.stream = op->stream;
+    backlog->streak.destroyed_streams = engine.destroyed_streams;
+    streak_give_to(&backlog->streak, may_go_on ? op->site.thread : 0);
     if (stack)
         *path_byte(backlog, stack) |= path_bit(stack);
 }
@@ -47,7 +50,15 @@ void deferral_note_call(struct turn *turn)
 {
     struct backlog *backlog = &turn->model->backlog;
     if (turn->op->stream && !continues_streak(backlog, turn->op))
-        backlog->streak = (struct streak){0};
+        streak_give_to(&backlog->streak, 0);
+}
+
+void deferral_stop(struct turn *turn)
+{
+    if (LIKELY(!engine.defers_launches))
+        return;
+    engine.defers_launches = false;
+    streak_give_to(&turn->model->backlog.streak, 0);
 }
 
 static inline bool keeps_to_device(const struct memory *memory, const struct launch *launch)
@@ -69,12 +80,13 @@ static inline ALWAYS_INLINE bool is_routine(struct model *model, struct operatio
                   !(op->flags & OP_IGNORED) && !model->captures.open.count &&
                   (*path_byte(&model->backlog, op->site.stack) & path_bit(op->site.stack)) &&
                   keeps_to_device(&model->memory, &op->launch)) &&
-           (LIKELY(!engine_learns()) || (!model->memory.has_ordered_pool &&
-                                         learning_passes_over(model, &op->launch, op->site.stack)));
+           (LIKELY(!engine_learns()) || learning_passes_over(model, &op->launch, op->site.stack));
 }
 
 HOT_CODE bool deferral_admits(struct operation *launch)
 {
+    if (!streak_belongs_to(&engine.model->backlog.streak, launch->site.thread))
+        return false;
     engine_lock();
     bool routine = is_routine(engine.model, launch);
     engine_unlock();
@@ -115,7 +127,8 @@ static inline struct deferred_call *append(struct model *model, enum op_type typ
 HOT_CODE bool deferral_add_launch(struct operation *launch)
 {
     const struct kernel *kernel = launch->launch.kernel;
-    if (UNLIKELY(!kernel || kernel->argument_bytes > BACKLOG_ARGUMENT_BYTES))
+    if (UNLIKELY(!streak_belongs_to(&engine.model->backlog.streak, launch->site.thread) ||
+                 !kernel || kernel->argument_bytes > BACKLOG_ARGUMENT_BYTES))
         return false;
     size_t bytes = kernel->argument_bytes;
     struct backlog *backlog = lock_with_room(bytes);

@@ -8,8 +8,7 @@
  * - its call path has launched before, so that code which runs once is judged at once;
  * - it continues a streak;
  * - under --thorough, it is not worth recording and can be in no conflict, since a suspicion must
- *   have the very next launch recorded. So its streak follows all other work, and no pool's free is
- *   stream-ordered. */
+ *   have the very next launch recorded. So its streak follows all other work. */
 #pragma once
 
 #include "src/model/model.h"
@@ -27,6 +26,10 @@ void deferral_note_launch(struct turn *turn, const struct stream *stream);
 
 /* After any call has succeeded: one on another stream ends the streak. */
 void deferral_note_call(struct turn *turn);
+
+/* In the turn of a stream-ordered pool's news. No launch is routine from now on: it could use a
+ * freed block, and the next news would end its wait anyway. */
+void deferral_stop(struct turn *turn);
 
 /* Under the lock, which it lets go of to deliver a finding. `turn` is scratch space. */
 void deferral_catch_up(struct turn *turn);

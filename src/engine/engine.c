@@ -78,6 +78,9 @@ static void start_model(void)
     engine.precursor_count = 0;
     /* There, even the first kernel that signals could cause an error. */
     engine.kernels_signal = engine_records() || engine_guards();
+    /* The other modes need each launch in the model before its call returns. */
+    engine.defers_launches = engine.checks_memory && !engine.options->shake &&
+                             !engine.options->blame && (!engine_records() || engine_learns());
     engine.destroyed_streams++;
     limits_reached = 0;
     size_t count;
@@ -93,8 +96,6 @@ void engine_start(const struct options *options, const struct backend *backend)
                            options_check(options, KIND_HOST_BUFFER) ||
                            options_check(options, KIND_USE_AFTER_FREE);
     engine.keeps_journal = engine.checks_memory && options_want_timelines(options);
-    engine.defers_launches = engine.checks_memory && !options->shake && !options->blame &&
-                             (!engine_records() || engine_learns());
     start_model();
 }
 

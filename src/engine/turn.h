@@ -13,13 +13,13 @@ struct engine {
     struct model *model;
     bool checks_memory;             /* race, host-buffer or use-after-free is on */
     bool keeps_journal;             /* for timelines */
-    bool defers_launches;           /* no mode needs each launch in the model at once */
     struct precursor precursors[3]; /* the first findings, which a device fault points back to */
     size_t precursor_count;
 
     /* These are read without the lock, and seldom written. */
-    _Atomic bool stopped;        /* by a device fault, or at a limit */
-    _Atomic bool kernels_signal; /* a kernel was given writable pinned memory; or recording */
+    _Atomic bool stopped;         /* by a device fault, or at a limit */
+    _Atomic bool kernels_signal;  /* a kernel was given writable pinned memory; or recording */
+    _Atomic bool defers_launches; /* see deferral.h */
     _Atomic uint64_t destroyed_streams; /* changes whenever a stream's handle may have died */
 };
 

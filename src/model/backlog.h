@@ -3,6 +3,8 @@
 
 #include "src/model/memory/memory.h"
 
+#include <stdatomic.h>
+
 struct deferred_call {
     enum op_type type;     /* OP_KERNEL; or for news, OP_ALLOC or OP_FREE */
     struct milestone when; /* with no stream */
@@ -19,9 +21,19 @@ struct deferred_call {
 /* A streak is launches in a row by one thread on one stream. */
 struct streak {
     handle context, stream;
-    int thread;
+    _Atomic int thread; /* 0 if there is no streak. The other threads read it with no lock. */
     uint64_t destroyed_streams; /* the engine's count, while which the stream lives */
 };
+
+static inline bool streak_belongs_to(const struct streak *streak, int thread)
+{
+    return atomic_load_explicit(&streak->thread, memory_order_relaxed) == thread;
+}
+
+static inline void streak_give_to(struct streak *streak, int thread)
+{
+    atomic_store_explicit(&streak->thread, thread, memory_order_relaxed);
+}
 
 enum { BACKLOG_CALLS = 256, BACKLOG_ARGUMENT_BYTES = 1 << 16, PATH_BITS = 1 << 20 };
 

@@ -217,6 +217,7 @@ bool engine_block(struct operation *op)
         op->site.stack = stack_capture();
     struct turn turn;
     turn_begin(&turn, op);
+    deferral_stop(&turn);
     struct memory *memory = &turn.model->memory;
     const struct allocation *block = NULL;
     if (is_captured(&turn))

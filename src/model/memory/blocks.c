@@ -133,7 +133,6 @@ struct allocation *blocks_add(struct memory *memory, const struct knowledge *kno
     block->parent = memory_retain(parent);
     block->context = parent->context;
     block->pool = parent->pool = pool;
-    memory->has_ordered_pool |= !pool_caches(pool);
     take_over(memory, known, block);
     memory->block_count++;
     if (LIKELY(!allocation_is_on_host(block)))

@@ -101,7 +101,6 @@ struct memory {
 
     struct interval *mapped_blocks; /* the blocks of all mappings together */
     size_t block_count;
-    bool has_ordered_pool; /* a block has come from one that is not a caching pool */
     struct list freed_blocks, spare_blocks;
     struct past_owners past_owners;
 
