@@ -3,6 +3,7 @@
 #include "src/checks/judge.h"
 #include "src/engine/guards/guarding.h"
 #include "src/engine/recording/arrivals.h"
+#include "src/engine/recording/recorded_lifetimes.h"
 #include "src/model/memory/past_owners.h"
 
 #include <stdlib.h>
@@ -20,7 +21,8 @@ static void judge_pair(void *context, const struct extent *of_earlier,
     const struct pairing *pairing = context;
     struct conflict conflict = conflict_between(&pairing->earlier->footprint, of_earlier,
                                                 &pairing->later->footprint, of_later, address);
-    /* Other pairs were judged at submission, and check_lifetime sees to the ends of a life. */
+    /* Other pairs were judged at submission, and recorded_lifetimes.c sees to the ends of a life.
+     */
     if ((!conflict.earlier.recorded && !conflict.later.recorded) ||
         of_earlier->use.mode == ACCESS_FREE || of_earlier->use.mode == ACCESS_ALLOCATE ||
         of_later->use.mode == ACCESS_ALLOCATE ||
@@ -158,63 +160,6 @@ void episodes_close_free(struct turn *turn, uint64_t serial)
         place->is_open = false;
 }
 
-/* Whether the launch, at its submission, was within the life of `owner`, which had those bytes. */
-static void check_lifetime(struct turn *turn, const struct episode *episode,
-                           const struct extent *extent, const struct allocation *owner,
-                           const struct interval *bytes, enum late_use how)
-{
-    uintptr_t address = extent_meets_range(extent, bytes->start, bytes->end);
-    if (!address || owner->made.serial >= episode->submitted)
-        return;
-    struct party party = episode->footprint.parties[extent->member];
-    party.use = extent->use;
-    const struct horizon *horizon = episode_horizon(episode, owner->begins);
-    if (owner->is_freed && owner->freed.serial < episode->submitted)
-        judge_late_use(&turn->outbox, &party, owner, address, how);
-    else if (horizon)
-        judge_early_use(&turn->outbox, &party, owner, address,
-                        horizon_doubts(horizon, owner->begins));
-}
-
-/* Memory that the driver took back may hold something by now that no call has shown us. */
-static void check_lifetimes(struct turn *turn, const struct episode *episode,
-                            const struct extent *extent)
-{
-    uintptr_t start = extent->range.start, end = extent->range.end;
-    FOR_EACH_OVERLAP(range, turn->model->memory.index, start, end)
-    {
-        const struct allocation *allocation = allocation_of(range);
-        bool certain = allocation->allocator == ALLOCATOR_POOL || allocation->unmapped;
-        check_lifetime(turn, episode, extent, allocation, range,
-                       certain ? LATE_USE : LATE_USE_IF_UNMAPPED);
-        if (!allocation->blocks || pool_caches(allocation->pool))
-            continue;
-        FOR_EACH_OVERLAP(block, *allocation->blocks, start, end)
-        check_lifetime(turn, episode, extent, allocation_of(block), block, LATE_USE);
-    }
-}
-
-/* An allocation that an argument pointed to may have left the index since; or, if it is a freed
- * block, have lost the bytes from that address on to new ones. */
-static void check_forgotten(struct turn *turn, const struct episode *episode,
-                            const struct footprint *inferred)
-{
-    const struct footprint *footprint = &episode->footprint;
-    for (size_t i = 0; i < inferred->count; i++) {
-        const struct allocation *allocation = inferred->extents[i].allocation;
-        uintptr_t pointer = inferred->extents[i].range.start;
-        if (use_is_observed(inferred->extents[i].use) ||
-            (allocation->indexed && pointer >= allocation->range.start) ||
-            (allocation->parent && pool_caches(allocation->pool)))
-            continue;
-        struct interval bytes = allocation->range;
-        bytes.start = pointer < bytes.start ? pointer : bytes.start;
-        for (size_t k = 0; k < footprint->count; k++)
-            if (footprint->parties[footprint->extents[k].member].recorded)
-                check_lifetime(turn, episode, &footprint->extents[k], allocation, &bytes, LATE_USE);
-    }
-}
-
 /* Whether nothing was, or will be, unordered with the launch or within it. */
 static bool ran_alone(const struct model *model, const struct episode *episode)
 {
@@ -276,10 +221,7 @@ static void check_episode(struct turn *turn, struct episode *episode,
                           const struct footprint *inferred)
 {
     struct footprint *footprint = &episode->footprint;
-    for (size_t i = 0; i < footprint->count; i++)
-        if (footprint->parties[footprint->extents[i].member].recorded)
-            check_lifetimes(turn, episode, &footprint->extents[i]);
-    check_forgotten(turn, episode, inferred);
+    recorded_lifetimes_check(turn, episode, inferred);
     if (episode->graph && topology_forks(&episode->graph->topology))
         judge_members(&turn->outbox, footprint, &episode->graph->topology, true);
     compare_with_others(turn, episode);
