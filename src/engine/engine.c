@@ -202,7 +202,7 @@ static NEVER_INLINE void before_any(struct operation *op)
 }
 
 /* Whether a launch can do without before_any. */
-static inline bool passes_unchecked(struct operation *op, struct carried *carried)
+static inline bool needs_nothing_before(struct operation *op, struct carried *carried)
 {
     if (UNLIKELY(host_call_running || engine_has_stopped()))
         return false;
@@ -216,7 +216,7 @@ HOT_CODE void engine_before(struct operation *op)
 {
     struct carried *carried = (struct carried *)op->scratch;
     *carried = (struct carried){0};
-    if (UNLIKELY(op->type != OP_KERNEL || !passes_unchecked(op, carried)))
+    if (UNLIKELY(op->type != OP_KERNEL || !needs_nothing_before(op, carried)))
         before_any(op);
 }
 
