@@ -13,8 +13,8 @@ struct submission {
     handle context; /* the stream's, which need not be the current one; 0 for any other call */
 };
 
-static struct mode modes[MODE_COUNT]; /* one that is off has no functions */
-static bool uses_contexts, stopped;
+static HOT_DATA struct mode modes[MODE_COUNT]; /* one that is off has no functions */
+static HOT_DATA bool uses_contexts, stopped;
 static PER_THREAD struct submission submission;
 
 /* The thread's latest launch, whose stream the next has too if it is routine. */
@@ -100,7 +100,7 @@ static struct placement placement_for(size_t id)
     return (struct placement){true, submission.tools->of_mode[id]};
 }
 
-void intrusive_before(struct operation *op)
+HOT_CODE void intrusive_before(struct operation *op)
 {
     if (stopped || engine_in_host_call())
         return;
@@ -126,7 +126,7 @@ void intrusive_before(struct operation *op)
     pthread_setcancelstate(cancel_state, NULL);
 }
 
-void intrusive_after(const struct operation *op)
+HOT_CODE void intrusive_after(const struct operation *op)
 {
     if (stopped)
         return;

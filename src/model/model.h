@@ -30,17 +30,21 @@ struct learning {
 };
 
 struct model {
+    /* A routine call reads the end of the first of these, and the start of the last. In this order
+     * all that lies on one page. */
+    struct watches watches;
     uint64_t serial; /* numbers the turns, so it tells which of two calls was submitted first */
-    struct order order;
-    struct handles handles;
     struct captures captures;
-    struct graphs graphs;
-    struct user_objects user_objects;
     struct history history;
     struct learning learning;
+    struct backlog backlog;
+
+    struct order order;
+    struct handles handles;
+    struct graphs graphs;
+    struct user_objects user_objects;
     struct memory memory;
     struct accesses accesses;
-    struct watches watches;
     struct guards guards;
     struct worklog log;
     struct host_reader reader;
@@ -67,7 +71,6 @@ struct model {
     bool given_up;             /* at a limit that stops the ordering checks */
     struct model *before_fork; /* the parent's, which is left as it was */
 
-    struct backlog backlog;
     struct argument arguments[MAX_SLOTS]; /* scratch space for the launch in progress */
     struct journal journal;
 };

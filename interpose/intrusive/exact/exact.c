@@ -25,16 +25,16 @@ struct gap_note {
     const char *reason, *kernel;
 };
 
-static struct exact_services services = {STREAMSAN_VERSION,
-                                         &driver,
-                                         shared_memory_create,
-                                         shared_memory_drop,
-                                         .is_capturing = engine_is_capturing,
-                                         .list_buffers = engine_list_buffers};
-static const struct exact_module *module;
+static HOT_DATA struct exact_services services = {STREAMSAN_VERSION,
+                                                  &driver,
+                                                  shared_memory_create,
+                                                  shared_memory_drop,
+                                                  .is_capturing = engine_is_capturing,
+                                                  .list_buffers = engine_list_buffers};
+static HOT_DATA const struct exact_module *module;
 static pthread_mutex_t notes_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gap_note notes[MAX_REASONS];
-static atomic_size_t noted, told;
+static HOT_DATA atomic_size_t noted, told;
 
 static void on_uncovered(const char *reason, const char *kernel)
 {
@@ -133,7 +133,7 @@ static void close_context(void *tools)
     module->close_context(tools);
 }
 
-static void prepare(const struct operation *op)
+static HOT_CODE void prepare(const struct operation *op)
 {
     if (module)
         module->prepare(op);
@@ -149,7 +149,7 @@ static struct exact_context *context_of(const struct operation *op, struct place
                : NULL;
 }
 
-static void before(struct operation *op, struct placement placement)
+static HOT_CODE void before(struct operation *op, struct placement placement)
 {
     if (module && services.on_demand)
         module->begin_call(context_of(op, placement), op);
@@ -172,7 +172,7 @@ static void learn_graph(const struct operation *op)
     exchange_capture_mode(mode);
 }
 
-static void after(const struct operation *op, struct placement placement)
+static HOT_CODE void after(const struct operation *op, struct placement placement)
 {
     if (placement.on_stream && operation_is_launch(op))
         end_launch(placement.tools, op);

@@ -28,9 +28,9 @@ extern void __tsan_init(void) __attribute__((weak, visibility("default")));
 extern void __msan_init(void) __attribute__((weak, visibility("default")));
 
 static bool prepared;
-static const char *_Atomic obstacle; /* why no guard may be raised */
-static atomic_bool armed;            /* the handlers are installed */
-static _Atomic enum { MANAGED_UNUSED, MANAGED_GUARDED, MANAGED_UNGUARDED } managed;
+static HOT_DATA const char *_Atomic obstacle; /* why no guard may be raised */
+static HOT_DATA atomic_bool armed;            /* the handlers are installed */
+static HOT_DATA _Atomic enum { MANAGED_UNUSED, MANAGED_GUARDED, MANAGED_UNGUARDED } managed;
 static bool (*read_unguarded)(void *destination, uintptr_t source, size_t size);
 
 /* A field of /proc/self/task/THREAD/status, as a hexadecimal number; 0 if there is none. */
@@ -189,9 +189,9 @@ static bool start(const struct options *options, struct backend *backend)
     return true;
 }
 
-static void prepare(const struct operation *op)
+static HOT_CODE void prepare(const struct operation *op)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static HOT_DATA pthread_once_t once = PTHREAD_ONCE_INIT;
     if (op->context)
         pthread_once(&once, arm);
 }
@@ -207,7 +207,7 @@ static void note_trouble(void)
         report_note("--guard is off for managed memory: no memory protection key is to be had");
 }
 
-static void after(const struct operation *op, struct placement placement)
+static HOT_CODE void after(const struct operation *op, struct placement placement)
 {
     (void)placement;
     /* A system call that is under way when the first guard is raised must hold its pages too. */

@@ -42,10 +42,10 @@ bool mappings_are_plain_data(struct address_range pages)
 
 /* One change of protection adds two mappings at most. So it takes a known number of them to use up
  * the room that there was at the last look. */
-void mappings_keep_room(void)
+HOT_CODE void mappings_keep_room(void)
 {
     enum { LEAST_ROOM = 1024 };
-    static _Atomic uint64_t next_look = LEAST_ROOM / 2;
+    static HOT_DATA _Atomic uint64_t next_look = LEAST_ROOM / 2;
     if (pages_protections() < next_look || pages_trouble())
         return;
     struct text limit = read_whole("/proc/sys/vm/max_map_count");

@@ -19,7 +19,7 @@ enum { SINGLY_ABANDONED = 32 };
 enum { SUSPENSIONS = 16 };
 
 static atomic_bool locked;
-static struct page_state {
+static HOT_DATA struct page_state {
     int64_t steps_spent_until; /* the time at which the savings would be empty, in steps */
     unsigned abandoned;
     struct suspension {
@@ -35,7 +35,7 @@ static struct page_state {
     uint64_t exposure_of_all;
 } state;
 static _Atomic uint64_t exposures;
-static const char *_Atomic trouble;
+static HOT_DATA const char *_Atomic trouble;
 
 bool pages_start(void)
 {
@@ -187,7 +187,7 @@ void pages_suspend(uintptr_t address, enum hold hold)
     masked_unlock(&locked, mask);
 }
 
-void pages_resume(void)
+HOT_CODE void pages_resume(void)
 {
     if (!state.suspended_count)
         return;
@@ -251,7 +251,7 @@ bool pages_forbid(uintptr_t address, bool writing, uint64_t *openings)
     return forbids;
 }
 
-uint64_t pages_protections(void)
+HOT_CODE uint64_t pages_protections(void)
 {
     return runs_protections();
 }
@@ -263,7 +263,7 @@ void pages_give_up(const char *reason)
     masked_unlock(&locked, mask);
 }
 
-const char *pages_trouble(void)
+HOT_CODE const char *pages_trouble(void)
 {
     return trouble;
 }

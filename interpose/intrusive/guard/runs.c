@@ -7,7 +7,7 @@
 
 enum { OPEN = PROT_READ | PROT_WRITE, RUN_CAPACITY = 1 << 16 };
 
-static _Atomic uint64_t protections;
+static HOT_DATA _Atomic uint64_t protections;
 static int key;
 static struct run *storage;
 static struct run_table {
@@ -167,7 +167,7 @@ bool runs_apply(struct address_range range)
     return true;
 }
 
-uint64_t runs_protections(void)
+HOT_CODE uint64_t runs_protections(void)
 {
     return protections;
 }

@@ -44,7 +44,7 @@ static struct transfer_call transfer_calls[] = {
 #undef TRANSFER
 };
 
-static struct {
+static HOT_DATA struct {
     long (*syscall)(long, ...);
     any_function *mprotect, *munmap, *mremap;
     void (*free)(void *);
@@ -234,7 +234,7 @@ static NEVER_INLINE void give_back(const char *function, void *block)
     hand_over(bytes);
 }
 
-static void our_free(void *block)
+static HOT_CODE void our_free(void *block)
 {
     if (UNLIKELY(guardable_any_foreign))
         give_back("free()", block);

@@ -131,7 +131,7 @@ static struct guard *early_guard(const struct guards *guards, const struct guard
     return NULL;
 }
 
-void engine_end_guarded_call(void)
+HOT_CODE void engine_end_guarded_call(void)
 {
     if (!early_thread)
         return;

@@ -99,7 +99,7 @@ void engine_host_call_end(struct host_call *call)
     free(call);
 }
 
-bool engine_in_host_call(void)
+HOT_CODE bool engine_in_host_call(void)
 {
     return host_call_running;
 }

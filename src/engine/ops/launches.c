@@ -9,7 +9,7 @@
 
 static PER_THREAD uint64_t previous_launch; /* the serial of the thread's last one */
 
-uint64_t launch_take_place(uint64_t serial)
+HOT_CODE uint64_t launch_take_place(uint64_t serial)
 {
     uint64_t previous = previous_launch;
     previous_launch = serial;

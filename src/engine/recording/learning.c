@@ -166,10 +166,10 @@ bool learning_wants_recording(struct turn *turn, struct launch *launch, stack_id
     return wants_likeness(learning, launch->likeness, busy) || opening || origin->watchers;
 }
 
-HOT_CODE bool learning_passes_over(const struct model *model, struct launch *launch, stack_id stack)
+HOT_CODE bool learning_passes_over(struct model *model, struct launch *launch, stack_id stack)
 {
-    const struct learning *learning = &model->learning;
-    struct origin *origin = origin_find(&learning->origins, launch->kernel, stack);
+    struct learning *learning = &model->learning;
+    struct origin *origin = origin_follow(&learning->origins, launch->kernel, stack);
     if (!origin || learning->phase != inbox_phase() + 1 || learning->opening_left ||
         origin->watchers || left_of(learning, &origin->quota, origin) ||
         (!origin->core && origin->failures < FIRST_LAUNCHES) ||

@@ -12,15 +12,30 @@ struct origin *origin_find(const struct origins *origins, const struct kernel *k
     return map_get(&origins->by_path, map_key((uintptr_t)kernel, stack));
 }
 
+HOT_CODE struct origin *origin_follow(struct origins *origins, const struct kernel *kernel,
+                                      stack_id stack)
+{
+    enum { ORIGIN_LINES = 3 };
+    struct origin *last = origins->last, *origin = last ? last->next : NULL;
+    if (UNLIKELY(!origin || origin->key != map_key((uintptr_t)kernel, stack)))
+        origin = origin_find(origins, kernel, stack);
+    if (LIKELY(last))
+        last->next = origin;
+    if (LIKELY(origin && origin->next))
+        prefetch_lines(origin->next, ORIGIN_LINES);
+    return origins->last = origin;
+}
+
 struct origin *origin_get(struct origins *origins, const struct kernel *kernel, stack_id stack)
 {
     struct origin *origin = origin_find(origins, kernel, stack);
     if (origin || limit_is_full(LIMIT_ORIGINS, origins->by_path.count))
         return origin;
     origin = model_lasting(sizeof *origin + kernel->argument_bytes / WORD);
-    return origin && model_put(&origins->by_path, map_key((uintptr_t)kernel, stack), origin)
-               ? origin
-               : NULL;
+    if (!origin)
+        return NULL;
+    origin->key = map_key((uintptr_t)kernel, stack);
+    return model_put(&origins->by_path, origin->key, origin) ? origin : NULL;
 }
 
 struct known_shape *origin_shape(const struct origins *origins, const struct origin *origin,

@@ -26,6 +26,8 @@ static inline bool word_was_used(unsigned modes)
 }
 
 struct origin {
+    uint64_t key;        /* in `by_path` */
+    struct origin *next; /* that followed it last time; see origin_follow */
     uint64_t launches;
     struct quota quota;
     uint32_t first_phase;
@@ -47,6 +49,7 @@ struct origin {
 };
 
 struct origins {
+    struct origin *last; /* see origin_follow */
     struct map by_path, shapes;
     struct map outlines; /* the latest shape with each */
     struct map lessons;  /* the set of each origin's, by hash */
@@ -56,7 +59,11 @@ struct origins {
 struct origin *origin_find(const struct origins *origins, const struct kernel *kernel,
                            stack_id stack);
 
-/* The same, but made at need. NULL at a limit. */
+/* The same for the origin of each launch in turn. Programs repeat themselves, so it tries the one
+ * that came next last time, and starts to fetch the one after. */
+struct origin *origin_follow(struct origins *origins, const struct kernel *kernel, stack_id stack);
+
+/* As origin_find, but made at need. NULL at a limit. */
 struct origin *origin_get(struct origins *origins, const struct kernel *kernel, stack_id stack);
 
 /* A launch whose bit is not in `known_grids` has a new shape, whatever its arguments. */

@@ -42,7 +42,7 @@ static inline bool is_host_address(uintptr_t word)
     return !(word >> 48) & by_top_byte[(uint8_t)(word >> 40)];
 }
 
-uint64_t launch_grid_hash(const struct launch *launch)
+HOT_CODE uint64_t launch_grid_hash(const struct launch *launch)
 {
     uint64_t hash = 0;
     for (size_t axis = 0; axis < COUNT_OF(launch->grid); axis++)
