@@ -98,7 +98,7 @@ TEST a_forked_child_leaves_the_backlog_to_its_parent(void)
 static void *catch_up(void *context)
 {
     caller = (struct fake_caller){.context = *(handle *)context, .thread = 2};
-    sync_stream(STREAM_PER_THREAD);
+    sync_stream(new_stream());
     return NULL;
 }
 

@@ -103,9 +103,10 @@ static enum recording_status take_recording(uint64_t recording, struct recorded 
     if (!recordings[slot].covered)
         return RECORDING_UNCOVERED;
     *recorded = (struct recorded){
-        duplicate(recordings[slot].touched, sizeof recordings->touched),
+        fake.scatter ? duplicate(fake.scatter, fake.scatter_count * sizeof *fake.scatter)
+                     : duplicate(recordings[slot].touched, sizeof recordings->touched),
         fake.hidden_count ? duplicate(fake.hidden, fake.hidden_count * sizeof *fake.hidden) : NULL,
-        recordings[slot].count, fake.hidden_count};
+        fake.scatter ? fake.scatter_count : recordings[slot].count, fake.hidden_count};
     return RECORDING_COMPLETE;
 }
 

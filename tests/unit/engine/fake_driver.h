@@ -15,6 +15,8 @@ struct fake_driver {
     uintptr_t unmapped;                 /* the start of SIZE bytes that cannot be read */
     const struct hidden_access *hidden; /* of every recording */
     size_t hidden_count;
+    const struct touched *scatter; /* if set, what every recording shows */
+    size_t scatter_count;
     uint32_t progress[8];     /* by lane */
     _Atomic unsigned queries; /* of any sort */
 };
