@@ -31,8 +31,7 @@ struct study *study_begin(const struct snapshot *snapshot);
 void study_add(struct study *study, enum access_mode mode, uintptr_t start, uintptr_t end,
                bool has_holes);
 
-/* Whether all ranges within [start, end) would go to the end of one reach that has holes already.
- */
+/* Whether any range within [start, end) could only lengthen a reach that has holes already. */
 bool study_is_coarse(const struct study *study, enum access_mode mode, uintptr_t start,
                      uintptr_t end);
 

@@ -105,8 +105,8 @@ struct memory {
     struct past_owners past_owners;
 
     bool pinned_areas[PINNED_AREAS]; /* set for each in which pinned memory has ever lain */
-    uint16_t
-        device_areas[DEVICE_AREAS]; /* the area_tag of each that a live device allocation fills */
+    /* The area_tag of each that a live device allocation fills. */
+    uint16_t device_areas[DEVICE_AREAS];
     struct allocation *cache[1 << MEMORY_CACHE_BITS];   /* memory_find's */
     struct allocation *keepers[1 << KEEPER_CACHE_BITS]; /* memory_keeper's */
 };
@@ -218,8 +218,7 @@ static inline uintptr_t area_tag(uintptr_t area)
     return area / DEVICE_AREAS + 1;
 }
 
-/* True for nearly every address in a pool's live device memory, and for none outside device memory.
- */
+/* True for nearly every address in a pool's memory, and for none outside live device memory. */
 static inline bool memory_is_surely_device(const struct memory *memory, uintptr_t address)
 {
     uintptr_t area = address >> AREA_SHIFT;
