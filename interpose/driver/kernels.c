@@ -200,8 +200,8 @@ static NEVER_INLINE const void *read_extra(const struct kernel *kernel, void *co
     return packed && is_readable(certain, packed, *size) ? packed : NULL;
 }
 
-const unsigned char *kernel_packed_arguments(const struct kernel *kernel,
-                                             const struct passed_arguments *passed)
+const unsigned char *kernel_arguments_in_place(const struct kernel *kernel,
+                                               const struct passed_arguments *passed)
 {
     struct stack_bounds certain = certain_memory(passed);
     if (!passed->parameters) {

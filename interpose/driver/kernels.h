@@ -19,8 +19,8 @@ unsigned char *kernel_pack_arguments(const struct kernel *kernel,
                                      const struct passed_arguments *passed, unsigned char *buffer);
 
 /* The caller's own copy, if that is laid out already, as one large struct is. Else NULL. */
-const unsigned char *kernel_packed_arguments(const struct kernel *kernel,
-                                             const struct passed_arguments *passed);
+const unsigned char *kernel_arguments_in_place(const struct kernel *kernel,
+                                               const struct passed_arguments *passed);
 
 /* After code is unloaded, its handles may be given to other kernels. */
 void kernels_forget_handles(void);

@@ -56,11 +56,15 @@ HOT_CODE void translate_launch_arguments(struct operation *op)
                                       state->succeeded};
     if (LIKELY(kernel->argument_bytes <= sizeof state->arguments)) {
         op->launch.arguments = kernel_pack_arguments(kernel, &passed, state->arguments);
-    } else if (!(op->launch.arguments = kernel_packed_arguments(kernel, &passed))) {
-        free(state->owned);
-        if ((state->owned = malloc(kernel->argument_bytes)))
-            op->launch.arguments = kernel_pack_arguments(kernel, &passed, state->owned);
+        return;
     }
+    op->launch.arguments = kernel_arguments_in_place(kernel, &passed);
+    if (op->launch.arguments)
+        return;
+    free(state->owned);
+    state->owned = malloc(kernel->argument_bytes);
+    if (state->owned)
+        op->launch.arguments = kernel_pack_arguments(kernel, &passed, state->owned);
 }
 
 const struct translator as_launch = {.type = OP_KERNEL, .before = translate_launch};

@@ -21,8 +21,7 @@ static void judge_pair(void *context, const struct extent *of_earlier,
     const struct pairing *pairing = context;
     struct conflict conflict = conflict_between(&pairing->earlier->footprint, of_earlier,
                                                 &pairing->later->footprint, of_later, address);
-    /* Other pairs were judged at submission, and recorded_lifetimes.c sees to the ends of a life.
-     */
+    /* Other pairs were judged at submission; recorded_lifetimes.c sees to the ends of a life. */
     if ((!conflict.earlier.recorded && !conflict.later.recorded) ||
         of_earlier->use.mode == ACCESS_FREE || of_earlier->use.mode == ACCESS_ALLOCATE ||
         of_later->use.mode == ACCESS_ALLOCATE ||

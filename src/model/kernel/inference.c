@@ -57,11 +57,13 @@ struct kernel_facts *inference_first_facts(const struct kernel *kernel)
     size_t words = kernel->argument_bytes / WORD;
     struct kernel_facts *facts =
         model_lasting(sizeof *facts + words * (2 * sizeof(struct slot) + sizeof(uint16_t)));
-    if (facts) {
-        facts->dormant_slots = facts->slots + words;
-        facts->dormant_offsets = (uint16_t *)(facts->dormant_slots + words);
+    if (!facts) {
+        free(types);
+        return NULL;
     }
-    for (uint32_t i = 0; facts && i < kernel->parameter_count; i++)
+    facts->dormant_slots = facts->slots + words;
+    facts->dormant_offsets = (uint16_t *)(facts->dormant_slots + words);
+    for (uint32_t i = 0; i < kernel->parameter_count; i++)
         add_slots(facts, kernel, i, types[i], typed);
     free(types);
     return facts;

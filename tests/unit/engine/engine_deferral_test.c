@@ -42,11 +42,6 @@ static handle defer_a_launch(bool bug)
     return second;
 }
 
-static void wait_for_its_stream(handle stream)
-{
-    sync_stream(stream);
-}
-
 static void end_the_process(handle stream)
 {
     (void)stream;
@@ -284,7 +279,7 @@ int main(int argc, char **argv)
     GREATEST_MAIN_BEGIN();
     SET_SETUP(fake_start, NULL);
     for (int bug = 0; bug < 2; bug++) {
-        RUN_TESTp(a_deferred_race_is_reported_by, wait_for_its_stream, bug);
+        RUN_TESTp(a_deferred_race_is_reported_by, sync_stream, bug);
         RUN_TESTp(a_deferred_race_is_reported_by, end_the_process, bug);
         RUN_TESTp(a_deferred_race_is_reported_by, go_on_launching, bug);
         RUN_TESTp(a_deferred_race_is_reported_by, launch_elsewhere, bug);
