@@ -17,8 +17,7 @@
 #include <xxhash.h>
 
 enum {
-    MOST_KERNELS = 1 << 18,  /* distinct ones, and handles to them */
-    MOST_PARAMETERS = 32764, /* CUDA's limit on their bytes */
+    MOST_KERNELS = 1 << 18, /* distinct ones, and handles to them */
     RECENT_HANDLES = 1 << 10,
 };
 
@@ -43,7 +42,7 @@ static void read_parameters(struct kernel *kernel, parameter_query *query, handl
     struct kernel_parameter *parameters = NULL;
     size_t count = 0, capacity = 0, end = 0, offset = 0, size = 0;
     CUresult result = CUDA_ERROR_NOT_SUPPORTED;
-    while (query && count < MOST_PARAMETERS &&
+    while (query && count < MOST_ARGUMENT_BYTES &&
            (result = query((void *)function, count, &offset, &size)) == CUDA_SUCCESS) {
         if (!ARRAY_RESERVE(parameters, count + 1, capacity))
             break;

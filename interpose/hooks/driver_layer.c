@@ -230,7 +230,7 @@ HOT_CODE int driver_end_launch(struct driver_call *state, int result)
     if (UNLIKELY(checker.intrusive))
         intrusive_after(&state->op);
     if (UNLIKELY(state->owned))
-        free(state->owned);
+        translate_launch_ended(state);
     this_thread.in_driver = false;
     checker_leave(entry);
     return result;

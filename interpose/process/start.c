@@ -61,6 +61,8 @@ static void start_afresh(void)
     backend.describe_launch = translate_launch_arguments;
     checker.intrusive = intrusive_start(options, &backend);
     checker.needs_operations = checker.intrusive || (options->checks & ~(1U << KIND_WRONG_STREAM));
+    /* The intrusive modes act while calls are applied. ThreadSanitizer would watch the thread. */
+    backend.allows_clerk = !checker.intrusive && !thread_sanitizer_is_present();
     engine_start(options, &backend);
     unknown_follow_imports();
 }

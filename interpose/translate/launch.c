@@ -6,6 +6,7 @@
 #include "interpose/translate/translate.h"
 #include "src/output/counters.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 static NEVER_INLINE void read_config(struct driver_call *state)
@@ -44,6 +45,22 @@ HOT_CODE void translate_launch(struct driver_call *state)
     block[2] = ARG32(call, block_z);
 }
 
+/* A large malloc makes glibc tidy the program's heap, which slows both. So one buffer is kept, and
+ * lent to a launch at a time. */
+static void *_Atomic spare_room;
+
+static unsigned char *borrow_room(struct driver_call *state)
+{
+    if (!state->owned)
+        state->owned = atomic_exchange(&spare_room, NULL) ?: malloc(MOST_ARGUMENT_BYTES);
+    return state->owned;
+}
+
+void translate_launch_ended(struct driver_call *state)
+{
+    free(atomic_exchange(&spare_room, state->owned));
+}
+
 HOT_CODE void translate_launch_arguments(struct operation *op)
 {
     struct driver_call *state = this_thread.launch;
@@ -59,11 +76,8 @@ HOT_CODE void translate_launch_arguments(struct operation *op)
         return;
     }
     op->launch.arguments = kernel_arguments_in_place(kernel, &passed);
-    if (op->launch.arguments)
-        return;
-    free(state->owned);
-    state->owned = malloc(kernel->argument_bytes);
-    if (state->owned)
+    if (!op->launch.arguments && kernel->argument_bytes <= MOST_ARGUMENT_BYTES &&
+        borrow_room(state))
         op->launch.arguments = kernel_pack_arguments(kernel, &passed, state->owned);
 }
 

@@ -43,6 +43,9 @@ void translate_launch(struct driver_call *state);
 /* backend.describe_launch */
 void translate_launch_arguments(struct operation *op);
 
+/* In place of freeing a launch's `owned`. */
+void translate_launch_ended(struct driver_call *state);
+
 void primary_contexts_forget(void);
 
 /* Whether this process tried to use CUDA, and found no driver or no device. */

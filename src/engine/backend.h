@@ -43,4 +43,6 @@ struct backend {
 
     /* --guard, else NULL. See page_guards.h. */
     const struct page_guards *guards;
+
+    bool allows_clerk; /* see clerk.h */
 };

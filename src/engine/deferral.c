@@ -1,16 +1,11 @@
 #include "src/engine/deferral.h"
 
+#include "src/engine/clerk.h"
 #include "src/engine/ops/handlers.h"
 #include "src/engine/recording/learning.h"
-#include "src/engine/timeline/timeline.h"
-#include "src/model/memory/blocks.h"
 #include "src/stack/capture/stack.h"
 
-#include <time.h>
-
-/* Findings of deferred launches that are being put into words, by all threads and by this one. */
-static _Atomic unsigned deliveries;
-static PER_THREAD unsigned own_deliveries;
+#include <string.h>
 
 static inline bool continues_streak(const struct backlog *backlog, const struct operation *op)
 {
@@ -37,11 +32,12 @@ void deferral_note_launch(struct turn *turn, const struct stream *stream)
     struct backlog *backlog = &turn->model->backlog;
     const struct operation *op = turn->op;
     stack_id stack = op->site.stack;
-    bool may_go_on = !engine_learns() || order_follows_all(&turn->model->order, stream->point);
+    backlog->streak.follows_all = order_follows_all(&turn->model->order, stream->point);
     backlog->streak.context = op->context;
     backlog->streak.stream = op->stream;
     backlog->streak.destroyed_streams = engine.destroyed_streams;
-    streak_give_to(&backlog->streak, may_go_on ? op->site.thread : 0);
+    streak_give_to(&backlog->streak,
+                   backlog->streak.follows_all || !engine_learns() ? op->site.thread : 0);
     if (stack)
         *path_byte(backlog, stack) |= path_bit(stack);
 }
@@ -61,93 +57,179 @@ void deferral_stop(struct turn *turn)
     streak_give_to(&turn->model->backlog.streak, 0);
 }
 
+/* The clerk may be changing the slots, but neither their offsets nor their number. */
 static inline bool keeps_to_device(const struct memory *memory, const struct launch *launch)
 {
-    const struct kernel_facts *facts = inference_facts(launch);
-    if (UNLIKELY(!facts))
+    const struct kernel_facts *facts = launch->kernel->facts;
+    if (UNLIKELY(!facts || !launch->arguments || inference_would_wake(facts, launch)))
         return false;
     bool strays = false;
     for (const struct slot *slot = facts->slots; slot < facts->slots + facts->slot_count; slot++) {
         uintptr_t word = launch_word(launch, slot->offset);
-        strays |= slot->reaches_host | ((word != 0) & !memory_is_surely_device(memory, word));
+        strays |= (word != 0) & !memory_is_surely_device(memory, word);
     }
     return !strays;
 }
 
+static inline bool may_wait(const struct model *model, const struct operation *op)
+{
+    return continues_streak(&model->backlog, op) && !(op->flags & (OP_IGNORED | OP_BLOCKING)) &&
+           !op->event && !model->captures.open.count;
+}
+
 static inline ALWAYS_INLINE bool is_routine(struct model *model, struct operation *op)
 {
-    return LIKELY(continues_streak(&model->backlog, op) && !op->event &&
-                  !(op->flags & OP_IGNORED) && !model->captures.open.count &&
+    return LIKELY(may_wait(model, op) &&
                   (*path_byte(&model->backlog, op->site.stack) & path_bit(op->site.stack)) &&
                   keeps_to_device(&model->memory, &op->launch)) &&
            (LIKELY(!engine_learns()) || learning_passes_over(model, &op->launch, op->site.stack));
 }
 
-HOT_CODE bool deferral_admits(struct operation *launch)
+static inline bool is_in_own_streak(const struct operation *op)
 {
-    if (!streak_belongs_to(&engine.model->backlog.streak, launch->site.thread))
+    return streak_belongs_to(&engine.model->backlog.streak, op->site.thread);
+}
+
+HOT_CODE bool deferral_admits_launch(struct operation *launch)
+{
+    if (!is_in_own_streak(launch) || UNLIKELY(!launch->launch.kernel))
         return false;
-    engine_lock();
+    engine_lock_front();
     bool routine = is_routine(engine.model, launch);
-    engine_unlock();
+    engine_unlock_front();
     return routine;
 }
 
-static NEVER_INLINE void take_empty_turn(void)
+bool deferral_admits_memset(const struct operation *op)
 {
-    struct turn turn;
-    engine_unlock();
-    turn_begin(&turn, NULL);
-    turn_end(&turn);
-    engine_lock();
+    if (!is_in_own_streak(op) || op->transfer_count != 1)
+        return false;
+    const struct region *region = &op->transfers->destination;
+    const struct model *model = engine.model;
+    engine_lock_front();
+    bool routine = may_wait(model, op) && model->backlog.streak.follows_all &&
+                   region_is_linear(region) &&
+                   memory_is_all_device(&model->memory, region->address, region->width);
+    engine_unlock_front();
+    return routine;
 }
 
-/* Takes the lock, once the backlog has room for a call with that many bytes of arguments. */
+static NEVER_INLINE void empty_backlog(void)
+{
+    struct turn turn;
+    engine_unlock_front();
+    turn_begin(&turn, NULL);
+    turn_end(&turn);
+    clerk_start();
+    engine_lock_front();
+}
+
+/* Takes the lock's front half, once the backlog has room for a call with that many bytes behind. */
 static inline struct backlog *lock_with_room(size_t bytes)
 {
-    engine_lock();
+    engine_lock_front();
     struct backlog *backlog = &engine.model->backlog;
-    while (UNLIKELY(backlog->count == BACKLOG_CALLS ||
-                    bytes > BACKLOG_ARGUMENT_BYTES - backlog->argument_bytes))
-        take_empty_turn();
+    while (
+        UNLIKELY(backlog_waiting(backlog) + sizeof(struct deferred_call) + bytes > BACKLOG_BYTES))
+        empty_backlog();
     return backlog;
 }
 
-/* The lock is held. Filled member by member, as copying a struct that was only just built would
- * stall the CPU. */
-static inline struct deferred_call *append(struct model *model, enum op_type type, const char *api,
-                                           stack_id stack, int thread)
+/* Filled member by member, as copying a struct that was only just built would stall the CPU. */
+static inline struct deferred_call *begin_call(struct backlog *backlog, enum op_type type,
+                                               const char *api, stack_id stack, int thread)
 {
-    struct deferred_call *call = &model->backlog.calls[model->backlog.count++];
-    call->type = type;
-    call->when = (struct milestone){.site = {api, stack, thread}, .serial = ++model->serial};
+    struct deferred_call *call = backlog_at(backlog, backlog_added(backlog));
+    call->type = (uint8_t)type;
+    call->is_whole = false;
+    call->word_count = 0;
+    call->site.api = api;
+    call->site.stack = stack;
+    call->site.thread = thread;
+    call->serial = ++engine.model->serial;
     return call;
+}
+
+static inline struct deferred_call *begin_work(struct backlog *backlog, const struct operation *op)
+{
+    struct deferred_call *call =
+        begin_call(backlog, op->type, op->site.api, op->site.stack, op->site.thread);
+    call->context = op->context;
+    call->stream = op->stream;
+    return call;
+}
+
+/* Lets the call be applied, with that many bytes behind it. The clerk has read the lines that come
+ * next, so they are fetched back while the program runs on. */
+static inline void end_call(struct backlog *backlog, struct deferred_call *call, size_t bytes)
+{
+    enum { LINES_AHEAD = 3 };
+    call->size = (uint32_t)((sizeof *call + bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE);
+    size_t end = backlog_added(backlog) + call->size;
+    atomic_store_explicit(&backlog->added, end, memory_order_release);
+    prefetch_lines_to_write(backlog_at(backlog, end), LINES_AHEAD);
+}
+
+/* These two return the bytes that they have put behind the call. */
+static inline size_t keep_words(struct deferred_call *call, const struct launch *launch)
+{
+    const struct kernel_facts *facts = launch->kernel->facts;
+    struct kept_word *words = deferred_words(call);
+    size_t count = 0;
+    for (const struct slot *slot = facts->slots; slot < facts->slots + facts->slot_count; slot++) {
+        uintptr_t word = launch_word(launch, slot->offset);
+        words[count].value = word;
+        words[count].offset = slot->offset;
+        count += word != 0;
+    }
+    call->word_count = (uint16_t)count;
+    return count * sizeof *words;
+}
+
+static size_t keep_whole(struct deferred_call *call, const struct launch *launch)
+{
+    struct launch *kept = deferred_launch(call);
+    *kept = *launch;
+    kept->arguments = memcpy(kept + 1, launch->arguments, launch->kernel->argument_bytes);
+    call->is_whole = true;
+    return sizeof *kept + launch->kernel->argument_bytes;
 }
 
 HOT_CODE bool deferral_add_launch(struct operation *launch)
 {
-    const struct kernel *kernel = launch->launch.kernel;
-    if (UNLIKELY(!streak_belongs_to(&engine.model->backlog.streak, launch->site.thread) ||
-                 !kernel || kernel->argument_bytes > BACKLOG_ARGUMENT_BYTES))
+    struct kernel *kernel = launch->launch.kernel;
+    if (UNLIKELY(!is_in_own_streak(launch) || !kernel))
         return false;
-    size_t bytes = kernel->argument_bytes;
-    struct backlog *backlog = lock_with_room(bytes);
-    struct model *model = engine.model;
+    size_t most_bytes =
+        sizeof(struct launch) + kernel->argument_bytes * (sizeof(struct kept_word) / WORD);
+    if (UNLIKELY(most_bytes > LARGEST_CALL - sizeof(struct deferred_call)))
+        return false;
+    struct backlog *backlog = lock_with_room(most_bytes);
     bool routine =
-        launch->is_routine ? continues_streak(backlog, launch) : is_routine(model, launch);
+        launch->is_routine ? continues_streak(backlog, launch) : is_routine(engine.model, launch);
     if (LIKELY(routine)) {
-        struct deferred_call *call =
-            append(model, OP_KERNEL, launch->site.api, launch->site.stack, launch->site.thread);
-        call->context = launch->context;
-        call->stream = launch->stream;
-        call->previous_launch = launch_take_place(call->when.serial);
-        call->launch = launch->launch;
-        call->launch.arguments = backlog->arguments + backlog->argument_bytes;
-        if (bytes)
-            memcpy(backlog->arguments + backlog->argument_bytes, launch->launch.arguments, bytes);
-        backlog->argument_bytes += bytes;
+        struct deferred_call *call = begin_work(backlog, launch);
+        call->kernel = kernel;
+        call->previous_launch = launch_take_place(call->serial);
+        end_call(backlog, call,
+                 UNLIKELY(engine_learns()) ? keep_whole(call, &launch->launch)
+                                           : keep_words(call, &launch->launch));
     }
-    engine_unlock();
+    engine_unlock_front();
+    return routine;
+}
+
+bool deferral_add_memset(const struct operation *op)
+{
+    const struct region *region = &op->transfers->destination;
+    struct backlog *backlog = lock_with_room(0);
+    bool routine = continues_streak(backlog, op) && backlog->streak.follows_all;
+    if (LIKELY(routine)) {
+        struct deferred_call *call = begin_work(backlog, op);
+        call->filled = (struct address_range){region->address, region->address + region->width};
+        end_call(backlog, call, 0);
+    }
+    engine_unlock_front();
     return routine;
 }
 
@@ -157,74 +239,9 @@ HOT_CODE void engine_cache_news(enum op_type type, const char *api, int thread,
     if (UNLIKELY(engine.stopped))
         return;
     stack_id stack = stack_capture_briefly();
-    lock_with_room(0);
-    append(engine.model, type, api, stack, thread)->news = *news;
-    engine_unlock();
-}
-
-/* Asked for all at once, the blocks arrive side by side and not one after another. */
-static void prefetch_blocks(struct model *model)
-{
-    const struct backlog *backlog = &model->backlog;
-    for (size_t i = backlog->applied; i < backlog->count; i++) {
-        const struct deferred_call *call = &backlog->calls[i];
-        if (call->type == OP_KERNEL)
-            launch_prefetch(&model->memory, &call->launch);
-        else
-            blocks_prefetch(&model->memory, call->news.address);
-    }
-}
-
-static void apply_launch(struct turn *turn, struct operation *op, const struct deferred_call *call)
-{
-    op->site = call->when.site;
-    op->context = call->context;
-    op->stream = call->stream;
-    op->launch = call->launch;
-    turn_start(turn, op, call->when.serial);
-    launch_apply(turn, call->previous_launch);
-    if (UNLIKELY(engine.keeps_journal))
-        timeline_note_call(turn);
-    if (UNLIKELY(turn->outbox.count || limits_reached)) {
-        deliveries++;
-        own_deliveries++;
-        turn_end_slowly(turn);
-        own_deliveries--;
-        deliveries--;
-        engine_lock();
-    }
-}
-
-void deferral_catch_up(struct turn *turn)
-{
-    struct model *model = engine.model;
-    struct backlog *backlog = &model->backlog;
-    struct operation op;
-    clear_quickly(&op, sizeof op);
-    op.type = OP_KERNEL;
-    op.is_routine = true;
-    *(struct carried *)op.scratch = (struct carried){.described = true, .was_deferred = true};
-    prefetch_blocks(model);
-    while (backlog->applied < backlog->count && !model->given_up) {
-        const struct deferred_call *call = &backlog->calls[backlog->applied++];
-        if (call->type == OP_KERNEL)
-            apply_launch(turn, &op, call);
-        else
-            blocks_apply_news(model, call);
-    }
-    backlog->applied = backlog->count = backlog->argument_bytes = 0;
-}
-
-void deferral_await_findings(void)
-{
-    enum { LONGEST_WAIT_MS = 10000 };
-    for (int waited = 0; deliveries > own_deliveries && waited < LONGEST_WAIT_MS; waited++)
-        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
-}
-
-void deferral_leave_parent(void)
-{
-    deliveries = own_deliveries;
-    if (engine.model)
-        engine.model->backlog.applied = engine.model->backlog.count = 0;
+    struct backlog *backlog = lock_with_room(0);
+    struct deferred_call *call = begin_call(backlog, type, api, stack, thread);
+    call->news = *news;
+    end_call(backlog, call, 0);
+    engine_unlock_front();
 }

@@ -197,7 +197,8 @@ static NEVER_INLINE void before_any(struct operation *op)
         return;
     if (handler->needs_stack)
         op->site.stack = stack_capture();
-    if (needs_turn_before(op, handler))
+    op->is_routine = op->type == OP_MEMSET && !host_call_running && deferral_admits_memset(op);
+    if (!op->is_routine && needs_turn_before(op, handler))
         turn_before(op, handler);
 }
 
@@ -209,7 +210,7 @@ static inline bool needs_nothing_before(struct operation *op, struct carried *ca
     if (!must_describe_early())
         return !needs_turn_before(op, &kernel_handler);
     describe(op, carried);
-    return op->is_routine = engine.defers_launches && deferral_admits(op);
+    return op->is_routine = engine.defers_launches && deferral_admits_launch(op);
 }
 
 HOT_CODE void engine_before(struct operation *op)
@@ -269,6 +270,8 @@ static NEVER_INLINE void after_any(struct operation *op)
     }
     if (UNLIKELY(!handler->succeeded) || (UNLIKELY(engine_has_stopped()) && !holds_clocks(carried)))
         return;
+    if (op->type == OP_MEMSET && op->is_routine && deferral_add_memset(op))
+        return;
     struct turn turn;
     turn_begin(&turn, op);
     /* A stream joins a capture by waiting for one of its events. */
@@ -308,7 +311,7 @@ bool engine_finish(void)
     if (engine_lock_is_mine)
         return false;
     turn_report_held_back(NULL);
-    deferral_await_findings();
+    catch_up_await_findings();
     fault_finish();
     return true;
 }
@@ -316,8 +319,8 @@ bool engine_finish(void)
 bool engine_leave_parent(void)
 {
     engine.stopped = true;
-    deferral_leave_parent();
-    return !atomic_exchange(&engine_lock_state.held, 0);
+    catch_up_leave_parent();
+    return !engine_break_lock();
 }
 
 void engine_restart(void)

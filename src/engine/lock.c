@@ -10,7 +10,7 @@
 
 enum { SPINS = 1000 };
 
-/* engine_unlock has no fence, which would cost every call. So it can miss a thread that is just
+/* A release has no fence, which would cost every call. So it can miss a thread that is just
  * going to sleep, and sleepers wake by themselves after this long. */
 static const struct timespec longest_sleep = {.tv_nsec = 1000000};
 
@@ -36,17 +36,16 @@ static void spin(void)
 #endif
 }
 
-static bool wait_for_lock(uint64_t most_sleeps)
+static bool wait_for_half(struct half_lock *half, uint64_t most_sleeps)
 {
-    _Atomic int *held = &engine_lock_state.held;
-    for (unsigned spins = 0; atomic_load_explicit(held, memory_order_relaxed) ||
-                             atomic_exchange_explicit(held, 1, memory_order_acquire);) {
+    for (unsigned spins = 0;
+         atomic_load_explicit(&half->held, memory_order_relaxed) || !half_lock_try(half);) {
         if (spins < SPINS) {
             spins++;
             spin();
         } else if (most_sleeps--) {
-            engine_lock_state.has_sleepers = true;
-            futex(held, FUTEX_WAIT_PRIVATE, 1, &longest_sleep);
+            half->has_sleepers = true;
+            futex(&half->held, FUTEX_WAIT_PRIVATE, 1, &longest_sleep);
         } else {
             return false;
         }
@@ -54,30 +53,38 @@ static bool wait_for_lock(uint64_t most_sleeps)
     return true;
 }
 
-void engine_wait_for_lock(void)
+void half_lock_wait(struct half_lock *half)
 {
-    wait_for_lock(UINT64_MAX);
+    wait_for_half(half, UINT64_MAX);
 }
 
 bool engine_try_lock(void)
 {
     enum { PATIENT_SLEEPS = 250 };
     engine_lock_is_mine = true;
-    return engine_lock_is_mine = wait_for_lock(PATIENT_SLEEPS);
+    return engine_lock_is_mine = wait_for_half(&engine_lock_state.front, PATIENT_SLEEPS);
 }
 
-void engine_wake_sleepers(void)
+void half_lock_wake(struct half_lock *half)
 {
-    if (atomic_exchange(&engine_lock_state.has_sleepers, false))
-        futex(&engine_lock_state.held, FUTEX_WAKE_PRIVATE, INT_MAX, NULL);
+    if (atomic_exchange(&half->has_sleepers, false))
+        futex(&half->held, FUTEX_WAKE_PRIVATE, INT_MAX, NULL);
 }
 
 void engine_give_way(void)
 {
-    if (!atomic_load_explicit(&engine_lock_state.has_sleepers, memory_order_relaxed))
+    if (!atomic_load_explicit(&engine_lock_state.front.has_sleepers, memory_order_relaxed))
         return;
     _Atomic int never_woken = 0;
     engine_unlock();
     futex(&never_woken, FUTEX_WAIT_PRIVATE, 0, &moment);
     engine_lock();
+}
+
+bool engine_break_lock(void)
+{
+    bool was_held = engine_lock_state.front.held || engine_lock_state.back.held;
+    engine_lock_state.front.held = engine_lock_state.back.held = 0;
+    engine_lock_state.has_clerk = false;
+    return was_held;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "src/checks/device_fault.h"
+#include "src/engine/catching_up.h"
 #include "src/engine/deferral.h"
 #include "src/engine/engine.h"
 #include "src/engine/lock.h"
@@ -109,8 +110,8 @@ static inline void turn_start(struct turn *turn, struct operation *op, uint64_t 
 static inline void turn_begin(struct turn *turn, struct operation *op)
 {
     engine_lock();
-    if (engine.model->backlog.count)
-        deferral_catch_up(turn);
+    if (backlog_added(&engine.model->backlog))
+        catch_up(turn);
     turn_start(turn, op, ++engine.model->serial);
 }
 

@@ -1,27 +1,58 @@
-/* Calls that have been made, but are not in the model yet: see engine/deferral.h. */
+/* Calls that have been made, but are not in the model yet: see engine/deferral.h. They lie in a
+ * ring, so that one thread can add calls while another applies them. */
 #pragma once
 
-#include "src/model/memory/memory.h"
+#include "src/model/operation.h"
+#include "src/model/order/order.h"
+#include "src/support/common.h"
 
 #include <stdatomic.h>
 
+/* A word of a launch's arguments. */
+struct kept_word {
+    uintptr_t value;
+    uint32_t offset;
+};
+
+/* A launch is followed by its words that are not 0 and may be pointers. Under --thorough, which
+ * needs all arguments, it is followed by its `struct launch` and then by those. */
 struct deferred_call {
-    enum op_type type;     /* OP_KERNEL; or for news, OP_ALLOC or OP_FREE */
-    struct milestone when; /* with no stream */
+    _Alignas(CACHE_LINE) uint8_t type; /* OP_KERNEL or OP_MEMSET; for news, OP_ALLOC or OP_FREE */
+    bool is_whole;                     /* as under --thorough */
+    uint16_t word_count;
+    uint32_t size; /* with what follows it, in whole cache lines */
+    struct call_site site;
+    uint64_t serial;
     union {
         struct cache_news news;
         struct {
             handle context, stream;
-            uint64_t previous_launch; /* the serial of its thread's */
-            struct launch launch;     /* whose arguments are in the backlog too */
+            union {
+                struct address_range filled; /* by a memset */
+                struct {
+                    struct kernel *kernel;
+                    uint64_t previous_launch; /* the serial of its thread's */
+                };
+            };
         };
     };
 };
+
+static inline struct kept_word *deferred_words(const struct deferred_call *call)
+{
+    return (struct kept_word *)(call + 1);
+}
+
+static inline struct launch *deferred_launch(const struct deferred_call *call)
+{
+    return (struct launch *)(call + 1);
+}
 
 /* A streak is launches in a row by one thread on one stream. */
 struct streak {
     handle context, stream;
     _Atomic int thread; /* 0 if there is no streak. The other threads read it with no lock. */
+    bool follows_all;   /* the other streams' work, so that its own can be in no conflict */
     uint64_t destroyed_streams; /* the engine's count, while which the stream lives */
 };
 
@@ -35,13 +66,47 @@ static inline void streak_give_to(struct streak *streak, int thread)
     atomic_store_explicit(&streak->thread, thread, memory_order_relaxed);
 }
 
-enum { BACKLOG_CALLS = 256, BACKLOG_ARGUMENT_BYTES = 1 << 16, PATH_BITS = 1 << 20 };
+enum {
+    BACKLOG_BYTES = 1 << 16,
+    LARGEST_CALL = BACKLOG_BYTES / 2,
+    PATH_BITS = 1 << 20,
+};
 
+/* `added` and `applied` count bytes. They are on two cache lines, as two threads write them. */
 struct backlog {
-    size_t applied, count; /* of `calls` */
-    size_t argument_bytes;
+    _Atomic size_t added;
     struct streak streak;
-    struct deferred_call calls[BACKLOG_CALLS];
-    unsigned char arguments[BACKLOG_ARGUMENT_BYTES];
+    _Alignas(CACHE_LINE) _Atomic size_t applied;
+    /* A call that starts near the ring's end runs on behind it. */
+    struct deferred_call ring[(BACKLOG_BYTES + LARGEST_CALL) / sizeof(struct deferred_call)];
     uint8_t launched_from[PATH_BITS / 8]; /* a bit for each backtrace that a launch has had */
 };
+
+static inline size_t backlog_added(const struct backlog *backlog)
+{
+    return atomic_load_explicit(&backlog->added, memory_order_acquire);
+}
+
+static inline size_t backlog_applied(const struct backlog *backlog)
+{
+    return atomic_load_explicit(&backlog->applied, memory_order_acquire);
+}
+
+/* The bytes of the calls that wait. */
+static inline size_t backlog_waiting(const struct backlog *backlog)
+{
+    return backlog_added(backlog) - backlog_applied(backlog);
+}
+
+/* The call that starts after that many bytes. */
+static inline struct deferred_call *backlog_at(struct backlog *backlog, size_t position)
+{
+    return &backlog->ring[position % BACKLOG_BYTES / sizeof *backlog->ring];
+}
+
+/* The caller holds the whole engine lock. */
+static inline void backlog_clear(struct backlog *backlog)
+{
+    atomic_store_explicit(&backlog->added, 0, memory_order_relaxed);
+    atomic_store_explicit(&backlog->applied, 0, memory_order_relaxed);
+}

@@ -152,6 +152,8 @@ struct transfer {
     enum source_order source_order;
 };
 
+enum { MOST_ARGUMENT_BYTES = 32764 }; /* CUDA's limit, for all of a kernel's */
+
 struct kernel_parameter {
     uint32_t offset, size;
 };
@@ -249,7 +251,7 @@ struct operation {
      * call is forwarded: under --exact always, under --thorough if the engine wants it. */
     uint64_t recording;
     bool wants_recording;
-    bool is_routine; /* a launch that was found so before it was forwarded: see engine/deferral.h */
+    bool is_routine; /* it was found so before it was forwarded: see engine/deferral.h */
 
     /* Set by the engine. */
     struct host_call *host_call; /* before the call; NULL: no trampoline is wanted */

@@ -37,6 +37,20 @@ static inline ALWAYS_INLINE void prefetch_lines(const void *first, unsigned coun
         __builtin_prefetch((const void *)((uintptr_t)first + (uintptr_t)line * CACHE_LINE));
 }
 
+/* The same for lines that another CPU has read, and that this one will write. */
+static inline ALWAYS_INLINE void prefetch_lines_to_write(const void *first, unsigned count)
+{
+#pragma GCC unroll 8
+    for (unsigned line = 0; line < count; line++) {
+        const char *start = (const char *)first + (size_t)line * CACHE_LINE;
+#ifdef __x86_64__ /* where the built-in would need a flag */
+        __asm__ volatile("prefetchw %0" : : "m"(*start));
+#else
+        __builtin_prefetch(start, 1);
+#endif
+    }
+}
+
 /* A preloaded library may use the static TLS block, which never allocates on first access.
  * Keep these variables small: they come out of every thread's stack. */
 #define PER_THREAD _Thread_local __attribute__((tls_model("initial-exec")))

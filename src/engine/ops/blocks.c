@@ -194,16 +194,17 @@ void blocks_apply_news(struct model *model, const struct deferred_call *call)
     struct memory *memory = &model->memory;
     if (UNLIKELY(!is_valid_news(call->type, news->address, news->size)))
         return;
+    const struct milestone when = {.site = call->site, .serial = call->serial};
     if (call->type == OP_ALLOC) {
         struct allocation *parent =
             parent_for(memory, news->pool, news->address, news->size, false);
         if (LIKELY(parent))
-            cut_block(model, parent, news->pool, news->address, news->size, &call->when);
+            cut_block(model, parent, news->pool, news->address, news->size, &when);
         return;
     }
     struct allocation *block = block_named(memory, news->pool, news->address);
     if (LIKELY(block && !block->is_freed)) {
-        blocks_free(memory, block, &call->when);
+        blocks_free(memory, block, &when);
         finish_free(model, block, news->ignored);
     }
 }

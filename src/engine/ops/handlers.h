@@ -16,7 +16,7 @@ bool launch_wants_recording(struct turn *turn, struct launch *launch, stack_id s
 /* Touches what the launch's arguments suggest. Returns as launch_prepare does. */
 bool launch_touch(struct submission *submission, const struct launch *launch);
 
-/* Starts to fetch the allocations that the launch will touch. */
+/* --thorough: starts to fetch what a routine launch will touch. */
 void launch_prefetch(struct memory *memory, const struct launch *launch);
 
 /* This thread's latest launch has that serial. Returns that of the one before. */

@@ -52,12 +52,10 @@ bool launch_prepare(struct turn *turn, const struct launch *launch)
 void launch_prefetch(struct memory *memory, const struct launch *launch)
 {
     const struct kernel_facts *facts = launch->kernel->facts;
-    bool predicts = launch->likeness.origin;
-    if (predicts)
-        prediction_prefetch(launch);
+    prediction_prefetch(launch);
     for (uint32_t i = 0; i < facts->slot_count; i++)
         accesses_prefetch(memory_likely_keeper(memory, launch_word(launch, facts->slots[i].offset)),
-                          predicts);
+                          true);
 }
 
 /* Sharpens what the model's arguments suggest, and touches that. */
@@ -169,13 +167,11 @@ static inline size_t infer_routinely(struct turn *turn)
 {
     struct model *model = turn->model;
     struct launch *launch = &turn->op->launch;
-    size_t count = 0;
     if (launch->likeness.origin)
         learning_note_passed(turn, launch);
-    if (!prediction_is_possible(launch))
-        inference_run(&model->memory, launch->kernel->facts, launch, true, model->arguments,
-                      &count);
-    return count;
+    return prediction_is_possible(launch)
+               ? 0
+               : inference_run_routinely(&model->memory, launch, model->arguments);
 }
 
 struct stream *launch_apply(struct turn *turn, uint64_t previous)

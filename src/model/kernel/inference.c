@@ -113,6 +113,20 @@ bool inference_run(struct memory *memory, struct kernel_facts *facts, const stru
     return true;
 }
 
+size_t inference_run_routinely(struct memory *memory, const struct launch *launch,
+                               struct argument found[MAX_SLOTS])
+{
+    struct kernel_facts *facts = launch->kernel->facts;
+    size_t count = 0;
+    for (struct slot *slot = facts->slots; slot < facts->slots + facts->slot_count; slot++) {
+        uintptr_t word = launch_word(launch, slot->offset);
+        struct allocation *allocation = memory_keeper(memory, word);
+        if (LIKELY(allocation))
+            found[count++] = (struct argument){word, allocation, slot, slot->use};
+    }
+    return count;
+}
+
 /* An operation in place is given one block as both its input and its output. */
 static bool is_given_twice(const struct argument *arguments, size_t count,
                            const struct argument *one)

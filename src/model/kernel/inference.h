@@ -40,7 +40,16 @@ struct kernel_facts {
 /* NULL if memory runs out. */
 struct kernel_facts *inference_first_facts(const struct kernel *kernel);
 
-/* For inference_facts: some dormant slot is not zero. */
+/* Whether some dormant slot is not zero. */
+static inline bool inference_would_wake(const struct kernel_facts *facts,
+                                        const struct launch *launch)
+{
+    uintptr_t any = 0;
+    for (uint32_t i = 0; i < facts->dormant_count; i++)
+        any |= launch_word(launch, facts->dormant_offsets[i]);
+    return any;
+}
+
 void inference_wake_slots(struct kernel_facts *facts, const struct launch *launch);
 
 /* NULL if the launch's arguments are unknown. Otherwise `slots` has all that are not zero there. */
@@ -52,10 +61,7 @@ static inline struct kernel_facts *inference_facts(const struct launch *launch)
     if (UNLIKELY(!kernel->facts) && !(kernel->facts = inference_first_facts(kernel)))
         return NULL;
     struct kernel_facts *facts = kernel->facts;
-    uintptr_t any = 0;
-    for (uint32_t i = 0; i < facts->dormant_count; i++)
-        any |= launch_word(launch, facts->dormant_offsets[i]);
-    if (UNLIKELY(any))
+    if (UNLIKELY(inference_would_wake(facts, launch)))
         inference_wake_slots(facts, launch);
     return facts;
 }
@@ -68,7 +74,7 @@ struct argument {
     struct use use;
 };
 
-enum { MAX_SLOTS = 4096 }; /* CUDA allows 32,764 bytes of arguments */
+enum { MAX_SLOTS = MOST_ARGUMENT_BYTES / WORD + 1 };
 
 /* Whether to ask the driver about the word: it may point to a symbol, or to something that has
  * taken the place of freed memory. */
@@ -82,6 +88,11 @@ static inline bool inference_should_ask(uintptr_t word, const struct allocation 
  * should be asked about some word first, and `asked` says it has not been. */
 bool inference_run(struct memory *memory, struct kernel_facts *facts, const struct launch *launch,
                    bool asked, struct argument found[MAX_SLOTS], size_t *count);
+
+/* The same for a routine launch, which leaves nothing to ask and the slots as they are. Returns the
+ * count. */
+size_t inference_run_routinely(struct memory *memory, const struct launch *launch,
+                               struct argument found[MAX_SLOTS]);
 
 /* Learns which of a launch's arguments are outputs. `previous_launch` is the serial of the thread's
  * launch before this one. */

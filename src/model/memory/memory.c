@@ -39,6 +39,14 @@ static void mark_device_areas(struct memory *memory, const struct allocation *al
             is_live && area_tag(area) <= UINT16_MAX ? (uint16_t)area_tag(area) : 0;
 }
 
+bool memory_is_all_device(const struct memory *memory, uintptr_t address, size_t size)
+{
+    for (size_t done = 0; done < size; done += (size_t)1 << AREA_SHIFT)
+        if (!memory_is_surely_device(memory, address + done))
+            return false;
+    return size && memory_is_surely_device(memory, address + size - 1);
+}
+
 static void drop_contents(struct memory *memory, struct allocation *allocation)
 {
     accesses_drop_all(memory->accesses, allocation);

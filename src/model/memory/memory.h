@@ -225,6 +225,9 @@ static inline bool memory_is_surely_device(const struct memory *memory, uintptr_
     return memory->device_areas[area % DEVICE_AREAS] == area_tag(area);
 }
 
+/* The same for all those bytes, of which there must be some. */
+bool memory_is_all_device(const struct memory *memory, uintptr_t address, size_t size);
+
 /* An allocation that counts as indexed, for the caller to insert. NULL if memory runs out. */
 struct allocation *memory_new(struct memory *memory, uintptr_t address, size_t size,
                               enum memory_kind kind, enum allocator allocator);

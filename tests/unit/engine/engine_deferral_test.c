@@ -12,7 +12,11 @@ enum { PATH = 1000, ERROR_NOT_READY = 600, ERROR_ILLEGAL_ADDRESS = 700, DEFAULT_
 
 static size_t waiting(void)
 {
-    return engine.model->backlog.count;
+    struct backlog *backlog = &engine.model->backlog;
+    size_t count = 0;
+    for (size_t at = backlog_applied(backlog); at < backlog_added(backlog); count++)
+        at += backlog_at(backlog, at)->size;
+    return count;
 }
 
 static void launch_from(stack_id path, struct kernel *kernel, uintptr_t first, uintptr_t second,
@@ -23,10 +27,10 @@ static void launch_from(stack_id path, struct kernel *kernel, uintptr_t first, u
     caller.path = 0;
 }
 
-/* The stream ends up in a streak, which has launched from PATH. */
+/* The stream ends up in a streak, which has launched from PATH with one pointer. */
 static handle stream_in_a_streak(handle stream)
 {
-    launch_from(PATH, &writer, 0, 0, stream);
+    launch_from(PATH, &writer, large_on_device(), 0, stream);
     return stream;
 }
 
@@ -50,7 +54,7 @@ static void end_the_process(handle stream)
 
 static void go_on_launching(handle stream)
 {
-    for (int i = 0; i < BACKLOG_CALLS; i++)
+    for (int i = 0; i < BACKLOG_BYTES / CACHE_LINE; i++)
         launch_from(PATH, &writer, 0, 0, stream);
 }
 
@@ -90,7 +94,7 @@ TEST a_forked_child_leaves_the_backlog_to_its_parent(void)
     PASS();
 }
 
-static void *catch_up(void *context)
+static void *take_a_turn(void *context)
 {
     caller = (struct fake_caller){.context = *(handle *)context, .thread = 2};
     sync_stream(new_stream());
@@ -102,7 +106,7 @@ TEST the_end_waits_for_a_thread_that_is_reporting_a_deferred_launch(void)
     defer_a_launch(true);
     findings.is_slow = true;
     pthread_t other;
-    ASSERT_EQ(0, pthread_create(&other, NULL, catch_up, &caller.context));
+    ASSERT_EQ(0, pthread_create(&other, NULL, take_a_turn, &caller.context));
     while (!findings.is_under_way)
         sched_yield();
     engine_finish();
@@ -170,7 +174,7 @@ TEST only_a_poll_that_succeeds_ends_the_wait(void)
 
 TEST large_arguments_are_kept_whole(void)
 {
-    enum { WORDS = 500, LAUNCHES = 2 * BACKLOG_ARGUMENT_BYTES / (WORDS * WORD) };
+    enum { WORDS = 500, LAUNCHES = 2 * BACKLOG_BYTES / (WORDS * WORD) };
     static const struct kernel_parameter parameters[] = {{0, (WORDS - 1) * WORD},
                                                          {(WORDS - 1) * WORD, WORD}};
     struct kernel kernel = {"_Z4last4ListPi", true, 2, WORDS * WORD, parameters, NULL};
@@ -195,7 +199,7 @@ TEST a_per_thread_stream_stays_with_its_own_thread(void)
     launch_from(PATH, &writer, data, 0, stream_in_a_streak(STREAM_PER_THREAD));
     ASSERT_EQ(1, waiting());
     pthread_t other;
-    ASSERT_EQ(0, pthread_create(&other, NULL, catch_up, &caller.context));
+    ASSERT_EQ(0, pthread_create(&other, NULL, take_a_turn, &caller.context));
     pthread_join(other, NULL);
     clear(data, STREAM_PER_THREAD);
     ASSERT_STR_EQ("", verdicts());

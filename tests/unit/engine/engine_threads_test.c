@@ -261,7 +261,7 @@ static const void *view_slowly(uintptr_t address)
 {
     if (pthread_equal(pthread_self(), long_hold.comparer)) {
         long_hold.compared++;
-        while (!long_hold.let_in && !engine_lock_state.has_sleepers)
+        while (!long_hold.let_in && !engine_lock_state.front.has_sleepers)
             sched_yield();
     }
     return (const void *)address;
