@@ -67,5 +67,6 @@ struct backend backend = {
     .context_is_synchronous = context_is_synchronous,
     .capture_state = capture_state,
     .read_host = host_read,
+    .gather_host = host_gather,
     .pinned_bytes = pinned_bytes,
 };

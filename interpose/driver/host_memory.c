@@ -1,5 +1,6 @@
 #include "interpose/driver/host_memory.h"
 
+#include "src/model/memory/checksum.h"
 #include "src/support/thread_stack.h"
 
 #include <errno.h>
@@ -41,11 +42,25 @@ bool host_peek(void *destination, uintptr_t source, size_t size)
     return true;
 }
 
+/* Not through libc: a sanitizer would object to our reading memory that the program freed. */
+static long read_own_memory(struct iovec destination, const struct iovec *sources, size_t count)
+{
+    return syscall(SYS_process_vm_readv, getpid(), &destination, 1, sources, count, 0);
+}
+
 bool host_read(void *destination, uintptr_t source, size_t size)
 {
-    struct iovec local = {destination, size}, remote = {(void *)source, size};
-    /* Not through libc: a sanitizer would object to our reading memory that the program freed. */
-    long copied = syscall(SYS_process_vm_readv, getpid(), &local, 1, &remote, 1, 0);
+    long copied = read_own_memory((struct iovec){destination, size},
+                                  &(struct iovec){(void *)source, size}, 1);
     bool forbidden = copied < 0 && (errno == ENOSYS || errno == EPERM); /* as in some sandboxes */
     return forbidden ? host_peek(destination, source, size) : copied == (long)size;
+}
+
+bool host_gather(void *destination, const uintptr_t *sources, size_t count, size_t size)
+{
+    struct iovec pieces[MOST_GATHERED];
+    for (size_t i = 0; i < count; i++)
+        pieces[i] = (struct iovec){(void *)sources[i], size};
+    return read_own_memory((struct iovec){destination, count * size}, pieces, count) ==
+           (long)(count * size);
 }

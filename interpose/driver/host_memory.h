@@ -12,3 +12,6 @@ bool host_peek(void *destination, uintptr_t source, size_t size);
 
 /* For memory that another thread may be unmapping right now. */
 bool host_read(void *destination, uintptr_t source, size_t size);
+
+/* backend.gather_host */
+bool host_gather(void *destination, const uintptr_t *sources, size_t count, size_t size);

@@ -77,7 +77,7 @@ static struct kernel *intern(struct kernel found)
     struct kernel *kernel = map_get(&kernels, key);
     if (kernel || kernels.count >= MOST_KERNELS)
         return kernel;
-    /* All that a launch reads lies together: these two, the handle, and the engine's facts. */
+    /* All that a launch reads lies together: these two and the handle. */
     size_t size = found.parameter_count * sizeof *found.parameters;
     char *name = strdup(found.name);
     kernel = name ? lasting_allocate(sizeof *kernel + size) : NULL;
@@ -152,6 +152,11 @@ static NEVER_INLINE struct kernel *learn(handle function)
                     "use is not checked",
                     MOST_KERNELS);
     return kernel ? kernel : &unknown_kernel;
+}
+
+HOT_CODE void kernel_prefetch(handle function)
+{
+    prefetch_lines(recent_slot(function), 1);
 }
 
 HOT_CODE struct kernel *kernel_of(handle function, bool proven)

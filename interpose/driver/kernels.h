@@ -7,6 +7,9 @@
  * might otherwise be wild. */
 struct kernel *kernel_of(handle function, bool proven);
 
+/* Starts to fetch what kernel_of will read. */
+void kernel_prefetch(handle function);
+
 /* A launch's arguments, in either form that cuLaunchKernel takes. */
 struct passed_arguments {
     void *const *parameters, *const *extra;

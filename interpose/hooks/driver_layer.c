@@ -1,6 +1,7 @@
 #include "interpose/hooks/driver_layer.h"
 
 #include "interpose/driver/driver.h"
+#include "interpose/driver/kernels.h"
 #include "interpose/entry/entry.h"
 #include "interpose/hooks/runtime_layer.h"
 #include "interpose/hooks/short_cut.h"
@@ -204,6 +205,7 @@ HOT_CODE void *driver_begin_launch(struct driver_call *state, enum row_id id)
     if (UNLIKELY(!state->target || !short_cut_is_open() || this_thread.in_host_function ||
                  !checker.needs_operations || state->call.row->translator != &as_launch))
         return driver_begin_fully(state);
+    kernel_prefetch(ARG(&state->call, function));
     struct entry entry = checker_enter();
     this_thread.driver = &state->call;
     count(id, LAUNCHES);

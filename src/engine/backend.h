@@ -2,6 +2,7 @@
  * capture or calls back into the engine. */
 #pragma once
 
+#include "src/model/memory/checksum.h"
 #include "src/model/memory/recorded.h"
 
 struct memory_info {
@@ -43,6 +44,10 @@ struct backend {
 
     /* --guard, else NULL. See page_guards.h. */
     const struct page_guards *guards;
+
+    /* As read_host, for `count` pieces of `size` bytes, up to MOST_GATHERED, with one system call.
+     * It may also fail where read_host would not, and may be NULL. */
+    bool (*gather_host)(void *destination, const uintptr_t *sources, size_t count, size_t size);
 
     bool allows_clerk; /* see clerk.h */
 };

@@ -10,8 +10,8 @@
 static inline bool continues_streak(const struct backlog *backlog, const struct operation *op)
 {
     const struct streak *streak = &backlog->streak;
-    return op->stream == streak->stream && op->context == streak->context &&
-           streak_belongs_to(streak, op->site.thread) &&
+    return op->stream == streak_stream(streak) && op->context == streak->context &&
+           (!streak->thread || streak->thread == op->site.thread) &&
            engine.destroyed_streams == streak->destroyed_streams;
 }
 
@@ -29,15 +29,19 @@ void deferral_note_launch(struct turn *turn, const struct stream *stream)
 {
     if (!engine.defers_launches)
         return;
+    const struct order *order = &turn->model->order;
     struct backlog *backlog = &turn->model->backlog;
+    struct streak *streak = &backlog->streak;
     const struct operation *op = turn->op;
     stack_id stack = op->site.stack;
-    backlog->streak.follows_all = order_follows_all(&turn->model->order, stream->point);
-    backlog->streak.context = op->context;
-    backlog->streak.stream = op->stream;
-    backlog->streak.destroyed_streams = engine.destroyed_streams;
-    streak_give_to(&backlog->streak,
-                   backlog->streak.follows_all || !engine_learns() ? op->site.thread : 0);
+    /* PyTorch's forward and backward passes take turns on one stream. But it takes a turn to note
+     * that there are several threads. */
+    bool is_shared = order->several_threads && op->stream != STREAM_PER_THREAD;
+    streak->thread = is_shared ? 0 : op->site.thread;
+    streak->context = op->context;
+    streak->follows_all = order_follows_all(order, stream->point);
+    streak->destroyed_streams = engine.destroyed_streams;
+    streak_set_stream(streak, streak->follows_all || !engine_learns() ? op->stream : 0);
     if (stack)
         *path_byte(backlog, stack) |= path_bit(stack);
 }
@@ -46,7 +50,7 @@ void deferral_note_call(struct turn *turn)
 {
     struct backlog *backlog = &turn->model->backlog;
     if (turn->op->stream && !continues_streak(backlog, turn->op))
-        streak_give_to(&backlog->streak, 0);
+        streak_set_stream(&backlog->streak, 0);
 }
 
 void deferral_stop(struct turn *turn)
@@ -54,7 +58,7 @@ void deferral_stop(struct turn *turn)
     if (LIKELY(!engine.defers_launches))
         return;
     engine.defers_launches = false;
-    streak_give_to(&turn->model->backlog.streak, 0);
+    streak_set_stream(&turn->model->backlog.streak, 0);
 }
 
 /* The clerk may be changing the slots, but neither their offsets nor their number. */
@@ -85,14 +89,15 @@ static inline ALWAYS_INLINE bool is_routine(struct model *model, struct operatio
            (LIKELY(!engine_learns()) || learning_passes_over(model, &op->launch, op->site.stack));
 }
 
-static inline bool is_in_own_streak(const struct operation *op)
+/* Needs no lock. */
+static inline bool may_continue_streak(const struct operation *op)
 {
-    return streak_belongs_to(&engine.model->backlog.streak, op->site.thread);
+    return op->stream && op->stream == streak_stream(&engine.model->backlog.streak);
 }
 
 HOT_CODE bool deferral_admits_launch(struct operation *launch)
 {
-    if (!is_in_own_streak(launch) || UNLIKELY(!launch->launch.kernel))
+    if (!may_continue_streak(launch) || UNLIKELY(!launch->launch.kernel))
         return false;
     engine_lock_front();
     bool routine = is_routine(engine.model, launch);
@@ -102,7 +107,7 @@ HOT_CODE bool deferral_admits_launch(struct operation *launch)
 
 bool deferral_admits_memset(const struct operation *op)
 {
-    if (!is_in_own_streak(op) || op->transfer_count != 1)
+    if (!may_continue_streak(op) || op->transfer_count != 1)
         return false;
     const struct region *region = &op->transfers->destination;
     const struct model *model = engine.model;
@@ -198,7 +203,7 @@ static size_t keep_whole(struct deferred_call *call, const struct launch *launch
 HOT_CODE bool deferral_add_launch(struct operation *launch)
 {
     struct kernel *kernel = launch->launch.kernel;
-    if (UNLIKELY(!is_in_own_streak(launch) || !kernel))
+    if (UNLIKELY(!may_continue_streak(launch) || !kernel))
         return false;
     size_t most_bytes =
         sizeof(struct launch) + kernel->argument_bytes * (sizeof(struct kept_word) / WORD);

@@ -67,12 +67,13 @@ static PER_THREAD struct {
 static void start_model(void)
 {
     static struct model first;
-    struct model *model = engine.model ? calloc(1, sizeof *model) : &first;
+    struct model *model = engine.model ? model_lasting(sizeof *model) : &first;
     engine.stopped = !model;
     if (!model)
         return;
     model->before_fork = engine.model;
-    model->reader = (struct host_reader){engine.backend->read_host, engine.backend->pinned_bytes};
+    model->reader = (struct host_reader){engine.backend->read_host, engine.backend->pinned_bytes,
+                                         engine.backend->gather_host};
     memory_start(&model->memory, &model->accesses);
     engine.model = model;
     engine.precursor_count = 0;
@@ -107,6 +108,7 @@ bool engine_has_stopped(void)
 static inline ALWAYS_INLINE void describe(struct operation *op, struct carried *carried)
 {
     engine.backend->describe_launch(op);
+    inference_prefetch(op->launch.kernel); /* while the backtrace is taken */
     if (LIKELY(!op->site.stack))
         op->site.stack = stack_capture_with(op->launch.kernel);
     carried->described = true;

@@ -91,7 +91,7 @@ static void on_thread_exit(void *value)
     struct turn turn;
     turn_begin(&turn, NULL);
     order_end_thread(&turn.model->order, watched_thread);
-    streak_give_to(&turn.model->backlog.streak, 0);
+    streak_set_stream(&turn.model->backlog.streak, 0);
     watched_thread = 0;
     turn_end(&turn);
 }

@@ -48,22 +48,25 @@ static inline struct launch *deferred_launch(const struct deferred_call *call)
     return (struct launch *)(call + 1);
 }
 
-/* A streak is launches in a row by one thread on one stream. */
+/* A streak is launches in a row on one stream. */
 struct streak {
-    handle context, stream;
-    _Atomic int thread; /* 0 if there is no streak. The other threads read it with no lock. */
-    bool follows_all;   /* the other streams' work, so that its own can be in no conflict */
+    _Atomic handle stream; /* 0 if there is no streak. It may be read with no lock. */
+    handle context;
+    int thread;                 /* the only one that may continue it, or 0 for any */
+    bool follows_all;           /* the other streams' work, so that its own can be in no conflict */
     uint64_t destroyed_streams; /* the engine's count, while which the stream lives */
 };
 
-static inline bool streak_belongs_to(const struct streak *streak, int thread)
+static inline handle streak_stream(const struct streak *streak)
 {
-    return atomic_load_explicit(&streak->thread, memory_order_relaxed) == thread;
+    return atomic_load_explicit(&streak->stream, memory_order_relaxed);
 }
 
-static inline void streak_give_to(struct streak *streak, int thread)
+/* It writes only a change, so that other threads can keep the cache line. */
+static inline void streak_set_stream(struct streak *streak, handle stream)
 {
-    atomic_store_explicit(&streak->thread, thread, memory_order_relaxed);
+    if (streak_stream(streak) != stream)
+        atomic_store_explicit(&streak->stream, stream, memory_order_relaxed);
 }
 
 enum {

@@ -13,8 +13,8 @@ enum { POOL_ALIGNMENT = 256 }; /* to which RMM rounds a block's size up */
  * work on the legacy stream would also join the blocking streams; this must not. */
 static void take_place(struct order *order, struct stream *stream)
 {
-    struct context *root = context_root(stream->context);
-    root->blocking_work |= stream->label.blocking && stream != root->legacy;
+    if (stream != context_root(stream->context)->legacy)
+        order_note_work(stream);
     order_tick(order, stream);
 }
 

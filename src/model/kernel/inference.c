@@ -35,7 +35,6 @@ static void add_slots(struct kernel_facts *facts, const struct kernel *kernel, u
          at + WORD <= end && at + WORD <= kernel->argument_bytes &&
          facts->dormant_count < kernel->argument_bytes / WORD && at / WORD < MAX_SLOTS;
          at += WORD) {
-        facts->dormant_offsets[facts->dormant_count] = (uint16_t)at;
         facts->dormant_slots[facts->dormant_count++] = (struct slot){
             .offset = (uint32_t)at,
             .use = use,
@@ -48,6 +47,12 @@ static void add_slots(struct kernel_facts *facts, const struct kernel *kernel, u
     }
 }
 
+static void list_dormant_offsets(struct kernel_facts *facts)
+{
+    for (uint32_t i = 0; i < facts->dormant_count; i++)
+        dormant_offsets(facts)[i] = (uint16_t)facts->dormant_slots[i].offset;
+}
+
 struct kernel_facts *inference_first_facts(const struct kernel *kernel)
 {
     enum parameter_type *types = model_calloc(kernel->parameter_count, sizeof *types);
@@ -55,16 +60,15 @@ struct kernel_facts *inference_first_facts(const struct kernel *kernel)
         return NULL;
     bool typed = signature_read(kernel->name, types, kernel->parameter_count);
     size_t words = kernel->argument_bytes / WORD;
-    struct kernel_facts *facts =
-        model_lasting(sizeof *facts + words * (2 * sizeof(struct slot) + sizeof(uint16_t)));
+    struct kernel_facts *facts = model_lasting(sizeof *facts + 2 * words * sizeof(struct slot));
     if (!facts) {
         free(types);
         return NULL;
     }
     facts->dormant_slots = facts->slots + words;
-    facts->dormant_offsets = (uint16_t *)(facts->dormant_slots + words);
     for (uint32_t i = 0; i < kernel->parameter_count; i++)
         add_slots(facts, kernel, i, types[i], typed);
+    list_dormant_offsets(facts);
     free(types);
     return facts;
 }
@@ -75,7 +79,6 @@ void inference_wake_slots(struct kernel_facts *facts, const struct launch *launc
     for (uint32_t i = 0; i < facts->dormant_count; i++) {
         struct slot slot = facts->dormant_slots[i];
         if (!launch_word(launch, slot.offset)) {
-            facts->dormant_offsets[kept] = facts->dormant_offsets[i];
             facts->dormant_slots[kept++] = slot;
             continue;
         }
@@ -85,6 +88,7 @@ void inference_wake_slots(struct kernel_facts *facts, const struct launch *launc
         *place = slot;
     }
     facts->dormant_count = kept;
+    list_dormant_offsets(facts);
 }
 
 bool inference_run(struct memory *memory, struct kernel_facts *facts, const struct launch *launch,
@@ -107,6 +111,7 @@ bool inference_run(struct memory *memory, struct kernel_facts *facts, const stru
         /* Structs carry stale words, so this slot is ignored for good. */
         facts->slot_count--;
         memmove(slot, slot + 1, (size_t)(--end - slot) * sizeof *slot);
+        list_dormant_offsets(facts);
         slot--;
     }
     *count = (size_t)(next - found);

@@ -32,10 +32,25 @@ struct slot {
  * struct only ever hold zero. They are dormant until they hold something else. */
 struct kernel_facts {
     uint32_t slot_count, dormant_count;
-    uint16_t *dormant_offsets;  /* apart from the rest of each slot, as every launch reads them */
-    struct slot *dormant_slots; /* both by offset */
+    struct slot *dormant_slots; /* by offset */
     struct slot slots[];        /* the others, by offset */
 };
+
+/* Every launch reads the dormant slots' offsets, so a copy of those lies right behind `slots`. */
+static inline uint16_t *dormant_offsets(const struct kernel_facts *facts)
+{
+    return (uint16_t *)(facts->slots + facts->slot_count);
+}
+
+/* The cache lines at the start of the facts that a launch of most kernels reads. */
+enum { FACTS_LINES = 3 };
+
+/* Needs no lock. The kernel may be NULL. */
+static inline void inference_prefetch(const struct kernel *kernel)
+{
+    if (LIKELY(kernel))
+        prefetch_lines(__atomic_load_n(&kernel->facts, __ATOMIC_RELAXED), FACTS_LINES);
+}
 
 /* NULL if memory runs out. */
 struct kernel_facts *inference_first_facts(const struct kernel *kernel);
@@ -44,9 +59,10 @@ struct kernel_facts *inference_first_facts(const struct kernel *kernel);
 static inline bool inference_would_wake(const struct kernel_facts *facts,
                                         const struct launch *launch)
 {
+    const uint16_t *offsets = dormant_offsets(facts);
     uintptr_t any = 0;
     for (uint32_t i = 0; i < facts->dormant_count; i++)
-        any |= launch_word(launch, facts->dormant_offsets[i]);
+        any |= launch_word(launch, offsets[i]);
     return any;
 }
 
@@ -58,9 +74,11 @@ static inline struct kernel_facts *inference_facts(const struct launch *launch)
     struct kernel *kernel = launch->kernel;
     if (UNLIKELY(!kernel || !kernel->described || (!launch->arguments && kernel->parameter_count)))
         return NULL;
-    if (UNLIKELY(!kernel->facts) && !(kernel->facts = inference_first_facts(kernel)))
-        return NULL;
+    if (UNLIKELY(!kernel->facts))
+        __atomic_store_n(&kernel->facts, inference_first_facts(kernel), __ATOMIC_RELAXED);
     struct kernel_facts *facts = kernel->facts;
+    if (UNLIKELY(!facts))
+        return NULL;
     if (UNLIKELY(inference_would_wake(facts, launch)))
         inference_wake_slots(facts, launch);
     return facts;

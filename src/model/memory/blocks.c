@@ -132,7 +132,9 @@ struct allocation *blocks_add(struct memory *memory, const struct knowledge *kno
         return NULL;
     block->parent = memory_retain(parent);
     block->context = parent->context;
-    block->pool = parent->pool = pool;
+    block->pool = pool;
+    if (UNLIKELY(parent->pool != pool)) /* all threads read that cache line */
+        parent->pool = pool;
     take_over(memory, known, block);
     memory->block_count++;
     if (LIKELY(!allocation_is_on_host(block)))

@@ -8,10 +8,12 @@
 
 enum { WHOLE_BYTES = 64 * 1024, SAMPLED_BYTES = 32 * 1024, SAMPLES_AHEAD = 8 };
 
-/* A sample costs a cache miss in place, and a system call otherwise. */
+static unsigned char copy[WHOLE_BYTES]; /* of memory that cannot be read in place */
+
+/* A sample costs a cache miss in place, and far more otherwise. */
 static size_t sample_count(bool in_place)
 {
-    return in_place ? 512 : 64;
+    return in_place ? 512 : MOST_GATHERED;
 }
 
 /* The rows of a compact region come in one read; those of a sparse one take a read each. */
@@ -29,7 +31,6 @@ bool checksum_is_sampled(const struct region *region, bool in_place)
 static const unsigned char *view(const struct host_reader *reader, uintptr_t address, size_t size,
                                  bool in_place)
 {
-    static unsigned char copy[WHOLE_BYTES];
     if (in_place)
         return reader->pinned(address);
     return reader->read(copy, address, size) ? copy : NULL;
@@ -64,17 +65,29 @@ static uintptr_t sample_at(const struct region *region, size_t index, size_t cou
     return region_row(region, offset / region->width) + column;
 }
 
+/* Other threads wait for the engine lock meanwhile, so one system call is tried for them all. */
+static bool gather_samples(const struct host_reader *reader, const struct region *region,
+                           size_t size)
+{
+    uintptr_t sources[MOST_GATHERED];
+    for (size_t i = 0; i < MOST_GATHERED; i++)
+        sources[i] = sample_at(region, i, MOST_GATHERED, size);
+    return reader->gather && reader->gather(copy, sources, MOST_GATHERED, size);
+}
+
 static bool hash_samples(const struct host_reader *reader, const struct region *region,
                          bool in_place, uint64_t *hash)
 {
     size_t count = sample_count(in_place), size = SAMPLED_BYTES / count;
     if (size > region->width)
         size = region->width;
+    bool gathered = !in_place && gather_samples(reader, region, size);
     for (size_t i = 0; i < count; i++) {
         if (in_place && i + SAMPLES_AHEAD < count)
             prefetch_lines((const void *)sample_at(region, i + SAMPLES_AHEAD, count, size), 2);
         const unsigned char *bytes =
-            view(reader, sample_at(region, i, count, size), size, in_place);
+            gathered ? copy + i * size
+                     : view(reader, sample_at(region, i, count, size), size, in_place);
         if (!bytes)
             return false;
         *hash = map_key(*hash, XXH3_64bits(bytes, size));

@@ -7,7 +7,10 @@
 struct host_reader {
     bool (*read)(void *destination, uintptr_t source, size_t size);
     const void *(*pinned)(uintptr_t address);
+    bool (*gather)(void *destination, const uintptr_t *sources, size_t count, size_t size);
 };
+
+enum { MOST_GATHERED = 64 };
 
 /* `in_place`: CUDA owns the memory, so it is mapped. Any other is read with system calls. */
 bool checksum_is_sampled(const struct region *region, bool in_place);

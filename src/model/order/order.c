@@ -70,7 +70,7 @@ void order_enqueue(struct order *order, struct stream *stream)
         note_implicit_wait(order, stream);
     }
     if (stream != context->legacy) {
-        context_root(context)->blocking_work |= stream->label.blocking;
+        order_note_work(stream);
     } else if (UNLIKELY(context->blocking_work)) {
         join_blocking_streams(order, context, &stream->point, true);
         context->blocking_work = false;

@@ -109,6 +109,15 @@ static inline struct context *context_root(struct context *context)
     return UNLIKELY(context->parent) ? context->parent : context;
 }
 
+/* The stream, which is not the legacy one, has new work. This writes only a change, so that other
+ * threads can keep the context's cache line. */
+static inline void order_note_work(const struct stream *stream)
+{
+    struct context *root = context_root(stream->context);
+    if (stream->label.blocking && !root->blocking_work)
+        root->blocking_work = true;
+}
+
 /* Whether `member` is `context` or one of its green contexts. */
 bool context_covers(const struct context *context, const struct context *member);
 

@@ -37,7 +37,7 @@ static const struct layout {
 /* The same in all of them. */
 enum { OBJECT_TYPE = 8, OBJECT_LENGTH = 16, STRING_STATE = 32, BYTES_DATA = 32 };
 enum { STRING_COMPACT = 0x20, STRING_ASCII = 0x40, FIRST_INTERNAL_OWNER = 3, REFERENCE_TAGS = 3 };
-enum { LINE_TABLE_SAMPLE = 64 };
+enum { LINE_TABLE_SAMPLE = 64, REMEMBERED_FRAMES = 24 };
 
 struct interpreter {
     const struct object *object;
@@ -114,8 +114,10 @@ const struct object *python_interpreter(void)
 static inline ALWAYS_INLINE const char *innermost_frame(const struct interpreter *python,
                                                         const struct layout *layout)
 {
-    const char *thread = LIKELY(python->is_initialized()) ? python->this_thread() : NULL;
-    const char *frame = thread ? FIELD(const char *, thread, layout->thread_frame) : NULL;
+    const char *thread = python->this_thread();
+    if (!thread || UNLIKELY(!python->is_initialized()))
+        return NULL;
+    const char *frame = FIELD(const char *, thread, layout->thread_frame);
     return frame && layout->cframe_frame != NONE ? FIELD(const char *, frame, layout->cframe_frame)
                                                  : frame;
 }
@@ -198,13 +200,28 @@ static inline ALWAYS_INLINE uint64_t hash_frame(uint64_t hash, const struct layo
     return hash_word(hash, FIELD(uintptr_t, frame, layout->frame_instruction) + (version << 40));
 }
 
+/* Each frame leads to the next, so a walk would wait for one cache miss after another. But most
+ * frames lie where the thread's last walk found them. */
+static PER_THREAD uintptr_t last_walk[REMEMBERED_FRAMES];
+
+static inline ALWAYS_INLINE void prefetch_last_walk(void)
+{
+#pragma GCC unroll 24
+    for (size_t i = 0; i < REMEMBERED_FRAMES; i++)
+        prefetch_lines((const void *)last_walk[i], 2);
+}
+
 static inline ALWAYS_INLINE uint64_t hash_window(const struct interpreter *python,
                                                  const struct layout *layout, size_t skipped)
 {
     uint64_t hash = 0;
-    size_t left = PYTHON_WINDOW;
-    for (const char *frame = window_start(python, layout, skipped); frame;
-         frame = caller_of(layout, frame)) {
+    size_t left = PYTHON_WINDOW, walked = 0;
+    const char *frame = window_start(python, layout, skipped);
+    if (frame)
+        prefetch_last_walk();
+    for (; frame; frame = caller_of(layout, frame)) {
+        if (LIKELY(walked < REMEMBERED_FRAMES))
+            last_walk[walked++] = (uintptr_t)frame;
         const char *code = code_of(python, layout, frame);
         if (UNLIKELY(!code))
             continue;
