@@ -10,7 +10,7 @@ static bool add_mark(struct imprint *imprint, uintptr_t base, const uintptr_t *w
     uintptr_t place = ((uintptr_t)word - base) / sizeof *word;
     uintptr_t value = relative ? *word - base : without_signature(*word);
     imprint->marks[imprint->count++] = value << MARK_VALUE_SHIFT | place;
-    return place * WORD < MARK_REACH && (!value || relative == (value < MARK_REACH));
+    return place * WORD < MARK_REACH && relative == mark_is_relative(value);
 }
 
 static bool add_marks(struct imprint *imprint, struct frame_state state,

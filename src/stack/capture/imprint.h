@@ -7,8 +7,14 @@
 #include "src/stack/capture/frame_rule.h"
 
 /* A mark holds the word's value in its upper 48 bits, and below that its place, in words from the
- * stack pointer. A value under MARK_REACH is a frame pointer, and counts from there too. */
+ * stack pointer. A frame pointer's value counts from there too. */
 enum { MARK_VALUE_SHIFT = 16, MARK_REACH = WORD << MARK_VALUE_SHIFT };
+
+/* No code lies that low, and a path may end with a return address of 0. */
+static inline bool mark_is_relative(uintptr_t value)
+{
+    return value - 1 < MARK_REACH - 1;
+}
 
 enum { MARKS_PER_FRAME = 3 }; /* at most */
 
@@ -35,11 +41,11 @@ static inline bool imprint_matches(const struct imprint *imprint, struct frame_s
     if (imprint->address != state.address ||
         (imprint->frame_pointer && imprint->frame_pointer != state.frame_pointer - base + 1))
         return false;
-#pragma GCC unroll 2
     for (const uint64_t *mark = imprint->marks, *end = mark + imprint->count; mark < end; mark++) {
-        uintptr_t word = without_signature(stack[(uint16_t)*mark]),
-                  value = *mark >> MARK_VALUE_SHIFT;
-        if (UNLIKELY(word != value) && (value >= MARK_REACH || word - base != value))
+        /* No branch tells the two sorts apart: the CPU could not predict it. */
+        uintptr_t value = *mark >> MARK_VALUE_SHIFT;
+        uintptr_t expected = value + (mark_is_relative(value) ? base : 0);
+        if (UNLIKELY(without_signature(stack[(uint16_t)*mark]) != expected))
             return false;
     }
     return true;

@@ -31,7 +31,7 @@ struct visit *visit_find(uint32_t key, const void *companion);
 /* Moves this thread on to the visit with this key. */
 static inline struct visit *visit_enter(uint32_t key, const void *companion)
 {
-    enum { IMPRINT_LINES = 5, COMPANION_LINES = 3 };
+    enum { IMPRINT_LINES = 6, COMPANION_LINES = 3 };
     struct visit *visit = &visits[VISIT_READ(last_visit->next)];
     if (UNLIKELY(VISIT_READ(visit->key) != key))
         visit = visit_find(key, companion);
