@@ -108,6 +108,20 @@ static void count_shape(struct origin *origin, bool is_known)
     origin->since_new = is_known ? origin->since_new + (origin->since_new < UINT32_MAX) : 0;
 }
 
+/* A kernel that scatters can take a hundred times as long when recorded. So its second launch is
+ * left out if that only repeats the first, and is in order with all other work. The host must have
+ * waited for the first, so that the choice does not depend on when its recording came in. */
+static bool is_dear_repeat(struct turn *turn, struct likeness likeness)
+{
+    const struct order *order = &turn->model->order;
+    const struct origin *origin = likeness.origin;
+    if (origin->launches != FIRST_LAUNCHES || !origin->scatters || !likeness.known ||
+        !stamp_is_done(&order->known, origin->first_stamp))
+        return false;
+    const struct stream *stream = turn_stream(turn);
+    return stream && order_follows_all(order, stream->point);
+}
+
 static bool wants_likeness(struct learning *learning, struct likeness likeness, bool busy)
 {
     struct origin *origin = likeness.origin;
@@ -163,6 +177,8 @@ bool learning_wants_recording(struct turn *turn, struct launch *launch, stack_id
     bool opening = learning->opening_left;
     learning->opening_left -= opening;
     bool busy = was_concurrent(model, turn->outbox.serial, NEARBY_TURNS);
+    if (!busy && is_dear_repeat(turn, launch->likeness))
+        origin->quota.left = 0;
     return wants_likeness(learning, launch->likeness, busy) || opening || origin->watchers;
 }
 

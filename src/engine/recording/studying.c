@@ -54,6 +54,13 @@ static void study_recording(const struct episode *episode, struct study **studie
         study_access(studies, &episode->deduced[i]);
 }
 
+static void note_first_recording(struct origin *origin, const struct episode *episode)
+{
+    enum { SCATTERED_PIECES = 1024 };
+    origin->scatters = episode->arrived.touched_count >= SCATTERED_PIECES;
+    origin->first_stamp = episode->last;
+}
+
 void studying_learn(struct turn *turn, const struct episode *episode)
 {
     struct origins *origins = &turn->model->learning.origins;
@@ -73,6 +80,8 @@ void studying_learn(struct turn *turn, const struct episode *episode)
             snapshots[i] ? origin_find(origins, snapshots[i]->launch.kernel, snapshots[i]->stack)
                          : NULL;
         if (origin && lesson) {
+            if (!origin->core)
+                note_first_recording(origin, episode);
             origin->is_partial |= snapshots[i]->coverage == COVERAGE_PARTIAL;
             origin_teach(origins, origin, snapshots[i], lesson, turn->outbox.serial);
             continue;

@@ -45,6 +45,8 @@ struct origin {
     bool is_partial;      /* some of its accesses are hidden from recordings */
     struct lesson *core;  /* what all its lessons share; NULL before the first */
     unsigned grid[3];     /* of the first */
+    bool scatters;        /* the first came from a recording in very many pieces */
+    stamp first_stamp;    /* of the launch that taught it */
     uint8_t word_modes[]; /* for each word of the arguments: bit 1 << mode, and the two above */
 };
 

@@ -452,6 +452,34 @@ TEST a_steady_loop_is_deferred_until_its_test_ends(void)
     PASS();
 }
 
+enum difference { NO_DIFFERENCE, NO_SCATTER, NO_WAIT, ANOTHER_SHAPE, ANOTHER_STREAM_IS_BUSY };
+
+TEST a_second_launch_is_recorded_unless_it_repeats_a_scatter(enum difference difference)
+{
+    static struct touched pieces[1024];
+    fake_start(NULL);
+    start();
+    uintptr_t data = large_on_device();
+    for (int step = 0; step < STEPS; step++)
+        fill_half(RIGHT, data, 0);
+    sync_device();
+    for (size_t i = 0; i < COUNT_OF(pieces); i++)
+        pieces[i] = span(data + 2 * i * TOUCHED_BLOCK, TOUCHED_BLOCK, ACCESS_WRITE);
+    fake.scatter = difference == NO_SCATTER ? NULL : pieces;
+    fake.scatter_count = COUNT_OF(pieces);
+    recorded = 0;
+    fill_half(LEFT, data, 0);
+    if (difference != NO_WAIT)
+        sync_device();
+    if (difference == ANOTHER_STREAM_IS_BUSY)
+        clear(data, streams[RIGHT]);
+    fill_half(LEFT, data, difference == ANOTHER_SHAPE ? HALF : 0);
+    sync_device();
+    ASSERT_EQ(difference == NO_DIFFERENCE ? 1 : 2, recorded);
+    ASSERT_STR_EQ(difference == ANOTHER_STREAM_IS_BUSY ? RACE : "", verdicts());
+    PASS();
+}
+
 TEST a_kernel_that_cannot_be_covered_is_tried_only_at_first(void)
 {
     fake_start(NULL);
@@ -514,6 +542,8 @@ int main(int argc, char **argv)
     RUN_TEST(a_loop_that_never_waits_learns_and_meets_no_limit);
     RUN_TEST(work_beside_a_forgotten_recording_gets_a_note);
     RUN_TEST(each_test_of_a_suite_is_recorded_afresh);
+    for (enum difference each = NO_DIFFERENCE; each <= ANOTHER_STREAM_IS_BUSY; each++)
+        RUN_TEST1(a_second_launch_is_recorded_unless_it_repeats_a_scatter, each);
     RUN_TEST(a_kernel_that_cannot_be_covered_is_tried_only_at_first);
     GREATEST_MAIN_END();
 }
