@@ -184,6 +184,24 @@ SCENARIO(pageable_batch_source_changes)
     scribble(bug ? pageable : early);
 }
 
+// what: The last quarter of a large pageable source is overwritten under a batch.
+// kind: host-buffer
+// severity: error
+// says: sampled
+SCENARIO(tail_of_a_large_pageable_source_changes)
+{
+    size_t size = 1 << 20, start = 0;
+    char *source = static_cast<char *>(calloc(1, size));
+    void *to = on_device<char>(size);
+    const void *from = source;
+    cudaMemcpyAttributes attributes{};
+    attributes.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
+    CHECK(cudaMemcpyBatchAsync(&to, &from, &size, 1, &attributes, &start, 1, a));
+    if (!bug)
+        finish(a);
+    scribble(source + size / 4 * 3, size / 4);
+}
+
 // what: A source that may be read at any time must be kept too.
 // kind: host-buffer
 // severity: error

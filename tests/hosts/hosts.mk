@@ -11,6 +11,7 @@ host_outputs = $(call cuda_outputs,$(addprefix hosts/,$(1)),$(2))
 $(call host_program,libearly_and_late.so,early_and_late.c fill_driver.c,$(HOST_FLAGS),-lcuda)
 $(call host_program,lifecycle,lifecycle.c fill_runtime.c,$(HOST_FLAGS),-lcuda,libearly_and_late.so)
 $(call host_program,transparency,transparency.cu,--default-stream per-thread,-lcuda)
+$(call host_program,long_streak,long_streak.cu)
 $(foreach name,chaos endings interruptions,$(call host_program,$(name),$(name).c,,-lcuda))
 $(call host_program,libfirst.so,plugin.c fill_runtime.c,$(HOST_LIBRARY_FLAGS))
 $(call host_program,libother.so,plugin.c fill_runtime.c,$(HOST_LIBRARY_FLAGS) -DPLUGIN_WORK=other_plugin_work)
@@ -63,7 +64,7 @@ $(HOSTS)/JniHost.class: tests/hosts/JniHost.java
 hosts_lifecycle_NEEDS := $(call host_outputs,lifecycle transparency)
 hosts_endings_NEEDS := $(call host_outputs,endings,static)
 hosts_interruptions_NEEDS := $(call host_outputs,chaos interruptions,static) $(HOSTS)/libscope_provider.so
-hosts_transparency_NEEDS := $(call host_outputs,transparency)
+hosts_transparency_NEEDS := $(call host_outputs,transparency) $(call host_outputs,long_streak,static)
 hosts_tools_NEEDS := $(call host_outputs,lifecycle transparency $(SANITIZED_HOSTS)) \
     $(HOSTS)/libother_preload.so
 hosts_jvm_NEEDS := $(call host_outputs,libjni.so,static) \

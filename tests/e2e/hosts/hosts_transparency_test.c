@@ -1,6 +1,8 @@
 /* A checked program cannot tell that it is checked. */
 #include "tests/hosts/check.h"
 
+#define ON_ONE_CPU "taskset -c $(taskset -cp $$ | grep -o '[0-9]*$')"
+
 static const char *transparency(const char *variant, const char *scenario)
 {
     return format("%s %s", host(variant, "transparency"), scenario);
@@ -62,6 +64,30 @@ TEST bad_arguments_give_the_same_results(const char *variant, const char *pointe
     PASS();
 }
 
+TEST a_clerk_lives_only_during_long_streaks(const char *variant, const char *limiter, int clerks)
+{
+    NEED_VARIANT(variant);
+    SKIP_UNLESS(!clerks || run("test $(nproc) -gt 1").status == 0, "needs two CPUs");
+    struct run result = run_checked("-- %s %s count", limiter, host(variant, "long_streak"));
+    ASSERT_STR_EQ(format("before: 0\nduring: %d\nafter: 0\n", clerks), result.out);
+    ASSERT_EQ(0, count_findings(&result, NULL, NULL));
+    PASS();
+}
+
+TEST a_clerk_changes_nothing_and_loses_no_warning(const char *variant, const char *scenario)
+{
+    NEED_VARIANT(variant);
+    const char *command = format("%s %s", host(variant, "long_streak"), scenario);
+    struct run unchecked = run("%s", command), clean = run_checked("-- %s", command),
+               faulty = run_checked_with("FAULT=1", "-- %s", command);
+    ASSERT_CONTAINS(unchecked.out, ": 0\n");
+    ASSERT_STR_EQ(unchecked.out, clean.out);
+    ASSERT_EQ(0, count_findings(&clean, NULL, NULL));
+    ASSERT_EQ(1, count_findings(&faulty, "race", "warning"));
+    ASSERT_CONTAINS(faulty.err, "launch_streak");
+    PASS();
+}
+
 TEST program_without_cuda_is_left_alone(const char *program, const char *arguments)
 {
     SKIP_UNLESS(have_program(program), format("%s is not installed", program));
@@ -82,6 +108,10 @@ SUITE(with_cuda)
     RUN_ON_MOST_VARIANTS(own_queries_do_not_break_a_capture);
     RUN_ON_MOST_VARIANTS(no_lock_is_held_across_a_wait);
     RUN_WITH_RUNTIME("static", programs_unwinder_stays_in_place);
+    RUN_WITH_RUNTIME("static", a_clerk_lives_only_during_long_streaks, "", 1);
+    RUN_ON("standin-static", a_clerk_lives_only_during_long_streaks, ON_ONE_CPU, 0);
+    RUN_WITH_RUNTIME("static", a_clerk_changes_nothing_and_loses_no_warning, "blocked_signal");
+    RUN_WITH_RUNTIME("static", a_clerk_changes_nothing_and_loses_no_warning, "fork");
     RUN_TEST(library_needs_only_libc_and_exports_no_unwinder);
     RUN_WITH_RUNTIME("shared", bad_arguments_give_the_same_results, "0");
     RUN_WITH_RUNTIME("shared", bad_arguments_give_the_same_results, "0xdead0000");

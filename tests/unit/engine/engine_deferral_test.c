@@ -208,6 +208,105 @@ TEST a_per_thread_stream_stays_with_its_own_thread(void)
     PASS();
 }
 
+/* Its stream follows all other work unless `is_unordered`. With `bug`, a later one races with it.
+ */
+TEST a_memset_waits_only_where_it_can_give_no_finding(bool is_unordered, bool bug)
+{
+    uintptr_t data = large_on_device();
+    handle first = new_stream(), second = new_stream();
+    clear(data, first);
+    if (!is_unordered)
+        join(first, second);
+    clear(data, stream_in_a_streak(second));
+    ASSERT_EQ(!is_unordered, waiting());
+    ASSERT_STR_EQ(is_unordered ? "error race unordered" : "", verdicts());
+    findings_clear();
+    if (!bug)
+        join(second, first);
+    clear(data, first);
+    ASSERT_STR_EQ(bug ? "error race unordered" : "", verdicts());
+    PASS();
+}
+
+TEST a_memset_of_freed_memory_is_judged_at_once(void)
+{
+    uintptr_t data = large_on_device();
+    handle stream = stream_in_a_streak(new_stream());
+    release(data, ALLOCATOR_PLAIN, 0);
+    clear(data, stream);
+    ASSERT_CONTAINS(verdicts(), "error use-after-free");
+    PASS();
+}
+
+TEST another_thread_continues_a_streak_unless_its_stream_is_its_own(handle stream)
+{
+    uintptr_t data = large_on_device();
+    sync_stream(stream);
+    caller.thread = 2;
+    sync_stream(stream);
+    stream_in_a_streak(stream);
+    caller.thread = 1;
+    launch_from(PATH, &writer, data, 0, stream);
+    ASSERT_EQ(stream != STREAM_PER_THREAD, waiting());
+    PASS();
+}
+
+/* Plays one pass of the clerk, at a moment of the test's choosing. */
+static void let_the_clerk_work(void)
+{
+    engine_lock();
+    catch_up_quietly();
+    engine_unlock();
+}
+
+TEST the_clerk_leaves_a_finding_to_the_program(bool bug)
+{
+    handle stream = defer_a_launch(bug);
+    launch_from(PATH, &writer, 0, 0, stream);
+    let_the_clerk_work();
+    let_the_clerk_work();
+    ASSERT_EQ(bug ? 2 : 0, waiting());
+    ASSERT_STR_EQ("", verdicts());
+    sync_stream(stream);
+    ASSERT_STR_EQ(bug ? RACE : "", verdicts());
+    PASS();
+}
+
+static bool has_clerk(void)
+{
+    engine_lock_front();
+    bool answer = engine_lock_state.has_clerk;
+    engine_unlock_front();
+    return answer;
+}
+
+/* Laps of the ring, with tensors, memsets and turns beside a real clerk. */
+TEST a_clerk_keeps_up_with_a_loop(bool bug)
+{
+    enum { LOOPS = 20000, TURN_EVERY = 1500 };
+    uintptr_t segment = large_on_device(), shared = large_on_device();
+    handle stream = stream_in_a_streak(new_stream());
+    bool had_clerk = false;
+    fake.backend.allows_clerk = true;
+    for (int i = 1; i <= LOOPS; i++) {
+        uintptr_t tensor = segment + (uintptr_t)i % 7 * SIZE;
+        tell_of_tensor(OP_ALLOC, tensor);
+        launch_from(PATH, &writer, tensor, 0, stream);
+        clear(tensor, stream);
+        tell_of_tensor(OP_FREE, tensor);
+        had_clerk = had_clerk || has_clerk();
+        if (i % TURN_EVERY == 0)
+            sync_stream(stream);
+    }
+    launch_from(PATH, &writer, shared, 0, stream);
+    while (has_clerk())
+        sched_yield();
+    clear(shared, bug ? new_stream() : stream);
+    SKIP_UNLESS(had_clerk, "needs two CPUs");
+    ASSERT_STR_EQ(bug ? RACE : "", verdicts());
+    PASS();
+}
+
 enum { STEPS = 600, STREAMS = 3, TENSORS = 6, PATHS = 4 };
 
 static size_t pick(unsigned *seed, size_t count)
@@ -215,11 +314,13 @@ static size_t pick(unsigned *seed, size_t count)
     return (size_t)rand_r(seed) % count;
 }
 
+enum manner { AT_ONCE, DEFERRED, BY_THE_CLERK };
+
 /* Returns what was found, for the caller to free, and counts the launches that waited. */
-static char *run_random_program(unsigned seed, bool defers, size_t *deferred)
+static char *run_random_program(unsigned seed, enum manner manner, size_t *deferred)
 {
     fake_start(NULL);
-    engine.defers_launches = defers;
+    engine.defers_launches = manner != AT_ONCE;
     struct kernel *kernels[] = {&writer, &reader, &functor};
     handle streams[STREAMS] = {new_stream(), new_blocking_stream(), STREAM_LEGACY};
     handle stream = streams[0];
@@ -228,7 +329,9 @@ static char *run_random_program(unsigned seed, bool defers, size_t *deferred)
     for (int step = 0; step < STEPS; step++) {
         size_t index = pick(&seed, TENSORS), choice = pick(&seed, 32), before = waiting();
         uintptr_t tensor = segment + index * SIZE, other = segment + pick(&seed, TENSORS) * SIZE;
-        if (choice < 18) {
+        if (choice == 17) {
+            clear(tensor, stream);
+        } else if (choice < 17) {
             launch_from((stack_id)(PATH + pick(&seed, PATHS)), kernels[choice % 3], tensor,
                         choice ? other : source, stream);
             *deferred += waiting() > before;
@@ -245,6 +348,8 @@ static char *run_random_program(unsigned seed, bool defers, size_t *deferred)
         } else {
             sync_stream(stream);
         }
+        if (manner == BY_THE_CLERK && step % 3 == 0)
+            let_the_clerk_work();
     }
     engine_finish();
     struct text found = {0};
@@ -259,14 +364,17 @@ static unsigned programs_with_findings;
 TEST random_programs_get_the_same_findings_either_way(unsigned seed)
 {
     size_t deferred = 0;
-    char *at_once = run_random_program(seed, false, &deferred);
+    char *at_once = run_random_program(seed, AT_ONCE, &deferred);
     ASSERT_EQ(0, deferred);
-    char *later = run_random_program(seed, true, &deferred);
+    char *later = run_random_program(seed, DEFERRED, &deferred);
     ASSERT_GT(deferred, STEPS / 4);
     programs_with_findings += findings.count > 0;
     ASSERT_STR_EQ(at_once, later);
+    char *by_the_clerk = run_random_program(seed, BY_THE_CLERK, &deferred);
+    ASSERT_STR_EQ(at_once, by_the_clerk);
     free(at_once);
     free(later);
+    free(by_the_clerk);
     PASS();
 }
 
@@ -288,7 +396,14 @@ int main(int argc, char **argv)
         RUN_TESTp(a_deferred_race_is_reported_by, go_on_launching, bug);
         RUN_TESTp(a_deferred_race_is_reported_by, launch_elsewhere, bug);
         RUN_TEST1(a_kernel_that_may_write_an_uploads_source_does_not_wait, !bug);
+        RUN_TESTp(a_memset_waits_only_where_it_can_give_no_finding, false, bug);
+        RUN_TESTp(a_memset_waits_only_where_it_can_give_no_finding, true, bug);
+        RUN_TEST1(the_clerk_leaves_a_finding_to_the_program, bug);
+        RUN_TEST1(a_clerk_keeps_up_with_a_loop, bug);
     }
+    RUN_TEST(a_memset_of_freed_memory_is_judged_at_once);
+    RUN_TEST1(another_thread_continues_a_streak_unless_its_stream_is_its_own, STREAM_LEGACY);
+    RUN_TEST1(another_thread_continues_a_streak_unless_its_stream_is_its_own, STREAM_PER_THREAD);
     RUN_TEST(a_device_fault_finds_the_backlog_applied);
     RUN_TEST(a_forked_child_leaves_the_backlog_to_its_parent);
     RUN_TEST(the_end_waits_for_a_thread_that_is_reporting_a_deferred_launch);
