@@ -54,43 +54,56 @@ static bool hash_rows(const struct host_reader *reader, const struct region *reg
     return true;
 }
 
-/* Samples lie evenly from the first byte to the last, each within one row. */
-static uintptr_t sample_at(const struct region *region, size_t index, size_t count, size_t size)
+/* Samples lie evenly from a region's first byte to its last, each within one row. */
+struct samples {
+    const struct region *region;
+    size_t count, size;
+    size_t stride, last; /* in the region's own bytes: between two, and up to the last */
+};
+
+static struct samples samples_of(const struct region *region, bool in_place)
 {
+    size_t count = sample_count(in_place), size = SAMPLED_BYTES / count;
+    if (size > region->width)
+        size = region->width;
     size_t last = region_bytes(region) - size;
-    size_t offset = last / (count - 1) * index + last % (count - 1) * index / (count - 1);
-    size_t column = offset % region->width;
-    if (column > region->width - size)
-        column = region->width - size;
-    return region_row(region, offset / region->width) + column;
+    return (struct samples){region, count, size, last / (count - 1), last};
+}
+
+static inline uintptr_t sample_at(const struct samples *samples, size_t index)
+{
+    const struct region *region = samples->region;
+    size_t offset = index + 1 < samples->count ? index * samples->stride : samples->last;
+    if (region_is_linear(region))
+        return region->address + offset;
+    size_t column = offset % region->width, last_column = region->width - samples->size;
+    return region_row(region, offset / region->width) +
+           (column < last_column ? column : last_column);
 }
 
 /* Other threads wait for the engine lock meanwhile, so one system call is tried for them all. */
-static bool gather_samples(const struct host_reader *reader, const struct region *region,
-                           size_t size)
+static bool gather(const struct host_reader *reader, const struct samples *samples)
 {
     uintptr_t sources[MOST_GATHERED];
-    for (size_t i = 0; i < MOST_GATHERED; i++)
-        sources[i] = sample_at(region, i, MOST_GATHERED, size);
-    return reader->gather && reader->gather(copy, sources, MOST_GATHERED, size);
+    for (size_t i = 0; i < samples->count; i++)
+        sources[i] = sample_at(samples, i);
+    return reader->gather && reader->gather(copy, sources, samples->count, samples->size);
 }
 
 static bool hash_samples(const struct host_reader *reader, const struct region *region,
                          bool in_place, uint64_t *hash)
 {
-    size_t count = sample_count(in_place), size = SAMPLED_BYTES / count;
-    if (size > region->width)
-        size = region->width;
-    bool gathered = !in_place && gather_samples(reader, region, size);
-    for (size_t i = 0; i < count; i++) {
-        if (in_place && i + SAMPLES_AHEAD < count)
-            prefetch_lines((const void *)sample_at(region, i + SAMPLES_AHEAD, count, size), 2);
+    const struct samples samples = samples_of(region, in_place);
+    bool gathered = !in_place && gather(reader, &samples);
+    for (size_t i = 0; i < samples.count; i++) {
+        if (in_place && i + SAMPLES_AHEAD < samples.count)
+            prefetch_lines((const void *)sample_at(&samples, i + SAMPLES_AHEAD), 2);
         const unsigned char *bytes =
-            gathered ? copy + i * size
-                     : view(reader, sample_at(region, i, count, size), size, in_place);
+            gathered ? copy + i * samples.size
+                     : view(reader, sample_at(&samples, i), samples.size, in_place);
         if (!bytes)
             return false;
-        *hash = map_key(*hash, XXH3_64bits(bytes, size));
+        *hash = map_key(*hash, XXH3_64bits(bytes, samples.size));
     }
     return true;
 }
