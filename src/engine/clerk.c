@@ -2,10 +2,11 @@
 
 #include "src/engine/catching_up.h"
 #include "src/engine/turn.h"
-#include "src/support/shelter.h"
+#include "src/support/roomy_stack.h"
 
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <time.h>
 
 /* The clerk wakes by itself, since to wake it would cost the program a system call. What it has not
@@ -50,20 +51,24 @@ static bool has_spare_cpu(void)
     return sched_getaffinity(0, sizeof cpus, &cpus) == 0 && CPU_COUNT(&cpus) > 1;
 }
 
-/* A new thread also has its maker's signal mask. So in a shelter, the clerk takes none of the
- * program's signals. */
+/* A new thread also has its maker's signal mask. The clerk must take none of the program's signals.
+ */
 static void make_thread(void *unused)
 {
     (void)unused;
     pthread_t thread;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
     if (pthread_create(&thread, NULL, run_clerk, NULL) == 0)
         pthread_detach(thread);
     else
         set_has_clerk(false);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void clerk_start(void)
 {
     if (engine.backend->allows_clerk && has_spare_cpu() && !set_has_clerk(true))
-        run_sheltered(make_thread, NULL);
+        run_with_roomy_stack(make_thread, NULL);
 }

@@ -107,7 +107,7 @@ HOT_CODE bool deferral_admits_launch(struct operation *launch)
 
 bool deferral_admits_memset(const struct operation *op)
 {
-    if (!may_continue_streak(op) || op->transfer_count != 1)
+    if (!may_continue_streak(op) || op->transfer_count != 1 || !op->site.stack)
         return false;
     const struct region *region = &op->transfers->destination;
     const struct model *model = engine.model;

@@ -109,8 +109,9 @@ void discover_arguments(struct turn *turn, const struct launch *launch)
         if (!inference_should_ask(word, memory_find(&turn->model->memory, word)))
             continue;
         discover(turn, word, 1);
-        struct slot *slot = &facts->slots[i]; /* another thread may have moved it meanwhile */
-        if (!slot->reaches_host && launch_word(launch, slot->offset) == word)
+        struct slot *slot = &facts->slots[i]; /* another thread may have moved or dropped it */
+        if (i < facts->slot_count && !slot->reaches_host &&
+            launch_word(launch, slot->offset) == word)
             slot->reaches_host = reaches_host(turn, slot, word);
     }
 }

@@ -91,14 +91,14 @@ static void blocked_signal(char **)
 {
     sigset_t one;
     sigemptyset(&one);
-    sigaddset(&one, SIGUSR1);
-    MUST(signal(SIGUSR1, count_signal) == SIG_ERR);
+    sigaddset(&one, SIGXCPU);
+    MUST(signal(SIGXCPU, count_signal) == SIG_ERR);
     MUST(pthread_sigmask(SIG_BLOCK, &one, nullptr));
     fill<<<1, 1, 0, new_stream()>>>(new_segment());
     MUST(pthread_sigmask(SIG_UNBLOCK, &one, nullptr));
     launch_streak();
     MUST(pthread_sigmask(SIG_BLOCK, &one, nullptr));
-    MUST(kill(getpid(), SIGUSR1));
+    MUST(kill(getpid(), SIGXCPU));
     usleep(10000);
     printf("handled: %d\n", static_cast<int>(signals_handled));
 }

@@ -238,6 +238,23 @@ TEST a_memset_of_freed_memory_is_judged_at_once(void)
     PASS();
 }
 
+/* A timeline would take its backtrace when it is applied, perhaps on the clerk. */
+TEST a_memset_with_no_backtrace_does_not_wait(void)
+{
+    struct transfer fill = copy_of(large_on_device(), 0, SIZE);
+    struct operation op = {OP_MEMSET,
+                           .context = caller.context,
+                           .site.thread = caller.thread,
+                           .stream = stream_in_a_streak(new_stream()),
+                           .transfers = &fill,
+                           .transfer_count = 1};
+    caller.last_stack = 0;
+    engine_before(&op);
+    engine_after(&op);
+    ASSERT_EQ(0, waiting());
+    PASS();
+}
+
 TEST another_thread_continues_a_streak_unless_its_stream_is_its_own(handle stream)
 {
     uintptr_t data = large_on_device();
@@ -401,6 +418,7 @@ int main(int argc, char **argv)
         RUN_TEST1(the_clerk_leaves_a_finding_to_the_program, bug);
         RUN_TEST1(a_clerk_keeps_up_with_a_loop, bug);
     }
+    RUN_TEST(a_memset_with_no_backtrace_does_not_wait);
     RUN_TEST(a_memset_of_freed_memory_is_judged_at_once);
     RUN_TEST1(another_thread_continues_a_streak_unless_its_stream_is_its_own, STREAM_LEGACY);
     RUN_TEST1(another_thread_continues_a_streak_unless_its_stream_is_its_own, STREAM_PER_THREAD);

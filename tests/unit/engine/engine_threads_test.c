@@ -312,12 +312,42 @@ SUITE(overlapping_calls)
     run_twins(table, COUNT_OF(table));
 }
 
+enum { STRUCT_WORDS = 64 };
+static const struct kernel_parameter one_struct[] = {{0, STRUCT_WORDS *WORD}};
+static struct kernel sized_kernel = {"_Z5sized4Args", true, 1, STRUCT_WORDS *WORD, one_struct};
+static struct memory_info (*describe_at_once)(uintptr_t address);
+
+static void launch_with_a_size(void)
+{
+    const uintptr_t words[STRUCT_WORDS] = {[STRUCT_WORDS - 3] = 1 << 20};
+    call((struct operation){OP_KERNEL, .stream = STREAM_LEGACY,
+                            .launch = launch_of(&sized_kernel, words)});
+}
+
+static struct memory_info describe_after_another_launch(uintptr_t address)
+{
+    fake.backend.describe_memory = describe_at_once;
+    run_threads(launch_with_a_size, 1);
+    return describe_at_once(address);
+}
+
+/* The other thread learns that the word is no pointer while this one asks the driver about it. */
+TEST two_threads_make_a_kernels_first_launch(void)
+{
+    describe_at_once = fake.backend.describe_memory;
+    fake.backend.describe_memory = describe_after_another_launch;
+    launch_with_a_size();
+    ASSERT_EQ(0, ((const struct kernel_facts *)sized_kernel.facts)->slot_count);
+    PASS();
+}
+
 SUITE(threads)
 {
     SET_SETUP(fake_start, NULL);
     RUN_TEST(correct_pipelines_are_silent);
     RUN_TEST(handles_and_addresses_pass_between_threads);
     RUN_TEST(every_pair_of_racing_threads_is_found);
+    RUN_TEST(two_threads_make_a_kernels_first_launch);
     RUN_TEST(reused_thread_id_gets_a_new_stream);
     RUN_TEST(work_enqueued_during_a_record_is_not_taken_for_done);
     RUN_TEST(download_that_only_passes_for_done_is_no_error);
