@@ -77,9 +77,13 @@ enum {
 
 /* `added` and `applied` count bytes. They are on two cache lines, as two threads write them. */
 struct backlog {
-    _Atomic size_t added;
-    struct streak streak;
-    _Alignas(CACHE_LINE) _Atomic size_t applied;
+    struct {
+        _Alignas(CACHE_LINE) _Atomic size_t added;
+        struct streak streak;
+    };
+    struct {
+        _Alignas(CACHE_LINE) _Atomic size_t applied;
+    };
     /* A call that starts near the ring's end runs on behind it. */
     struct deferred_call ring[(BACKLOG_BYTES + LARGEST_CALL) / sizeof(struct deferred_call)];
     uint8_t launched_from[PATH_BITS / 8]; /* a bit for each backtrace that a launch has had */

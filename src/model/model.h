@@ -33,12 +33,12 @@ struct model {
     /* A routine call reads the end of the first of these, and the start of the last. In this order
      * all that lies on one page. */
     struct watches watches;
-    /* Numbers the turns, so it tells which of two calls was submitted first. Every call writes it,
-     * so nothing that is read without the lock shares its cache line. */
-    _Alignas(CACHE_LINE) uint64_t serial;
-    _Alignas(CACHE_LINE) struct captures captures;
+    struct captures captures;
     struct history history;
     struct learning learning;
+    /* Numbers the turns, so it tells which of two calls was submitted first. Every call writes it,
+     * so nothing that is read without the lock may share its cache line. */
+    uint64_t serial;
     struct backlog backlog;
 
     struct order order;

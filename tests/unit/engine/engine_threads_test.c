@@ -314,7 +314,8 @@ SUITE(overlapping_calls)
 
 enum { STRUCT_WORDS = 64 };
 static const struct kernel_parameter one_struct[] = {{0, STRUCT_WORDS *WORD}};
-static struct kernel sized_kernel = {"_Z5sized4Args", true, 1, STRUCT_WORDS *WORD, one_struct};
+static struct kernel sized_kernel = {"_Z5sized4Args",    true,       1,
+                                     STRUCT_WORDS *WORD, one_struct, NULL};
 static struct memory_info (*describe_at_once)(uintptr_t address);
 
 static void launch_with_a_size(void)
