@@ -213,17 +213,17 @@ TEST a_per_thread_stream_stays_with_its_own_thread(void)
 TEST a_memset_waits_only_where_it_can_give_no_finding(bool is_unordered, bool bug)
 {
     uintptr_t data = large_on_device();
-    handle one = new_stream(), other = new_stream();
-    clear(data, one);
+    handle side = new_stream(), streak = new_stream();
+    clear(data, side);
     if (!is_unordered)
-        join(one, other);
-    clear(data, stream_in_a_streak(other));
+        join(side, streak);
+    clear(data, stream_in_a_streak(streak));
     ASSERT_EQ(!is_unordered, waiting());
     ASSERT_STR_EQ(is_unordered ? "error race unordered" : "", verdicts());
     findings_clear();
     if (!bug)
-        join(other, one);
-    clear(data, one);
+        join(streak, side);
+    clear(data, side);
     ASSERT_STR_EQ(bug ? "error race unordered" : "", verdicts());
     PASS();
 }
