@@ -109,13 +109,12 @@ static void count_shape(struct origin *origin, bool is_known)
 }
 
 /* A kernel that scatters can take a hundred times as long when recorded. So its second launch is
- * left out if that only repeats the first, and is in order with all other work. The host must have
+ * left out if that is in order with all other work. The host must have
  * waited for the first, so that the choice does not depend on when its recording came in. */
-static bool is_dear_repeat(struct turn *turn, struct likeness likeness)
+static bool is_dear_repeat(struct turn *turn, const struct origin *origin)
 {
     const struct order *order = &turn->model->order;
-    const struct origin *origin = likeness.origin;
-    if (origin->launches != FIRST_LAUNCHES || !origin->scatters || !likeness.known ||
+    if (origin->launches != FIRST_LAUNCHES || !origin->scatters ||
         !stamp_is_done(&order->known, origin->first_stamp))
         return false;
     const struct stream *stream = turn_stream(turn);
@@ -177,7 +176,7 @@ bool learning_wants_recording(struct turn *turn, struct launch *launch, stack_id
     bool opening = learning->opening_left;
     learning->opening_left -= opening;
     bool busy = was_concurrent(model, turn->outbox.serial, NEARBY_TURNS);
-    if (!busy && is_dear_repeat(turn, launch->likeness))
+    if (!busy && is_dear_repeat(turn, origin))
         origin->quota.left = 0;
     return wants_likeness(learning, launch->likeness, busy) || opening || origin->watchers;
 }
