@@ -73,10 +73,13 @@ static enum outcome judge_speed(const struct setting *setting, const struct figu
     /* The stand-in's calls cost next to nothing, so a ratio to them means nothing. */
     if (!setting->on_gpu)
         return NOT_JUDGED;
-    double limit = row->target == RATIO ? row->limit
-                   : row->target == OVER_DEFAULT
-                       ? row->limit * figures->of[DEFAULT_CHECKS].ratio
-                       : figures->of[row->target == BEAT_EXACT ? EXACT : MEMCHECK].ratio;
+    /* A match with a peer is by their own times: the bare program's would only add its noise. */
+    if (row->target == BEAT_EXACT || row->target == BEAT_MEMCHECK) {
+        const struct figure *peer = &figures->of[row->target == BEAT_EXACT ? EXACT : MEMCHECK];
+        return figures->of[CHECKED].median <= peer->median ? MET : MISSED;
+    }
+    double limit =
+        row->limit * (row->target == OVER_DEFAULT ? figures->of[DEFAULT_CHECKS].ratio : 1);
     return figures->of[CHECKED].ratio <= limit ? MET : MISSED;
 }
 
