@@ -67,7 +67,8 @@ TEST bad_arguments_give_the_same_results(const char *variant, const char *pointe
 TEST a_clerk_lives_only_during_long_streaks(const char *variant, const char *limiter, int clerks)
 {
     NEED_VARIANT(variant);
-    SKIP_UNLESS(!clerks || run("test $(nproc) -gt 1").status == 0, "needs two CPUs");
+    SKIP_UNLESS(!clerks || run("test $(OMP_NUM_THREADS= nproc) -gt 1").status == 0,
+                "needs two CPUs");
     struct run result = run_checked("-- %s %s count", limiter, host(variant, "long_streak"));
     ASSERT_STR_EQ(format("before: 0\nduring: %d\nafter: 0\n", clerks), result.out);
     ASSERT_EQ(0, count_findings(&result, NULL, NULL));
