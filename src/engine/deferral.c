@@ -238,29 +238,15 @@ bool deferral_add_memset(const struct operation *op)
     return routine;
 }
 
-static inline ALWAYS_INLINE void add_news(enum op_type type, struct call_site site,
-                                          const struct cache_news *news)
-{
-    struct backlog *backlog = lock_with_room(0);
-    struct deferred_call *call = begin_call(backlog, type, site.api, site.stack, site.thread);
-    call->news = *news;
-    end_call(backlog, call, 0);
-    engine_unlock_front();
-}
-
-bool deferral_add_block(const struct operation *op)
-{
-    if (op->type != OP_ALLOC || op->stream || (op->flags & OP_ABOVE_POOL) ||
-        engine.defers_launches || captures_are_open(&engine.model->captures))
-        return false;
-    add_news(OP_ALLOC, op->site,
-             &(struct cache_news){.address = op->address, .size = op->size, .pool = op->pool});
-    return true;
-}
-
 HOT_CODE void engine_cache_news(enum op_type type, const char *api, int thread,
                                 const struct cache_news *news)
 {
-    if (LIKELY(!engine.stopped))
-        add_news(type, (struct call_site){api, stack_capture_briefly(), thread}, news);
+    if (UNLIKELY(engine.stopped))
+        return;
+    stack_id stack = stack_capture_briefly();
+    struct backlog *backlog = lock_with_room(0);
+    struct deferred_call *call = begin_call(backlog, type, api, stack, thread);
+    call->news = *news;
+    end_call(backlog, call, 0);
+    engine_unlock_front();
 }

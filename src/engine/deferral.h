@@ -27,10 +27,6 @@ bool deferral_admits_memset(const struct operation *op);
 bool deferral_add_launch(struct operation *launch);
 bool deferral_add_memset(const struct operation *op);
 
-/* The same for a stream-ordered pool's news. A new block on no stream gives no finding. RMM's pool
- * tells of one under its own lock, which its other threads are waiting for. */
-bool deferral_add_block(const struct operation *op);
-
 /* In a launch's own turn, so that the next can be routine. */
 void deferral_note_launch(struct turn *turn, const struct stream *stream);
 

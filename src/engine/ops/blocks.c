@@ -216,8 +216,6 @@ bool engine_block(struct operation *op)
     blocks_prefetch(&engine.model->memory, op->address); /* while the backtrace is taken */
     if (op->type == OP_FREE || !(op->flags & OP_ABOVE_POOL))
         op->site.stack = stack_capture();
-    if (deferral_add_block(op))
-        return false;
     struct turn turn;
     turn_begin(&turn, op);
     deferral_stop(&turn);

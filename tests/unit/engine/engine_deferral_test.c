@@ -255,25 +255,6 @@ TEST a_memset_with_no_backtrace_does_not_wait(void)
     PASS();
 }
 
-static void tell_of_block(enum op_type type, uintptr_t address, handle stream)
-{
-    call((struct operation){type, .stream = stream, .address = address, .size = SIZE,
-                            .allocator = ALLOCATOR_BLOCK, .pool = POOL_RMM});
-}
-
-TEST a_new_block_of_rmms_pool_waits_and_is_checked(bool bug)
-{
-    uintptr_t segment = large_on_device(), block = segment + SIZE;
-    handle stream = new_stream();
-    tell_of_block(OP_ALLOC, segment, 0);
-    tell_of_block(OP_ALLOC, block, 0);
-    ASSERT_EQ(1, waiting());
-    tell_of_block(OP_FREE, bug ? block : segment, 0);
-    clear(block, stream);
-    ASSERT_STR_EQ(bug ? "error use-after-free already-freed" : "", verdicts());
-    PASS();
-}
-
 TEST another_thread_continues_a_streak_unless_its_stream_is_its_own(handle stream)
 {
     uintptr_t data = large_on_device();
@@ -434,7 +415,6 @@ int main(int argc, char **argv)
         RUN_TEST1(a_kernel_that_may_write_an_uploads_source_does_not_wait, !bug);
         RUN_TESTp(a_memset_waits_only_where_it_can_give_no_finding, false, bug);
         RUN_TESTp(a_memset_waits_only_where_it_can_give_no_finding, true, bug);
-        RUN_TEST1(a_new_block_of_rmms_pool_waits_and_is_checked, bug);
         RUN_TEST1(the_clerk_leaves_a_finding_to_the_program, bug);
         RUN_TEST1(a_clerk_keeps_up_with_a_loop, bug);
     }
