@@ -172,6 +172,7 @@ static void end_checked(struct driver_call *state, int result)
         begin_checked(state);
     if (LIKELY(state->stage == STAGE_OPERATION))
         end_operation(state, result);
+    this_thread.launch_stream = 0;
     this_thread.in_driver = false;
 }
 
@@ -198,6 +199,18 @@ int driver_end_fully(struct driver_call *state, int result)
     return end_slowly(state, result);
 }
 
+/* A created stream keeps its context, so of launches in a row on one, only the first asks. The
+ * intrusive modes must know which context is current. */
+static inline handle launch_context(handle stream)
+{
+    if (stream != this_thread.launch_stream || stream <= STREAM_PER_THREAD ||
+        !this_thread.launch_context || UNLIKELY(checker.intrusive)) {
+        this_thread.launch_stream = stream;
+        this_thread.launch_context = driver_current_context();
+    }
+    return this_thread.launch_context;
+}
+
 /* These two come to the same as driver_begin_fully and driver_end_fully, in a straight line. */
 HOT_CODE void *driver_begin_launch(struct driver_call *state, enum row_id id)
 {
@@ -212,7 +225,7 @@ HOT_CODE void *driver_begin_launch(struct driver_call *state, enum row_id id)
     driver_ensure(state->target);
     handle stream = settle_stream(state);
     this_thread.in_driver = true;
-    open_operation(state, OP_KERNEL, driver_current_context(), stream);
+    open_operation(state, OP_KERNEL, launch_context(stream), stream);
     translate_launch(state);
     engine_before(&state->op);
     if (UNLIKELY(checker.intrusive))

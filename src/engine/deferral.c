@@ -151,7 +151,7 @@ static inline struct deferred_call *begin_call(struct backlog *backlog, enum op_
     call->site.api = api;
     call->site.stack = stack;
     call->site.thread = thread;
-    call->serial = ++engine.model->serial;
+    call->serial = next_serial();
     return call;
 }
 

@@ -76,6 +76,7 @@ static void start_model(void)
                                          engine.backend->gather_host};
     memory_start(&model->memory, &model->accesses);
     engine.model = model;
+    engine_lock_state.serial = 0;
     engine.precursor_count = 0;
     /* There, even the first kernel that signals could cause an error. */
     engine.kernels_signal = engine_records() || engine_guards();

@@ -273,7 +273,7 @@ void episodes_advance(struct turn *turn)
     if (history->has_news) {
         history->has_news = false;
         settle_all(turn, false);
-        history_retire(history, &model->memory, &model->order.known, model->serial);
+        history_retire(history, &model->memory, &model->order.known, last_serial());
     }
     while (is_over(history, LIMIT_HISTORY, history->episodes.count) ||
            is_over(history, LIMIT_HISTORY_RUNS, history->extent_count)) {

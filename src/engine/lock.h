@@ -22,6 +22,9 @@ struct half_lock {
 struct engine_lock_state {
     _Alignas(CACHE_LINE) struct half_lock front;
     bool has_clerk; /* changes under the front half alone */
+    /* Numbers the turns and routine calls, so it tells which of two was submitted first. It is here
+     * because nearly every holder of the front half writes it. */
+    uint64_t serial;
     _Alignas(CACHE_LINE) struct half_lock back;
 };
 
@@ -70,6 +73,17 @@ static inline void engine_unlock(void)
     if (UNLIKELY(engine_lock_state.has_clerk))
         half_lock_release(&engine_lock_state.back);
     engine_unlock_front();
+}
+
+/* The serial that was given out last. */
+static inline uint64_t last_serial(void)
+{
+    return engine_lock_state.serial;
+}
+
+static inline uint64_t next_serial(void)
+{
+    return ++engine_lock_state.serial;
 }
 
 /* For --guard, which has no clerk. The thread may have been interrupted inside malloc, whose lock

@@ -105,23 +105,11 @@ void submission_log(struct submission *submission)
 {
     struct turn *turn = submission->turn;
     struct model *model = turn->model;
-    struct operation *op = turn->op;
     if (UNLIKELY(model->captures.open.count) && !turn_is_ignored(turn) &&
         !is_library_setup(submission)) {
         struct actor actor = turn_actor(turn, submission->stream);
         capture_check_escape(model, &turn->outbox, &actor);
     }
-    if (UNLIKELY(submission->finished))
-        return;
-    op->lane = stamp_lane(submission->point.own);
-    op->tick = (uint32_t)submission->point.own;
-    struct work *work = worklog_add(&model->log, &model->order.known, submission->point.own);
-    if (UNLIKELY(!work))
-        return;
-    work->site = op->site;
-    work->kernel = turn_kernel(turn);
-    work->stream = submission->stream->label;
-    work->type = op->type;
-    if (UNLIKELY(engine.options->blame))
-        worklog_describe(work, op, submission->party.serial);
+    if (LIKELY(!submission->finished))
+        turn_log_work(turn, submission->stream, submission->point.own);
 }

@@ -110,7 +110,7 @@ static NEVER_INLINE struct stream *adopt_stream(struct model *model, const struc
 {
     struct context *context = order_context(&model->order, op->context);
     struct handle_entry *entry = handles_add(&model->handles, &model->order, HANDLE_STREAM,
-                                             op->stream, op->context, model->serial);
+                                             op->stream, op->context, last_serial());
     if (!context || !entry || !(entry->stream = order_new_stream(&model->order, context, true)))
         return NULL;
     entry->label = entry->stream->label;
@@ -142,10 +142,26 @@ struct handle_entry *turn_event(struct turn *turn, handle event)
         return entry && !entry->buried ? entry : NULL;
     /* Its creation was not seen, so its records may not be either. */
     entry = handles_add(&model->handles, &model->order, HANDLE_EVENT, event, turn->op->context,
-                        model->serial);
+                        last_serial());
     if (entry)
         entry->event.shared = true;
     return entry;
+}
+
+void turn_log_work(struct turn *turn, const struct stream *stream, stamp own)
+{
+    struct operation *op = turn->op;
+    op->lane = stamp_lane(own);
+    op->tick = (uint32_t)own;
+    struct work *work = worklog_add(&turn->model->log, &turn->model->order.known, own);
+    if (UNLIKELY(!work))
+        return;
+    work->site = op->site;
+    work->kernel = turn_kernel(turn);
+    work->stream = stream->label;
+    work->type = op->type;
+    if (UNLIKELY(engine.options->blame))
+        worklog_describe(work, op, turn->outbox.serial);
 }
 
 void turn_take_stack(struct turn *turn)
@@ -163,7 +179,8 @@ void turn_learn(struct turn *turn, struct point point)
         watching_before_learning(turn->model, &turn->outbox, point);
     unconfirmed_confirm_lane(&turn->model->order, point.own);
     order_learn(&turn->model->order, point);
-    turn->model->history.has_news = true;
+    if (engine_records())
+        turn->model->history.has_news = true;
     if (watches_count(&turn->model->watches))
         watching_after_learning(turn->model, &turn->outbox);
     if (UNLIKELY(turn->model->guards.count))

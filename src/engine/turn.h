@@ -112,14 +112,14 @@ static inline void turn_begin(struct turn *turn, struct operation *op)
     engine_lock();
     if (backlog_added(&engine.model->backlog))
         catch_up(turn);
-    turn_start(turn, op, ++engine.model->serial);
+    turn_start(turn, op, next_serial());
 }
 
 /* The same for a turn that has nothing to do with memory or with what streams hold. */
 static inline void turn_begin_beside_backlog(struct turn *turn, struct operation *op)
 {
     engine_lock();
-    turn_start(turn, op, ++engine.model->serial);
+    turn_start(turn, op, next_serial());
 }
 
 void turn_end_slowly(struct turn *turn);
@@ -140,6 +140,9 @@ struct stream *turn_stream(struct turn *turn);
 
 /* The entry of a live event, else NULL. */
 struct handle_entry *turn_event(struct turn *turn, handle event);
+
+/* Enters the operation, which has that stamp, in the log of unfinished work. */
+void turn_log_work(struct turn *turn, const struct stream *stream, stamp own);
 
 /* Takes the call's backtrace now, letting go of the lock meanwhile. */
 void turn_take_stack(struct turn *turn);

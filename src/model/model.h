@@ -29,6 +29,7 @@ struct learning {
     struct list watching; /* the suspicions whose sides are being recorded */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, laid out for the cache */
 struct model {
     /* A routine call reads the end of the first of these, and the start of the last. In this order
      * all that lies on one page. */
@@ -36,9 +37,6 @@ struct model {
     struct captures captures;
     struct history history;
     struct learning learning;
-    /* Numbers the turns, so it tells which of two calls was submitted first. Every call writes it,
-     * so nothing that is read without the lock may share its cache line. */
-    uint64_t serial;
     struct backlog backlog;
 
     struct order order;

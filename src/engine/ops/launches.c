@@ -185,6 +185,10 @@ struct stream *launch_apply(struct turn *turn, uint64_t previous)
     struct submission submission;
     order_enqueue(&model->order, stream);
     order_run_code(&model->order, stream);
+    if (turn->op->is_routine && !count && !engine_records()) { /* there is nothing to check */
+        turn_log_work(turn, stream, stream->point.own);
+        return stream;
+    }
     submission_begin(&submission, turn, stream, stream->point, 1, false);
     if (UNLIKELY(!known)) {
         submission_touch_unknown(&submission);

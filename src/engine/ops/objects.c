@@ -11,7 +11,7 @@ static void stream_created(struct turn *turn)
     const struct operation *op = turn->op;
     struct context *context = order_context(&model->order, op->context);
     struct handle_entry *entry = handles_add(&model->handles, &model->order, HANDLE_STREAM,
-                                             op->stream, op->context, model->serial);
+                                             op->stream, op->context, last_serial());
     if (!context || !entry)
         return;
     entry->created = op->site;
@@ -29,7 +29,7 @@ static void event_created(struct turn *turn)
     struct model *model = turn->model;
     const struct operation *op = turn->op;
     struct handle_entry *entry = handles_add(&model->handles, &model->order, HANDLE_EVENT,
-                                             op->event, op->context, model->serial);
+                                             op->event, op->context, last_serial());
     if (entry)
         entry->event.shared = op->flags & OP_SHARED;
 }

@@ -188,7 +188,7 @@ HOT_CODE bool learning_passes_over(struct model *model, struct launch *launch, s
     if (!origin || learning->phase != inbox_phase() + 1 || learning->opening_left ||
         origin->watchers || left_of(learning, &origin->quota, origin) ||
         (!origin->core && origin->failures < FIRST_LAUNCHES) ||
-        (was_concurrent(model, model->serial, NEARBY_TURNS) && is_curious(origin)))
+        (was_concurrent(model, last_serial(), NEARBY_TURNS) && is_curious(origin)))
         return false;
     struct likeness likeness = {origin,
                                 .is_strange = !(origin->known_grids & origin_grid_bit(launch))};

@@ -19,13 +19,13 @@ static struct region_index *index_for(struct allocation *allocation, struct use 
     return use_may_write(use) ? &allocation->writes : &allocation->reads;
 }
 
-/* Accesses go to the spare list and never back to malloc, so the cache may keep stale ones. */
+/* Accesses go to the spares and never back to malloc, so the cache may keep stale ones. */
 static NEVER_INLINE void drop(struct accesses *accesses, struct access *access)
 {
     region_index_remove(index_for(access->allocation, access->party.use), &access->extent);
     access->allocation = NULL;
     list_remove(&accesses->by_age, &access->link);
-    list_append(&accesses->spare, &access->link);
+    spares_put(&accesses->spare, &access->link);
 }
 
 /* NULL if it has none. */
@@ -81,11 +81,11 @@ struct access *accesses_find_or_insert(struct accesses *accesses, const struct k
         forget(accesses, known, CONTAINER(accesses->by_age.first, struct access, link),
                LIMIT_ACCESSES);
     retire_some(accesses, known);
-    access = CONTAINER(list_pop(&accesses->spare), struct access, link);
+    access = CONTAINER(spares_take(&accesses->spare), struct access, link);
     if (!access && !(access = model_lasting(sizeof *access)))
         return NULL;
     if (!region_index_add(index, &access->extent, region, key)) {
-        list_append(&accesses->spare, &access->link);
+        spares_put(&accesses->spare, &access->link);
         return NULL;
     }
     access->allocation = allocation;

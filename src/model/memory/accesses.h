@@ -45,7 +45,8 @@ enum { ACCESS_CACHE_BITS = 10 };
 
 struct accesses {
     struct access *cache[1 << ACCESS_CACHE_BITS];
-    struct list by_age, spare;
+    struct list by_age;
+    struct spares spare;
 };
 
 /* A search for the unfinished accesses of `allocation` that share a byte with `region`, and that

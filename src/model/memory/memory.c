@@ -94,11 +94,11 @@ void memory_release_backing(struct memory *memory, handle backing)
     map_remove(&memory->mappings, backing);
 }
 
-/* Allocations go to the spare list and never back to malloc, so the cache may keep stale ones. */
+/* Allocations go to the spares and never back to malloc, so the cache may keep stale ones. */
 void memory_discard(struct memory *memory, struct allocation *allocation)
 {
     drop_contents(memory, allocation);
-    list_append(allocation->parent ? &memory->spare_blocks : &memory->spare, &allocation->link);
+    spares_put(allocation->parent ? &memory->spare_blocks : &memory->spare, &allocation->link);
     if (allocation->parent)
         memory_release(memory, allocation->parent);
 }
@@ -139,7 +139,7 @@ struct allocation *memory_new(struct memory *memory, uintptr_t address, size_t s
 {
     bool is_block = allocator == ALLOCATOR_BLOCK;
     struct allocation *allocation = CONTAINER(
-        list_pop(is_block ? &memory->spare_blocks : &memory->spare), struct allocation, link);
+        spares_take(is_block ? &memory->spare_blocks : &memory->spare), struct allocation, link);
     if (UNLIKELY(!allocation))
         allocation = model_lasting(is_block ? sizeof(struct block) : sizeof *allocation);
     if (!allocation)

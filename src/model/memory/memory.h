@@ -8,6 +8,7 @@
 #include "src/support/interval.h"
 #include "src/support/list.h"
 #include "src/support/map.h"
+#include "src/support/spares.h"
 
 /* The call that began or ended an allocation's life. */
 struct milestone {
@@ -48,7 +49,7 @@ struct allocation {
     uint32_t references;
     struct interval range; /* a freed block's shrinks as new blocks take its place */
 
-    struct link link; /* in a freed list, or the spare one */
+    struct link link; /* in a freed list, or among the spares */
     union {
         struct allocation *predecessors[MOST_PREDECESSORS]; /* of a block; referenced */
         struct interval *block_tree;                        /* of a parent */
@@ -94,15 +95,16 @@ struct memory {
     struct interval *index;    /* live and lately freed allocations, which never overlap */
     uintptr_t lowest, highest; /* no allocation has ever lain outside these */
     size_t indexed_count;
-    struct list freed, spare;
+    struct list freed;
     struct map mappings;        /* one allocation for each `backing` */
     struct allocation pageable; /* stands for all memory that CUDA does not know */
     struct accesses *accesses;
 
-    struct interval *mapped_blocks; /* the blocks of all mappings together */
-    size_t block_count;
-    struct list freed_blocks, spare_blocks;
+    struct interval *mapped_blocks;              /* the blocks of all mappings together */
+    _Alignas(CACHE_LINE / 2) size_t block_count; /* in one cache line with the next */
+    struct list freed_blocks;
     struct past_owners past_owners;
+    struct spares spare, spare_blocks;
 
     bool pinned_areas[PINNED_AREAS]; /* set for each in which pinned memory has ever lain */
     /* The area_tag of each that a live device allocation fills. */

@@ -15,13 +15,13 @@ struct watch *watches_add(struct watches *watches, struct memory *memory,
             CONTAINER(watches->used_lanes.first, struct lane_watches, link);
         watches_drop(watches, memory, watch_at(oldest->list.first));
     }
-    struct watch *watch = watch_at(list_pop(&watches->spare));
+    struct watch *watch = watch_at(spares_take(&watches->spare));
     if (!watch && !(watch = model_calloc(1, sizeof *watch)))
         return NULL;
     *watch = (struct watch){.region = *region, .stamp = own};
     if (!region_index_add(&watches->index, &watch->extent, region,
                           watch_key(own, ++watches->serial))) {
-        list_append(&watches->spare, &watch->link);
+        spares_put(&watches->spare, &watch->link);
         return NULL;
     }
     watch->allocation = memory_retain(allocation);
@@ -45,6 +45,6 @@ void watches_drop(struct watches *watches, struct memory *memory, struct watch *
         list_remove(&watches->used_lanes, &lane->link);
     region_index_remove(&watches->index, &watch->extent);
     memory_release(memory, watch->allocation);
-    list_append(&watches->spare, &watch->link);
+    spares_put(&watches->spare, &watch->link);
     set_count(watches, watches_count(watches) - 1);
 }

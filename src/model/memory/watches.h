@@ -45,9 +45,10 @@ struct lane_watches {
 struct watches {
     struct region_index index;
     struct lane_watches lanes[LANE_CAPACITY];
-    struct list used_lanes, spare;
+    struct list used_lanes;
     uint64_t serial;
     _Atomic size_t count; /* may be read without the lock */
+    struct spares spare;
 };
 
 static inline struct watch *watch_of(const struct indexed_region *extent)

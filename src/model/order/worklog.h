@@ -23,9 +23,10 @@ struct work {
     struct work_detail *detail; /* or NULL */
 };
 
-/* A ring that grows while its oldest entry is unfinished, up to LIMIT_LANE_LOG. */
+/* A ring that grows while its oldest entry is unfinished, up to LIMIT_LANE_LOG. Each has a cache
+ * line to itself, as lanes mostly belong to different threads. */
 struct lane_log {
-    struct work *ring;
+    _Alignas(CACHE_LINE) struct work *ring;
     uint32_t capacity, next;
     stamp last_lost; /* the newest unfinished entry that was overwritten */
 };
