@@ -108,9 +108,9 @@ static void count_shape(struct origin *origin, bool is_known)
     origin->since_new = is_known ? origin->since_new + (origin->since_new < UINT32_MAX) : 0;
 }
 
-/* A kernel that scatters can take a hundred times as long when recorded. So its second launch is
- * left out if that is in order with all other work. The host must have
- * waited for the first, so that the choice does not depend on when its recording came in. */
+/* A kernel that scatters is by far the slowest to record. So its second launch is left out if that
+ * is in order with all other work. The host must have waited for the first, so that the choice does
+ * not depend on when its recording came in. */
 static bool is_dear_repeat(struct turn *turn, const struct origin *origin)
 {
     const struct order *order = &turn->model->order;
