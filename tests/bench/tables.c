@@ -94,8 +94,8 @@ static void show_variant(const struct figures *figures, enum variant variant, co
     }
     bool compare = variant != BARE && !figures->of[BARE].failure;
     printf(SPEED_COLUMNS, variant_name(variant), duration(figure->minimum),
-           duration(figure->median), compare ? duration(figures->of[variant].added) : "",
-           compare ? format("%.3fx", figures->of[variant].ratio) : "", verdict);
+           duration(figure->median), compare ? duration(figure->added) : "",
+           compare ? format("%.3fx", figure->ratio) : "", verdict);
 }
 
 enum outcome show_speed(const struct setting *setting, struct effort effort)

@@ -58,16 +58,6 @@ static int count_clerks()
     return count;
 }
 
-static int await_clerks(int wanted)
-{
-    for (int waited = 0; waited < PATIENCE_MS; waited++) {
-        if (count_clerks() == wanted)
-            return wanted;
-        usleep(1000);
-    }
-    return count_clerks();
-}
-
 static void count(char **)
 {
     MUST(cudaDeviceSynchronize());
@@ -78,7 +68,9 @@ static void count(char **)
         seen = count_clerks();
     }
     printf("during: %d\n", seen);
-    printf("after: %d\n", await_clerks(0));
+    for (int waited = 0; waited < PATIENCE_MS && count_clerks(); waited++)
+        usleep(1000);
+    printf("after: %d\n", count_clerks());
 }
 
 static void count_signal(int)

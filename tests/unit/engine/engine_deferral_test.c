@@ -172,12 +172,20 @@ TEST only_a_poll_that_succeeds_ends_the_wait(void)
     PASS();
 }
 
-TEST large_arguments_are_kept_whole(void)
+enum { WORDS = 500 };
+
+/* It takes a large struct, and then a pointer. */
+static struct kernel large_kernel(void)
 {
-    enum { WORDS = 500, LAUNCHES = 2 * BACKLOG_BYTES / (WORDS * WORD) };
     static const struct kernel_parameter parameters[] = {{0, (WORDS - 1) * WORD},
                                                          {(WORDS - 1) * WORD, WORD}};
-    struct kernel kernel = {"_Z4last4ListPi", true, 2, WORDS * WORD, parameters, NULL};
+    return (struct kernel){"_Z4last4ListPi", true, 2, WORDS * WORD, parameters, NULL};
+}
+
+TEST the_last_word_of_large_arguments_is_kept(void)
+{
+    enum { LAUNCHES = 2 * BACKLOG_BYTES / (WORDS * WORD) };
+    struct kernel kernel = large_kernel();
     uintptr_t data = large_on_device(), words[WORDS] = {0};
     handle stream = new_stream();
     clear(data, new_stream());
@@ -285,6 +293,28 @@ TEST the_clerk_leaves_a_finding_to_the_program(bool bug)
     ASSERT_EQ(bug ? 2 : 0, waiting());
     ASSERT_STR_EQ("", verdicts());
     sync_stream(stream);
+    ASSERT_STR_EQ(bug ? RACE : "", verdicts());
+    PASS();
+}
+
+/* With no turn to reset the ring, calls of several KiB go round it and run on behind its end. */
+TEST large_calls_go_round_the_ring(bool bug)
+{
+    enum { LAUNCHES = 3 * BACKLOG_BYTES / (WORDS * sizeof(struct kept_word)) };
+    struct kernel kernel = large_kernel();
+    uintptr_t own = large_on_device(), shared = large_on_device(), words[WORDS];
+    for (size_t i = 0; i < WORDS; i++)
+        words[i] = own;
+    handle stream = new_stream();
+    clear(shared, new_stream());
+    caller.path = PATH;
+    for (int i = 0; i <= LAUNCHES; i++) {
+        words[WORDS - 1] = bug && i == LAUNCHES ? shared : own;
+        call((struct operation){OP_KERNEL, .stream = stream, .launch = launch_of(&kernel, words)});
+        let_the_clerk_work();
+    }
+    ASSERT_GT(backlog_added(&engine.model->backlog), 2 * BACKLOG_BYTES);
+    sync_device();
     ASSERT_STR_EQ(bug ? RACE : "", verdicts());
     PASS();
 }
@@ -416,6 +446,7 @@ int main(int argc, char **argv)
         RUN_TESTp(a_memset_waits_only_where_it_can_give_no_finding, false, bug);
         RUN_TESTp(a_memset_waits_only_where_it_can_give_no_finding, true, bug);
         RUN_TEST1(the_clerk_leaves_a_finding_to_the_program, bug);
+        RUN_TEST1(large_calls_go_round_the_ring, bug);
         RUN_TEST1(a_clerk_keeps_up_with_a_loop, bug);
     }
     RUN_TEST(a_memset_with_no_backtrace_does_not_wait);
@@ -429,7 +460,7 @@ int main(int argc, char **argv)
     RUN_TEST(a_pointer_to_freed_memory_is_judged_at_once);
     RUN_TEST(a_destroyed_stream_ends_its_streak);
     RUN_TEST(only_a_poll_that_succeeds_ends_the_wait);
-    RUN_TEST(large_arguments_are_kept_whole);
+    RUN_TEST(the_last_word_of_large_arguments_is_kept);
     RUN_TEST(a_per_thread_stream_stays_with_its_own_thread);
     const char *seeds = getenv("SEEDS");
     unsigned count = seeds ? (unsigned)strtoul(seeds, NULL, 10) : DEFAULT_SEEDS;
