@@ -11,8 +11,6 @@ struct thread_state {
     struct runtime_call *runtime; /* the hooked runtime call that this thread is inside */
     const struct call *driver;    /* its latest driver call; valid only inside that call's hook */
     struct driver_call *launch;   /* the same for its latest kernel launch */
-    /* If its latest checked call was a launch that succeeded, that stream and its context. */
-    uintptr_t launch_stream, launch_context;
     bool in_driver;  /* inside a checked driver call: calls made meanwhile are the driver's own */
     bool in_checker; /* between checker_enter and checker_leave */
     bool in_host_function;

@@ -14,8 +14,10 @@
 #include "interpose/process/unloads.h"
 #include "interpose/translate/translate.h"
 #include "src/engine/engine.h"
+#include "src/model/kernel/inference.h"
 #include "src/output/counters.h"
 #include "src/report/report.h"
+#include "src/stack/capture/stack.h"
 
 #include <stdlib.h>
 
@@ -34,31 +36,24 @@ static handle context_of(const struct call *call)
     return UNLIKELY(ARG(call, context)) ? ARG(call, context) : driver_current_context();
 }
 
-/* What every operation has. `stream` is 0 if the call has none. */
-static inline ALWAYS_INLINE void open_operation(struct driver_call *state, enum op_type type,
-                                                handle context, handle stream)
+static inline const char *api_as_written(const struct driver_call *state)
 {
-    const struct call *written = this_thread.runtime ? &this_thread.runtime->call : &state->call;
-    struct operation *op = &state->op;
-    state->stage = STAGE_OPERATION;
-    state->succeeded = false;
-    state->owned = NULL;
-    clear_quickly(op, sizeof *op);
-    op->type = type;
-    op->flags = policy_ignoring() ? OP_IGNORED : 0U;
-    op->site.api = written->row->symbol;
-    op->site.thread = this_thread_id();
-    op->context = context;
-    op->stream = stream;
+    return (this_thread.runtime ? &this_thread.runtime->call : &state->call)->row->symbol;
 }
 
-static void begin_operation(struct driver_call *state, handle stream)
+static void fill_in_operation(struct driver_call *state)
 {
     const struct call *call = &state->call;
     const struct translator *translator = call->row->translator;
     struct operation *op = &state->op;
-    driver_ensure(state->target);
-    open_operation(state, translator->type, context_of(call), stream);
+    state->stage = STAGE_OPERATION;
+    clear_quickly(op, sizeof *op);
+    op->type = translator->type;
+    op->flags = policy_ignoring() ? OP_IGNORED : 0U;
+    op->site.api = api_as_written(state);
+    op->site.thread = this_thread_id();
+    op->context = context_of(call);
+    op->stream = state->stream;
     op->event = ARG(call, event);
     op->second_event = ARG(call, second_event);
     op->address = ARG(call, address);
@@ -66,6 +61,18 @@ static void begin_operation(struct driver_call *state, handle stream)
     op->node = ARG(call, node);
     if (LIKELY(translator->before))
         translator->before(state);
+    if (state->is_described) {
+        op->site.stack = state->routine.work.site.stack;
+        op->launch.kernel = state->routine.launch.kernel;
+        op->launch.arguments = state->routine.launch.arguments;
+    }
+}
+
+static NEVER_INLINE void begin_operation(struct driver_call *state)
+{
+    const struct translator *translator = state->call.row->translator;
+    driver_ensure(state->target);
+    fill_in_operation(state);
     engine_before(&state->op);
     if (UNLIKELY(translator->forward))
         translator->forward(state);
@@ -127,24 +134,66 @@ static inline ALWAYS_INLINE handle settle_stream(struct driver_call *state)
     return meant;
 }
 
-static NEVER_INLINE void begin_checked(struct driver_call *state)
+static inline ALWAYS_INLINE void describe_routine(struct driver_call *state)
+{
+    struct enqueued *work = &state->routine.work;
+    struct launch *launch = &state->routine.launch;
+    *launch = (struct launch){0};
+    launch_describe(state, launch);
+    inference_prefetch(launch->kernel); /* while the backtrace is taken */
+    work->site.stack = stack_capture_with(launch->kernel);
+    work->site.api = api_as_written(state);
+    work->site.thread = this_thread_id();
+    work->context = state->stream > STREAM_PER_THREAD ? 0 : driver_current_context();
+    work->stream = state->stream;
+    state->is_described = true;
+}
+
+/* Whether a launch can be forwarded with no operation. The intrusive modes act on every one. */
+static inline ALWAYS_INLINE bool passes_for_routine(struct driver_call *state)
+{
+    const struct call *call = &state->call;
+    if (UNLIKELY(call->row->translator != &as_launch || checker.intrusive || policy_ignoring() ||
+                 this_thread.in_host_function))
+        return false;
+    enum prospect prospect = engine_launch_prospect(state->stream);
+    if (prospect == PROSPECT_TURN || (HAS(call, config) && launch_event(call)))
+        return false;
+    if (prospect == PROSPECT_ASK_AFTER)
+        return true;
+    describe_routine(state);
+    return engine_admits_launch(&state->routine);
+}
+
+static inline ALWAYS_INLINE void begin_started(struct driver_call *state, enum row_id id,
+                                               unsigned traits)
 {
     this_thread.driver = &state->call;
-    if (UNLIKELY(!checker_ensure_started())) {
-        if (state->call.row->traits & WORKS)
-            report_note(
-                "this process was forked in the middle of a CUDA call, so it is not checked");
-        state->stage = STAGE_UNSEEN;
+    count(id, traits);
+    if (traits & KERNEL)
+        driver_ensure(state->target); /* a report names the kernel */
+    state->stream = settle_stream(state);
+    state->succeeded = state->is_described = false;
+    state->owned = NULL;
+    this_thread.in_driver = true;
+    if ((traits & KERNEL) && LIKELY(passes_for_routine(state)))
+        state->stage = STAGE_LIKELY_ROUTINE;
+    else if (LIKELY(checker.needs_operations) || state->call.row->translator->always)
+        begin_operation(state);
+    else
+        state->stage = STAGE_STREAM_ONLY;
+}
+
+static NEVER_INLINE void begin_checked(struct driver_call *state)
+{
+    const struct row *row = state->call.row;
+    if (LIKELY(checker_ensure_started())) {
+        begin_started(state, row_id(row), row->traits);
         return;
     }
-    count(row_id(state->call.row), state->call.row->traits);
-    if (state->call.row->traits & KERNEL)
-        driver_ensure(state->target); /* a report names the kernel */
-    handle stream = settle_stream(state);
-    this_thread.in_driver = true;
-    state->stage = STAGE_STREAM_ONLY;
-    if (LIKELY(checker.needs_operations) || state->call.row->translator->always)
-        begin_operation(state, stream);
+    if (row->traits & WORKS)
+        report_note("this process was forked in the middle of a CUDA call, so it is not checked");
+    state->stage = STAGE_UNSEEN;
 }
 
 void *driver_begin_fully(struct driver_call *state)
@@ -165,14 +214,15 @@ void *driver_begin_fully(struct driver_call *state)
     return state->target;
 }
 
-static void end_checked(struct driver_call *state, int result)
+static NEVER_INLINE void end_checked(struct driver_call *state, int result)
 {
     /* A graph's host node runs without our trampoline; the refusal is all that shows. */
     if (UNLIKELY(state->stage == STAGE_INCIDENTAL))
         begin_checked(state);
+    if (UNLIKELY(state->stage == STAGE_LIKELY_ROUTINE))
+        fill_in_operation(state);
     if (LIKELY(state->stage == STAGE_OPERATION))
         end_operation(state, result);
-    this_thread.launch_stream = 0;
     this_thread.in_driver = false;
 }
 
@@ -199,53 +249,32 @@ int driver_end_fully(struct driver_call *state, int result)
     return end_slowly(state, result);
 }
 
-/* A created stream keeps its context, so of launches in a row on one, only the first asks. The
- * intrusive modes must know which context is current. */
-static inline handle launch_context(handle stream)
-{
-    if (stream != this_thread.launch_stream || stream <= STREAM_PER_THREAD ||
-        !this_thread.launch_context || UNLIKELY(checker.intrusive)) {
-        this_thread.launch_stream = stream;
-        this_thread.launch_context = driver_current_context();
-    }
-    return this_thread.launch_context;
-}
-
-/* These two come to the same as driver_begin_fully and driver_end_fully, in a straight line. */
+/* driver_begin_fully, without what the usual launch does not need. */
 HOT_CODE void *driver_begin_launch(struct driver_call *state, enum row_id id)
 {
     state->target = looked_up_targets[id];
-    if (UNLIKELY(!state->target || !short_cut_is_open() || this_thread.in_host_function ||
-                 !checker.needs_operations || state->call.row->translator != &as_launch))
+    if (UNLIKELY(!state->target || !short_cut_is_open()))
         return driver_begin_fully(state);
     kernel_prefetch(ARG(&state->call, function));
     struct entry entry = checker_enter();
-    this_thread.driver = &state->call;
-    count(id, LAUNCHES);
-    driver_ensure(state->target);
-    handle stream = settle_stream(state);
-    this_thread.in_driver = true;
-    open_operation(state, OP_KERNEL, launch_context(stream), stream);
-    translate_launch(state);
-    engine_before(&state->op);
-    if (UNLIKELY(checker.intrusive))
-        intrusive_before(&state->op);
+    begin_started(state, id, LAUNCHES);
     checker_leave(entry);
     return state->target;
 }
 
 HOT_CODE int driver_end_launch(struct driver_call *state, int result)
 {
-    if (UNLIKELY(result || state->stage != STAGE_OPERATION || state->op.type != OP_KERNEL ||
-                 this_thread.in_checker))
+    if (UNLIKELY(result || state->stage != STAGE_LIKELY_ROUTINE || this_thread.in_checker))
         return driver_end_fully(state, result);
     struct entry entry = checker_enter();
+    bool was_admitted = state->is_described;
     state->succeeded = true;
-    engine_after(&state->op);
-    if (UNLIKELY(checker.intrusive))
-        intrusive_after(&state->op);
-    if (UNLIKELY(state->owned))
-        translate_launch_ended(state);
+    if (!was_admitted)
+        describe_routine(state);
+    if (UNLIKELY(!engine_add_launch(&state->routine, was_admitted)))
+        end_checked(state, result);
+    else if (UNLIKELY(state->owned))
+        launch_return_room(state);
     this_thread.in_driver = false;
     checker_leave(entry);
     return result;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "interpose/table/call.h"
+#include "src/engine/routine.h"
 
 enum { INLINE_ARGUMENT_BYTES = 1152 }; /* enough for PyTorch's reductions */
 
@@ -9,7 +10,8 @@ enum stage {
     STAGE_UNSEEN,     /* forwarded untouched */
     STAGE_INCIDENTAL, /* of interest only if the driver refuses it */
     STAGE_LOOK_UP,
-    STAGE_STREAM_ONLY, /* no check needs an operation */
+    STAGE_STREAM_ONLY,    /* no check needs an operation */
+    STAGE_LIKELY_ROUTINE, /* a launch that gets an operation only if it turns out to need one */
     STAGE_OPERATION,
 };
 
@@ -18,10 +20,13 @@ struct driver_call {
     enum stage stage;
     void *target;
 
-    /* From here on, only for STAGE_OPERATION. */
-    struct operation op;
+    /* From here on, only for the last two stages. */
+    handle stream; /* as it is meant, or 0 if the call has none */
     bool succeeded;
-    void *owned; /* the translator's, freed when the call ends */
+    bool is_described; /* `routine` is filled in */
+    void *owned;       /* the translator's, freed when the call ends */
+    struct routine_launch routine;
+    struct operation op; /* only for STAGE_OPERATION */
     union {
         struct transfer transfer;
         _Alignas(16) unsigned char arguments[INLINE_ARGUMENT_BYTES];

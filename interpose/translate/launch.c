@@ -9,6 +9,26 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+static handle event_in(const CUlaunchConfig *config)
+{
+    handle event = 0;
+    if (!host_readable((uintptr_t)config->attrs, config->numAttrs, sizeof *config->attrs))
+        return 0;
+    for (unsigned i = 0; i < config->numAttrs; i++) {
+        int id = (int)config->attrs[i].id;
+        /* Both values begin with the event. */
+        if (id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT || id == ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
+            event = (handle)config->attrs[i].value.programmaticEvent.event;
+    }
+    return event;
+}
+
+handle launch_event(const struct call *call)
+{
+    CUlaunchConfig config;
+    return host_peek(&config, ARG(call, config), sizeof config) ? event_in(&config) : 0;
+}
+
 static NEVER_INLINE void read_config(struct driver_call *state)
 {
     CUlaunchConfig config;
@@ -18,17 +38,10 @@ static NEVER_INLINE void read_config(struct driver_call *state)
         .grid = {config.gridDimX, config.gridDimY, config.gridDimZ},
         .block = {config.blockDimX, config.blockDimY, config.blockDimZ},
     };
-    if (!host_readable((uintptr_t)config.attrs, config.numAttrs, sizeof *config.attrs))
-        return;
-    for (unsigned i = 0; i < config.numAttrs; i++) {
-        int id = (int)config.attrs[i].id;
-        /* Both values begin with the event. */
-        if (id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT || id == ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
-            state->op.event = (handle)config.attrs[i].value.programmaticEvent.event;
-    }
+    state->op.event = event_in(&config);
 }
 
-HOT_CODE void translate_launch(struct driver_call *state)
+static HOT_CODE void translate_launch(struct driver_call *state)
 {
     const struct call *call = &state->call;
     this_thread.launch = state;
@@ -56,32 +69,37 @@ static unsigned char *borrow_room(struct driver_call *state)
     return state->owned;
 }
 
-void translate_launch_ended(struct driver_call *state)
+void launch_return_room(struct driver_call *state)
 {
-    free(atomic_exchange(&spare_room, state->owned));
+    if (state->owned)
+        free(atomic_exchange(&spare_room, state->owned));
+    state->owned = NULL;
 }
 
-HOT_CODE void translate_launch_arguments(struct operation *op)
+HOT_CODE void launch_describe(struct driver_call *state, struct launch *launch)
 {
-    struct driver_call *state = this_thread.launch;
     const struct call *call = &state->call;
-    if (UNLIKELY(op->launch.arguments))
-        return;
     struct kernel *kernel = kernel_of(ARG(call, function), state->succeeded);
-    op->launch.kernel = kernel;
+    launch->kernel = kernel;
     struct passed_arguments passed = {POINTER(call, parameters), POINTER(call, extra),
                                       state->succeeded};
     if (LIKELY(kernel->argument_bytes <= sizeof state->arguments)) {
-        op->launch.arguments = kernel_pack_arguments(kernel, &passed, state->arguments);
+        launch->arguments = kernel_pack_arguments(kernel, &passed, state->arguments);
         return;
     }
-    op->launch.arguments = kernel_arguments_in_place(kernel, &passed);
-    if (!op->launch.arguments && kernel->argument_bytes <= MOST_ARGUMENT_BYTES &&
-        borrow_room(state))
-        op->launch.arguments = kernel_pack_arguments(kernel, &passed, state->owned);
+    launch->arguments = kernel_arguments_in_place(kernel, &passed);
+    if (!launch->arguments && kernel->argument_bytes <= MOST_ARGUMENT_BYTES && borrow_room(state))
+        launch->arguments = kernel_pack_arguments(kernel, &passed, state->owned);
 }
 
-const struct translator as_launch = {.type = OP_KERNEL, .before = translate_launch};
+void translate_launch_arguments(struct operation *op)
+{
+    if (!op->launch.arguments)
+        launch_describe(this_thread.launch, &op->launch);
+}
+
+const struct translator as_launch = {
+    .type = OP_KERNEL, .before = translate_launch, .follow = launch_return_room};
 
 /* The streams join before and after, unless flags say otherwise: order that we do not follow. */
 static void joins_streams(struct driver_call *state)

@@ -37,14 +37,15 @@ struct transfer *translate_transfers(struct driver_call *state, size_t count);
 struct transfer transfer_from_3d(const CUDA_MEMCPY3D *copy);
 struct region region_2d(uintptr_t address, size_t width, size_t rows, size_t row_pitch);
 
-/* as_launch.before */
-void translate_launch(struct driver_call *state);
+/* The event that a launch with a `config` records, or 0. */
+handle launch_event(const struct call *call);
+
+/* Fills in the kernel and its arguments. Large ones may make the call borrow room, as `owned`. */
+void launch_describe(struct driver_call *state, struct launch *launch);
+void launch_return_room(struct driver_call *state);
 
 /* backend.describe_launch */
 void translate_launch_arguments(struct operation *op);
-
-/* In place of freeing a launch's `owned`. */
-void translate_launch_ended(struct driver_call *state);
 
 void primary_contexts_forget(void);
 

@@ -21,6 +21,7 @@ static unsigned char arguments[MAX_SLOTS * WORD];
 struct replay {
     struct operation op;
     struct transfer transfer;
+    struct stream *stream; /* of `op`, if that is a launch and the lock has been held since */
 };
 
 static void replay_start(struct replay *replay)
@@ -60,6 +61,7 @@ static void prefetch_calls(struct model *model, size_t position, size_t end)
 static void start_turn(struct turn *turn, struct replay *replay, const struct deferred_call *call)
 {
     struct operation *op = &replay->op;
+    replay->stream = NULL;
     op->type = call->type;
     op->site = call->site;
     op->context = call->context;
@@ -75,30 +77,49 @@ static void start_turn(struct turn *turn, struct replay *replay, const struct de
     turn_start(turn, op, call->serial);
 }
 
-static void apply_launch(struct turn *turn, const struct deferred_call *call)
+static struct stream *apply_launch(struct turn *turn, const struct deferred_call *call)
 {
     const struct kept_word *words = deferred_words(call), *end = words + call->word_count;
     for (const struct kept_word *word = words; word < end; word++)
         memcpy(arguments + word->offset, &word->value, WORD);
-    launch_apply(turn, call->previous_launch);
+    struct stream *stream = launch_apply(turn, call->previous_launch);
     for (const struct kept_word *word = words; word < end; word++)
         memset(arguments + word->offset, 0, WORD);
+    return stream;
 }
 
-/* Returns whether the call took the turn, which news does not. */
-static bool apply(struct turn *turn, struct replay *replay, const struct deferred_call *call)
+static NEVER_INLINE void apply_in_turn(struct turn *turn, struct replay *replay,
+                                       const struct deferred_call *call)
+{
+    start_turn(turn, replay, call);
+    if (call->type == OP_KERNEL)
+        replay->stream = apply_launch(turn, call);
+    else
+        transfer_handler.succeeded(turn);
+    if (UNLIKELY(engine.keeps_journal))
+        timeline_note_call(turn);
+}
+
+static inline bool is_on_last_stream(const struct replay *replay, const struct deferred_call *call)
+{
+    const struct operation *last = &replay->op;
+    return replay->stream && call->stream == last->stream && call->context == last->context &&
+           call->site.thread == last->site.thread;
+}
+
+/* Returns whether the call took the turn. One that can give no finding need not. */
+static inline bool apply(struct turn *turn, struct replay *replay, const struct deferred_call *call)
 {
     if (is_news(call)) {
         blocks_apply_news(engine.model, call);
         return false;
     }
-    start_turn(turn, replay, call);
-    if (call->type == OP_KERNEL)
-        apply_launch(turn, call);
-    else
-        transfer_handler.succeeded(turn);
-    if (UNLIKELY(engine.keeps_journal))
-        timeline_note_call(turn);
+    if (call->type == OP_KERNEL && !call->word_count && !call->is_whole && !engine.keeps_journal &&
+        is_on_last_stream(replay, call)) {
+        launch_apply_pointerless(engine.model, replay->stream, call);
+        return false;
+    }
+    apply_in_turn(turn, replay, call);
     return true;
 }
 
@@ -140,8 +161,10 @@ void catch_up(struct turn *turn)
             take_clerks_drafts(turn, &replay, call);
         else if (!apply(turn, &replay, call))
             continue;
-        if (UNLIKELY(turn->outbox.count || limits_reached))
+        if (UNLIKELY(turn->outbox.count || limits_reached)) {
+            replay.stream = NULL;
             deliver(turn);
+        }
     }
     outbox_clear(&clerks_turn.outbox);
     backlog_clear(backlog);

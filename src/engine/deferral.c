@@ -3,15 +3,22 @@
 #include "src/engine/clerk.h"
 #include "src/engine/ops/handlers.h"
 #include "src/engine/recording/learning.h"
+#include "src/engine/routine.h"
 #include "src/stack/capture/stack.h"
 
 #include <string.h>
 
-static inline bool continues_streak(const struct backlog *backlog, const struct operation *op)
+static inline struct enqueued enqueued_by(const struct operation *op)
+{
+    return (struct enqueued){op->site, op->context, op->stream};
+}
+
+static inline bool continues_streak(const struct backlog *backlog, const struct enqueued *work)
 {
     const struct streak *streak = &backlog->streak;
-    return op->stream == streak_stream(streak) && op->context == streak->context &&
-           (!streak->thread || streak->thread == op->site.thread) &&
+    return work->stream == streak_stream(streak) &&
+           (work->stream > STREAM_PER_THREAD || work->context == streak->context) &&
+           (!streak->thread || streak->thread == work->site.thread) &&
            engine.destroyed_streams == streak->destroyed_streams;
 }
 
@@ -49,7 +56,8 @@ void deferral_note_launch(struct turn *turn, const struct stream *stream)
 void deferral_note_call(struct turn *turn)
 {
     struct backlog *backlog = &turn->model->backlog;
-    if (turn->op->stream && !continues_streak(backlog, turn->op))
+    struct enqueued work = enqueued_by(turn->op);
+    if (work.stream && !continues_streak(backlog, &work))
         streak_set_stream(&backlog->streak, 0);
 }
 
@@ -67,52 +75,65 @@ static inline bool keeps_to_device(const struct memory *memory, const struct lau
     const struct kernel_facts *facts = launch->kernel->facts;
     if (UNLIKELY(!facts || !launch->arguments || inference_would_wake(facts, launch)))
         return false;
-    bool strays = false;
     for (const struct slot *slot = facts->slots; slot < facts->slots + facts->slot_count; slot++) {
         uintptr_t word = launch_word(launch, slot->offset);
-        strays |= (word != 0) & !memory_is_surely_device(memory, word);
+        if (UNLIKELY((word != 0) & !memory_is_surely_device(memory, word)))
+            return false;
     }
-    return !strays;
+    return true;
 }
 
-static inline bool may_wait(const struct model *model, const struct operation *op)
+static inline bool may_wait(const struct model *model, const struct enqueued *work)
 {
-    return continues_streak(&model->backlog, op) && !(op->flags & (OP_IGNORED | OP_BLOCKING)) &&
-           !op->event && !model->captures.open.count;
+    return continues_streak(&model->backlog, work) && !model->captures.open.count;
 }
 
-static inline ALWAYS_INLINE bool is_routine(struct model *model, struct operation *op)
+static inline ALWAYS_INLINE bool is_routine(struct model *model, const struct enqueued *work,
+                                            struct launch *launch)
 {
-    return LIKELY(may_wait(model, op) &&
-                  (*path_byte(&model->backlog, op->site.stack) & path_bit(op->site.stack)) &&
-                  keeps_to_device(&model->memory, &op->launch)) &&
-           (LIKELY(!engine_learns()) || learning_passes_over(model, &op->launch, op->site.stack));
+    stack_id stack = work->site.stack;
+    return LIKELY(may_wait(model, work) && (*path_byte(&model->backlog, stack) & path_bit(stack)) &&
+                  keeps_to_device(&model->memory, launch));
 }
 
 /* Needs no lock. */
-static inline bool may_continue_streak(const struct operation *op)
+static inline bool may_admit(const struct operation *op)
 {
-    return op->stream && op->stream == streak_stream(&engine.model->backlog.streak);
+    return backlog_may_continue(&engine.model->backlog, op->stream) &&
+           !(op->flags & (OP_IGNORED | OP_BLOCKING)) && !op->event;
 }
 
-HOT_CODE bool deferral_admits_launch(struct operation *launch)
+static HOT_CODE bool admits_launch(const struct enqueued *work, struct launch *launch)
 {
-    if (!may_continue_streak(launch) || UNLIKELY(!launch->launch.kernel))
-        return false;
+    struct model *model = engine.model;
     engine_lock_front();
-    bool routine = is_routine(engine.model, launch);
+    bool routine =
+        is_routine(model, work, launch) &&
+        (LIKELY(!engine_learns()) || learning_passes_over(model, launch, work->site.stack));
     engine_unlock_front();
     return routine;
 }
 
+HOT_CODE bool engine_admits_launch(struct routine_launch *call)
+{
+    return admits_launch(&call->work, &call->launch);
+}
+
+bool deferral_admits_launch(struct operation *op)
+{
+    struct enqueued work = enqueued_by(op);
+    return may_admit(op) && op->launch.kernel && admits_launch(&work, &op->launch);
+}
+
 bool deferral_admits_memset(const struct operation *op)
 {
-    if (!may_continue_streak(op) || op->transfer_count != 1 || !op->site.stack)
+    if (!may_admit(op) || op->transfer_count != 1 || !op->site.stack)
         return false;
     const struct region *region = &op->transfers->destination;
     const struct model *model = engine.model;
+    struct enqueued work = enqueued_by(op);
     engine_lock_front();
-    bool routine = may_wait(model, op) && model->backlog.streak.follows_all &&
+    bool routine = may_wait(model, &work) && model->backlog.streak.follows_all &&
                    region_is_linear(region) &&
                    memory_is_all_device(&model->memory, region->address, region->width);
     engine_unlock_front();
@@ -155,12 +176,13 @@ static inline struct deferred_call *begin_call(struct backlog *backlog, enum op_
     return call;
 }
 
-static inline struct deferred_call *begin_work(struct backlog *backlog, const struct operation *op)
+static inline struct deferred_call *begin_work(struct backlog *backlog, enum op_type type,
+                                               const struct enqueued *work)
 {
     struct deferred_call *call =
-        begin_call(backlog, op->type, op->site.api, op->site.stack, op->site.thread);
-    call->context = op->context;
-    call->stream = op->stream;
+        begin_call(backlog, type, work->site.api, work->site.stack, work->site.thread);
+    call->context = backlog->streak.context;
+    call->stream = work->stream;
     return call;
 }
 
@@ -200,37 +222,49 @@ static size_t keep_whole(struct deferred_call *call, const struct launch *launch
     return sizeof *kept + launch->kernel->argument_bytes;
 }
 
-HOT_CODE bool deferral_add_launch(struct operation *launch)
+/* Under --thorough each launch is admitted before it is forwarded, or not at all. */
+static HOT_CODE bool add_launch(const struct enqueued *work, struct launch *launch,
+                                bool was_admitted)
 {
-    struct kernel *kernel = launch->launch.kernel;
-    if (UNLIKELY(!may_continue_streak(launch) || !kernel))
-        return false;
+    struct kernel *kernel = launch->kernel;
     size_t most_bytes =
         sizeof(struct launch) + kernel->argument_bytes * (sizeof(struct kept_word) / WORD);
     if (UNLIKELY(most_bytes > LARGEST_CALL - sizeof(struct deferred_call)))
         return false;
     struct backlog *backlog = lock_with_room(most_bytes);
     bool routine =
-        launch->is_routine ? continues_streak(backlog, launch) : is_routine(engine.model, launch);
+        was_admitted ? continues_streak(backlog, work) : is_routine(engine.model, work, launch);
     if (LIKELY(routine)) {
-        struct deferred_call *call = begin_work(backlog, launch);
+        struct deferred_call *call = begin_work(backlog, OP_KERNEL, work);
         call->kernel = kernel;
         call->previous_launch = launch_take_place(call->serial);
         end_call(backlog, call,
-                 UNLIKELY(engine_learns()) ? keep_whole(call, &launch->launch)
-                                           : keep_words(call, &launch->launch));
+                 was_admitted && engine_learns() ? keep_whole(call, launch)
+                                                 : keep_words(call, launch));
     }
     engine_unlock_front();
     return routine;
 }
 
+HOT_CODE bool engine_add_launch(struct routine_launch *call, bool was_admitted)
+{
+    return LIKELY(!engine.stopped) && add_launch(&call->work, &call->launch, was_admitted);
+}
+
+bool deferral_add_launch(struct operation *op)
+{
+    struct enqueued work = enqueued_by(op);
+    return add_launch(&work, &op->launch, true);
+}
+
 bool deferral_add_memset(const struct operation *op)
 {
     const struct region *region = &op->transfers->destination;
+    struct enqueued work = enqueued_by(op);
     struct backlog *backlog = lock_with_room(0);
-    bool routine = continues_streak(backlog, op) && backlog->streak.follows_all;
+    bool routine = continues_streak(backlog, &work) && backlog->streak.follows_all;
     if (LIKELY(routine)) {
-        struct deferred_call *call = begin_work(backlog, op);
+        struct deferred_call *call = begin_work(backlog, OP_MEMSET, &work);
         call->filled = (struct address_range){region->address, region->address + region->width};
         end_call(backlog, call, 0);
     }

@@ -18,13 +18,14 @@
 
 struct turn;
 
-/* Before a launch or a memset is forwarded: whether it is routine, and so needs no turn. */
-bool deferral_admits_launch(struct operation *launch);
+/* Before a launch or a memset is forwarded: whether it is routine, and so needs no turn. A launch
+ * with no operation comes by routine.h instead. */
+bool deferral_admits_launch(struct operation *op);
 bool deferral_admits_memset(const struct operation *op);
 
-/* After one has succeeded: puts it in the backlog if it is routine, and says if it did. A memset
- * must have been admitted. */
-bool deferral_add_launch(struct operation *launch);
+/* After one that was admitted has succeeded: puts it in the backlog if its streak still lasts, and
+ * says if it did. */
+bool deferral_add_launch(struct operation *op);
 bool deferral_add_memset(const struct operation *op);
 
 /* In a launch's own turn, so that the next can be routine. */

@@ -3,6 +3,7 @@
 #include "src/checks/invalid_handle.h"
 #include "src/checks/undecided.h"
 #include "src/engine/ops/handlers.h"
+#include "src/engine/routine.h"
 #include "src/engine/timeline/timeline.h"
 #include "src/stack/capture/stack.h"
 
@@ -122,16 +123,32 @@ static bool must_describe_early(void)
            atomic_load_explicit(&engine.kernels_signal, memory_order_relaxed);
 }
 
+static inline bool is_surely_alive(handle stream)
+{
+    return stream <= STREAM_PER_THREAD ||
+           (stream == last_alive.stream &&
+            engine.destroyed_streams == last_alive.destroyed_streams);
+}
+
 static inline ALWAYS_INLINE bool needs_turn_before(const struct operation *op,
                                                    const struct handler *handler)
 {
     bool creates = op->type == OP_STREAM_CREATE || op->type == OP_EVENT_CREATE;
-    bool stream_is_alive = op->stream <= STREAM_PER_THREAD ||
-                           (op->stream == last_alive.stream &&
-                            engine.destroyed_streams == last_alive.destroyed_streams);
     bool has_work = op->type == OP_KERNEL ? must_describe_early() : handler->before != NULL;
-    return !creates && (has_work || !stream_is_alive || op->event ||
+    return !creates && (has_work || !is_surely_alive(op->stream) || op->event ||
                         captures_are_open(&engine.model->captures));
+}
+
+HOT_CODE enum prospect engine_launch_prospect(handle stream)
+{
+    if (engine_has_stopped() || !backlog_may_continue(&engine.model->backlog, stream) ||
+        UNLIKELY(host_call_running))
+        return PROSPECT_TURN;
+    if (must_describe_early())
+        return PROSPECT_ASK_BEFORE;
+    return LIKELY(is_surely_alive(stream) && !captures_are_open(&engine.model->captures))
+               ? PROSPECT_ASK_AFTER
+               : PROSPECT_TURN;
 }
 
 /* Returns whether the stream is alive. */
@@ -294,11 +311,9 @@ HOT_CODE void engine_after(struct operation *op)
 {
     struct carried *carried = (struct carried *)op->scratch;
     if (LIKELY(op->type == OP_KERNEL && !op->result && !engine_has_stopped())) {
-        bool may_defer =
-            carried->described ? op->is_routine : engine.defers_launches && !carried->captured;
         if (!carried->described || UNLIKELY(!op->launch.arguments))
             describe(op, carried);
-        if (LIKELY(may_defer && deferral_add_launch(op)))
+        if (op->is_routine && deferral_add_launch(op))
             return;
     }
     after_any(op);

@@ -101,6 +101,19 @@ static NEVER_INLINE bool is_library_setup(const struct submission *submission)
     return owners == LIBRARY_MEMORY;
 }
 
+static void log_work(struct turn *turn, const struct stream *stream, stamp own)
+{
+    struct operation *op = turn->op;
+    op->lane = stamp_lane(own);
+    op->tick = (uint32_t)own;
+    struct work *work = worklog_add(&turn->model->log, &turn->model->order.known, own);
+    if (UNLIKELY(!work))
+        return;
+    work_fill_in(work, op->type, op->site, turn_kernel(turn), stream->label);
+    if (UNLIKELY(engine.options->blame))
+        worklog_describe(work, op, turn->outbox.serial);
+}
+
 void submission_log(struct submission *submission)
 {
     struct turn *turn = submission->turn;
@@ -111,5 +124,5 @@ void submission_log(struct submission *submission)
         capture_check_escape(model, &turn->outbox, &actor);
     }
     if (LIKELY(!submission->finished))
-        turn_log_work(turn, submission->stream, submission->point.own);
+        log_work(turn, submission->stream, submission->point.own);
 }

@@ -148,22 +148,6 @@ struct handle_entry *turn_event(struct turn *turn, handle event)
     return entry;
 }
 
-void turn_log_work(struct turn *turn, const struct stream *stream, stamp own)
-{
-    struct operation *op = turn->op;
-    op->lane = stamp_lane(own);
-    op->tick = (uint32_t)own;
-    struct work *work = worklog_add(&turn->model->log, &turn->model->order.known, own);
-    if (UNLIKELY(!work))
-        return;
-    work->site = op->site;
-    work->kernel = turn_kernel(turn);
-    work->stream = stream->label;
-    work->type = op->type;
-    if (UNLIKELY(engine.options->blame))
-        worklog_describe(work, op, turn->outbox.serial);
-}
-
 void turn_take_stack(struct turn *turn)
 {
     if (turn->op->site.stack)

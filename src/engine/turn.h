@@ -141,9 +141,6 @@ struct stream *turn_stream(struct turn *turn);
 /* The entry of a live event, else NULL. */
 struct handle_entry *turn_event(struct turn *turn, handle event);
 
-/* Enters the operation, which has that stamp, in the log of unfinished work. */
-void turn_log_work(struct turn *turn, const struct stream *stream, stamp own);
-
 /* Takes the call's backtrace now, letting go of the lock meanwhile. */
 void turn_take_stack(struct turn *turn);
 

@@ -89,6 +89,12 @@ struct backlog {
     uint8_t launched_from[PATH_BITS / 8]; /* a bit for each backtrace that a launch has had */
 };
 
+/* Whether work on that stream may continue the streak. Needs no lock. */
+static inline bool backlog_may_continue(const struct backlog *backlog, handle stream)
+{
+    return stream && stream == streak_stream(&backlog->streak);
+}
+
 static inline size_t backlog_added(const struct backlog *backlog)
 {
     return atomic_load_explicit(&backlog->added, memory_order_acquire);

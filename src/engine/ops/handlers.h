@@ -26,6 +26,11 @@ uint64_t launch_take_place(uint64_t serial);
  * Returns its stream, or NULL if that is dead. */
 struct stream *launch_apply(struct turn *turn, uint64_t previous);
 
+/* The same for a routine launch that was given no pointer. It has nothing to check, so it needs no
+ * turn, only its place on the stream. */
+void launch_apply_pointerless(struct model *model, struct stream *stream,
+                              const struct deferred_call *call);
+
 /* blocks.c */
 void blocks_apply_news(struct model *model, const struct deferred_call *call);
 

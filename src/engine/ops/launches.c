@@ -185,10 +185,6 @@ struct stream *launch_apply(struct turn *turn, uint64_t previous)
     struct submission submission;
     order_enqueue(&model->order, stream);
     order_run_code(&model->order, stream);
-    if (turn->op->is_routine && !count && !engine_records()) { /* there is nothing to check */
-        turn_log_work(turn, stream, stream->point.own);
-        return stream;
-    }
     submission_begin(&submission, turn, stream, stream->point, 1, false);
     if (UNLIKELY(!known)) {
         submission_touch_unknown(&submission);
@@ -203,6 +199,16 @@ struct stream *launch_apply(struct turn *turn, uint64_t previous)
     if (UNLIKELY(turn->op->event))
         event_record(turn, turn->op->event, stream->point, true);
     return stream;
+}
+
+void launch_apply_pointerless(struct model *model, struct stream *stream,
+                              const struct deferred_call *call)
+{
+    order_enqueue(&model->order, stream);
+    order_run_code(&model->order, stream);
+    struct work *work = worklog_add(&model->log, &model->order.known, stream->point.own);
+    if (LIKELY(work))
+        work_fill_in(work, OP_KERNEL, call->site, call->kernel, stream->label);
 }
 
 static void kernel_launched(struct turn *turn)

@@ -39,6 +39,15 @@ struct worklog {
 /* The entry for the work at `own`, for the caller to fill in. NULL if memory runs out. */
 struct work *worklog_add(struct worklog *log, const struct knowledge *known, stamp own);
 
+static inline void work_fill_in(struct work *work, enum op_type type, struct call_site site,
+                                const struct kernel *kernel, struct stream_label stream)
+{
+    work->site = site;
+    work->kernel = kernel;
+    work->stream = stream;
+    work->type = type;
+}
+
 void worklog_describe(struct work *work, const struct operation *op, uint64_t serial);
 
 /* Entry number `index` of `capacity`, oldest first. One that was never used has the stamp 0. */

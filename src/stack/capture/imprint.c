@@ -5,15 +5,30 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool add_mark(struct imprint *imprint, uintptr_t base, const uintptr_t *word, bool relative)
+/* An imprint in the making. */
+struct taking {
+    struct imprint *imprint;
+    uintptr_t nearest_code; /* the least distance from `base` up to a return address */
+};
+
+/* Returns false if the word cannot be a mark. */
+static bool add_mark(struct taking *taking, const uintptr_t *word, bool is_frame_pointer)
 {
-    uintptr_t place = ((uintptr_t)word - base) / sizeof *word;
-    uintptr_t value = relative ? *word - base : without_signature(*word);
+    struct imprint *imprint = taking->imprint;
+    uintptr_t place = ((uintptr_t)word - imprint->base) / sizeof *word;
+    uintptr_t value = without_signature(*word), distance = value - imprint->base;
+    if (place * WORD >= MARK_REACH || value >> (64 - MARK_VALUE_SHIFT) ||
+        (is_frame_pointer && distance >= MARK_REACH))
+        return false;
     imprint->marks[imprint->count++] = value << MARK_VALUE_SHIFT | place;
-    return place * WORD < MARK_REACH && relative == mark_is_relative(value);
+    if (is_frame_pointer && distance > imprint->span)
+        imprint->span = (uint32_t)distance;
+    if (!is_frame_pointer && distance < taking->nearest_code)
+        taking->nearest_code = distance;
+    return imprint->span < taking->nearest_code;
 }
 
-static bool add_marks(struct imprint *imprint, struct frame_state state,
+static bool add_marks(struct taking *taking, struct frame_state state,
                       const struct frame_rule *rules, size_t count)
 {
     const uintptr_t base = state.stack_pointer, *saved_at = NULL; /* the frame pointer's slot */
@@ -21,13 +36,13 @@ static bool add_marks(struct imprint *imprint, struct frame_state state,
          rule < rules + count && state.address && rule->base != BASE_OUTERMOST; rule++) {
         bool uses_frame_pointer = rule->base != BASE_STACK_POINTER;
         if (rule->base == BASE_UNKNOWN ||
-            (uses_frame_pointer && saved_at && !add_mark(imprint, base, saved_at, true)))
+            (uses_frame_pointer && saved_at && !add_mark(taking, saved_at, true)))
             return false;
         if (uses_frame_pointer && !saved_at)
-            imprint->frame_pointer = state.frame_pointer - base + 1;
+            taking->imprint->frame_pointer = (uint32_t)(state.frame_pointer - base + 1);
         if (rule->base == BASE_REALIGNED) {
             const char *frame = (const char *)state.frame_pointer;
-            if (!add_mark(imprint, base, (const uintptr_t *)(frame + rule->offset), true))
+            if (!add_mark(taking, (const uintptr_t *)(frame + rule->offset), true))
                 return false;
             saved_at = (const uintptr_t *)frame;
         }
@@ -35,7 +50,7 @@ static bool add_marks(struct imprint *imprint, struct frame_state state,
         const uintptr_t *cfa = (const uintptr_t *)state.stack_pointer;
         if (rule->frame_pointer_slot)
             saved_at = cfa + rule->frame_pointer_slot;
-        if (!add_mark(imprint, base, cfa + frame_rule_return_slot(*rule), false))
+        if (!add_mark(taking, cfa + frame_rule_return_slot(*rule), false))
             return false;
     }
     return true;
@@ -43,15 +58,17 @@ static bool add_marks(struct imprint *imprint, struct frame_state state,
 
 struct imprint *imprint_take(struct frame_state state, const struct frame_rule *rules, size_t count)
 {
-    struct imprint *draft =
-                       calloc(1, sizeof *draft + MARKS_PER_FRAME * count * sizeof *draft->marks),
-                   *kept = NULL;
-    if (draft && add_marks(draft, state, rules, count)) {
-        draft->address = state.address;
-        size_t size = sizeof *draft + draft->count * sizeof *draft->marks;
+    size_t most_bytes = sizeof(struct imprint) + MARKS_PER_FRAME * count * sizeof(uint64_t);
+    struct imprint *taken = calloc(1, most_bytes), *kept = NULL;
+    if (!taken)
+        return NULL;
+    taken->address = state.address;
+    taken->base = state.stack_pointer;
+    if (add_marks(&(struct taking){taken, UINTPTR_MAX}, state, rules, count)) {
+        size_t size = sizeof *taken + taken->count * sizeof *taken->marks;
         if ((kept = lasting_allocate(size)))
-            memcpy(kept, draft, size);
+            memcpy(kept, taken, size);
     }
-    free(draft);
+    free(taken);
     return kept;
 }

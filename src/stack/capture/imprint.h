@@ -7,22 +7,18 @@
 #include "src/stack/capture/frame_rule.h"
 
 /* A mark holds the word's value in its upper 48 bits, and below that its place, in words from the
- * stack pointer. A frame pointer's value counts from there too. */
+ * stack pointer. */
 enum { MARK_VALUE_SHIFT = 16, MARK_REACH = WORD << MARK_VALUE_SHIFT };
-
-/* No code lies that low, and a path may end with a return address of 0. */
-static inline bool mark_is_relative(uintptr_t value)
-{
-    return value - 1 < MARK_REACH - 1;
-}
 
 enum { MARKS_PER_FRAME = 3 }; /* at most */
 
 struct imprint {
     uintptr_t address; /* of the innermost frame */
-    uintptr_t
-        frame_pointer; /* 1 + its distance from the stack pointer, or 0 if nothing depends on it */
-    uintptr_t root;    /* this and the next two are the caller's */
+    uintptr_t base;    /* the stack pointer when it was taken */
+    uint32_t span;     /* the values up to this far above `base` are frame pointers */
+    /* 1 + its distance from the stack pointer, or 0 if nothing depends on it. */
+    uint32_t frame_pointer;
+    uintptr_t root; /* this and the next two are the caller's */
     uint32_t path;
     bool in_python;
     uint16_t count;
@@ -34,19 +30,28 @@ struct imprint {
 struct imprint *imprint_take(struct frame_state state, const struct frame_rule *rules,
                              size_t count);
 
-/* It stops at the first difference, so it reads only what following the rules would. */
+/* It stops at the first difference, so it reads only what following the rules would. The frame
+ * pointers have moved with the stack, by `shift`. */
+static inline ALWAYS_INLINE bool marks_match(const struct imprint *imprint, const uintptr_t *stack,
+                                             uintptr_t shift)
+{
+    for (const uint64_t *mark = imprint->marks, *end = mark + imprint->count; mark < end; mark++) {
+        /* No branch tells the two sorts apart: the CPU could not predict it. */
+        uintptr_t value = *mark >> MARK_VALUE_SHIFT;
+        uintptr_t expected = value + (shift & -(uintptr_t)(value - imprint->base <= imprint->span));
+        if (UNLIKELY(without_signature(stack[(uint16_t)*mark]) != expected))
+            return false;
+    }
+    return true;
+}
+
 static inline bool imprint_matches(const struct imprint *imprint, struct frame_state state)
 {
     const uintptr_t base = state.stack_pointer, *stack = (const uintptr_t *)base;
     if (imprint->address != state.address ||
         (imprint->frame_pointer && imprint->frame_pointer != state.frame_pointer - base + 1))
         return false;
-    for (const uint64_t *mark = imprint->marks, *end = mark + imprint->count; mark < end; mark++) {
-        /* No branch tells the two sorts apart: the CPU could not predict it. */
-        uintptr_t value = *mark >> MARK_VALUE_SHIFT;
-        uintptr_t expected = value + (mark_is_relative(value) ? base : 0);
-        if (UNLIKELY(without_signature(stack[(uint16_t)*mark]) != expected))
-            return false;
-    }
-    return true;
+    /* A path mostly recurs in the same thread at the same depth, which takes half the work. */
+    return LIKELY(base == imprint->base) ? marks_match(imprint, stack, 0)
+                                         : marks_match(imprint, stack, base - imprint->base);
 }

@@ -234,11 +234,8 @@ static inline ALWAYS_INLINE uint64_t hash_window(const struct interpreter *pytho
 
 /* Every launch and every tensor pays for this walk, so where code has versions, each layout gets a
  * copy with its offsets as constants. */
-HOT_CODE uint64_t python_position(size_t skipped)
+static HOT_CODE NEVER_INLINE uint64_t position_in(const struct interpreter *python, size_t skipped)
 {
-    const struct interpreter *python = found;
-    if (!python || UNLIKELY(python->object->unloaded))
-        return 0;
     switch (python->layout->minor_version) {
     case 12:
         return hash_window(python, &layouts[12 - OLDEST], skipped);
@@ -249,6 +246,12 @@ HOT_CODE uint64_t python_position(size_t skipped)
     default:
         return hash_window(python, python->layout, skipped);
     }
+}
+
+HOT_CODE uint64_t python_position(size_t skipped)
+{
+    const struct interpreter *python = found;
+    return python && LIKELY(!python->object->unloaded) ? position_in(python, skipped) : 0;
 }
 
 static void add_utf8(struct text *out, uint32_t character)

@@ -1,6 +1,7 @@
 #include "tests/unit/engine/fake_driver.h"
 
 #include "src/engine/page_guards.h"
+#include "src/engine/routine.h"
 #include "src/model/limits.h"
 #include "src/model/memory/memory.h"
 #include "src/stack/capture/stack.h"
@@ -149,6 +150,25 @@ static void fill_in(struct operation *op)
     op->flags |= caller.flags;
 }
 
+static struct routine_launch routine_of(const struct operation *op)
+{
+    return (struct routine_launch){
+        {{op->site.api, caller.last_stack, op->site.thread}, op->context, op->stream},
+        caller.launch};
+}
+
+/* As the hooks decide it. */
+static bool passes_for_routine(struct operation *op)
+{
+    bool is_intrusive = fake.options.thorough || fake.options.exact || fake.backend.guards;
+    if (op->type != OP_KERNEL || op->flags || op->event || !caller.launch.kernel || is_intrusive)
+        return false;
+    struct routine_launch call = routine_of(op);
+    enum prospect prospect = engine_launch_prospect(op->stream);
+    op->is_routine = prospect == PROSPECT_ASK_BEFORE && engine_admits_launch(&call);
+    return op->is_routine || prospect == PROSPECT_ASK_AFTER;
+}
+
 void begin_call(struct operation *op)
 {
     int result = op->result;
@@ -156,12 +176,20 @@ void begin_call(struct operation *op)
     op->result = 0;
     caller.launch = op->launch;
     op->launch = (struct launch){0};
-    engine_before(op);
+    caller.has_no_operation = passes_for_routine(op);
+    if (!caller.has_no_operation)
+        engine_before(op);
     op->result = result;
 }
 
 void end_call(struct operation *op)
 {
+    if (op->type == OP_KERNEL && caller.has_no_operation) {
+        struct routine_launch call = routine_of(op);
+        if (!op->result && engine_add_launch(&call, op->is_routine))
+            return;
+        op->is_routine = false;
+    }
     engine_after(op);
     engine_end_guarded_call();
 }

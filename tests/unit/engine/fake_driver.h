@@ -27,9 +27,10 @@ struct fake_caller {
     int thread;
     unsigned flags; /* added to each operation's */
     bool in_vendor_library;
-    stack_id last_stack;  /* each call has a backtrace of its own */
-    stack_id path;        /* unless this is set */
-    struct launch launch; /* of the call in progress */
+    stack_id last_stack;   /* each call has a backtrace of its own */
+    stack_id path;         /* unless this is set */
+    struct launch launch;  /* of the call in progress */
+    bool has_no_operation; /* that call passed for a routine launch */
 };
 
 extern struct fake_driver fake;
