@@ -6,7 +6,7 @@ BENCH_SOURCES := $(filter-out %/callback_checker.c,$(wildcard tests/bench/*.c))
 
 $(BENCH): $(call objects,$(BENCH_SOURCES)) $(BUILD)/obj/tests/libsupport.a
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -ldl
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -ldl -lm
 
 $(eval $(call cuda_program,bench/loops,$(wildcard tests/bench/*.cu),-O2))
 BENCH_NEEDS := $(BENCH) $(call cuda_outputs,bench/loops)

@@ -1,5 +1,6 @@
 #include "tests/bench/measure.h"
 
+#include <math.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -158,6 +159,14 @@ static double median_of(double *values, size_t count)
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
+/* The true median lies within sqrt(count) places of that of the sorted values, 19 times in 20. */
+static double margin_of(const double *sorted, size_t count)
+{
+    size_t places = (size_t)sqrt((double)count), middle = (count - 1) / 2;
+    size_t low = middle > places ? middle - places : 0;
+    return (sorted[count - 1 - low] - sorted[low]) / 2;
+}
+
 /* A shared machine's speed drifts by more than the checker costs, but little within one round. */
 static void compare_rounds(const struct contender *contender, const struct contender *bare)
 {
@@ -172,6 +181,7 @@ static void compare_rounds(const struct contender *contender, const struct conte
     }
     contender->figure->added = median_of(added, count);
     contender->figure->ratio = median_of(ratios, count);
+    contender->figure->margin = margin_of(ratios, count);
 }
 
 static void summarize(const struct contender *contender)

@@ -4,13 +4,16 @@
 
 #define LAUNCH_PEERS (PEER(CALLBACK) | PEER(BLOCKING) | PEER(MEMCHECK))
 
+/* One process launches up to 9% more slowly than the next, with the checker or without. */
+enum { LAUNCH_SETS = 12 };
+
 const struct row rows[] = {
     {"copy", "--checks=wrong-stream, zero-byte cudaMemcpyAsync", "zero_byte_copies", 200000,
      SHARED_LOOP, ADDED_NS, 15, .options = "--checks=wrong-stream", .peers = PEER(CALLBACK)},
     {"launch", "Empty launches, static runtime", "empty_launches", 10000, STATIC_LOOP, RATIO, 1.07,
-     .peers = LAUNCH_PEERS},
+     .sets = LAUNCH_SETS, .peers = LAUNCH_PEERS},
     {"launch-shared", "Empty launches, shared runtime", "empty_launches", 10000, SHARED_LOOP, RATIO,
-     1.07, .peers = PEER(CALLBACK)},
+     1.07, .sets = LAUNCH_SETS, .peers = PEER(CALLBACK)},
     {"deep", "Launches from 35 frames deep, ten pointers, changing callers", "deep_launches", 10000,
      STATIC_LOOP, RATIO, 1.25, .peers = PEER(CALLBACK)},
     {"torch", "Small PyTorch operations", "torch_loop.py", 4000, PYTHON_LOOP, RATIO, 1.10,

@@ -44,6 +44,7 @@ struct row {
     double limit;
     const char *module;  /* that a Python loop needs */
     const char *options; /* for the checker; NULL for none */
+    int sets;            /* of processes, if the usual number leaves its verdict to chance */
     unsigned peers;
     bool needs_gpu;
     bool has_finding;

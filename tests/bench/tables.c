@@ -5,7 +5,7 @@
 
 #include "tests/support/files.h"
 
-#define SPEED_COLUMNS "  %-28s %10s %10s %10s %8s  %s\n"
+#define SPEED_COLUMNS "  %-28s %10s %10s %10s %16s  %s\n"
 #define GROWTH_COLUMNS "  %12s %10s %10s %10s %13s  %s\n"
 #define INSTRUCTION_COLUMNS "%-18s %10s %10s %10s  %s\n"
 
@@ -95,7 +95,7 @@ static void show_variant(const struct figures *figures, enum variant variant, co
     bool compare = variant != BARE && !figures->of[BARE].failure;
     printf(SPEED_COLUMNS, variant_name(variant), duration(figure->minimum),
            duration(figure->median), compare ? duration(figure->added) : "",
-           compare ? format("%.3fx", figure->ratio) : "", verdict);
+           compare ? format("%.3fx +-%.3f", figure->ratio, figure->margin) : "", verdict);
 }
 
 enum outcome show_speed(const struct setting *setting, struct effort effort)
