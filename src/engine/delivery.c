@@ -18,11 +18,13 @@ static void take_missing_stacks(struct mention *mentions, size_t count)
             mentions[i].actor.site.stack = stack_capture();
 }
 
-/* These can lead to a device fault, whose report then points back to them. */
+/* These can lead to a device fault, whose report then points back to them. The catch-all is as
+ * common in correct programs. */
 static void remember_precursor(const struct account *account)
 {
-    if (account->kind != KIND_RACE && account->kind != KIND_HOST_BUFFER &&
-        account->kind != KIND_USE_AFTER_FREE)
+    if ((account->kind != KIND_RACE && account->kind != KIND_HOST_BUFFER &&
+         account->kind != KIND_USE_AFTER_FREE) ||
+        account->certainty.evidence == EVIDENCE_UNDECIDED)
         return;
     engine_lock();
     if (engine.precursor_count < COUNT_OF(engine.precursors))

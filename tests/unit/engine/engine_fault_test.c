@@ -96,6 +96,19 @@ TEST points_to_a_changed_host_buffer(void)
     PASS();
 }
 
+TEST does_not_point_to_the_catch_all(void)
+{
+    uintptr_t data = on_device();
+    clear(data, STREAM_LEGACY);
+    sync_device();
+    launch(&functor, data, 0, new_stream());
+    launch(&functor, data, 0, new_stream());
+    fail(700);
+    ASSERT_STR_EQ("warning race shared-arguments; " FAULT, verdicts());
+    ASSERT_LACKS(findings_text(), "likely cause");
+    PASS();
+}
+
 TEST blame_names_one_launch_with_its_arguments(void)
 {
     start_blame();
@@ -148,6 +161,7 @@ SUITE(device_fault)
     RUN_TEST(follow_on_errors_are_counted_and_checking_stops);
     RUN_TEST(unreported_fault_still_says_that_checking_stopped);
     RUN_TEST(points_to_a_changed_host_buffer);
+    RUN_TEST(does_not_point_to_the_catch_all);
     RUN_TEST(blame_names_one_launch_with_its_arguments);
     RUN_TEST(blame_shows_where_a_pointer_in_a_struct_was_freed);
     RUN_TEST(blame_gives_a_candidate_for_each_busy_stream);
