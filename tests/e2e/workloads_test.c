@@ -62,6 +62,7 @@ static const struct workload workloads[] = {
     {"torch_graphs", "torch_graphs.py", .module = "torch"},
     {"torch_data_loader", "torch_data_loader.py", .module = "torch"},
     {"torch_shared_weights", "torch_shared_weights.py", .module = "torch"},
+    {"torch_shared_inputs", "torch_shared_inputs.py", .module = "torch"},
     {"torch_two_models", "torch_two_models.py", .module = "torch"},
     {"torch_async_allocator", "torch_async_allocator.py", .module = "torch"},
     {"torch_offload", "torch_offload.py", .module = "torch"},

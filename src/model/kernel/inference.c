@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SPAN_BYTES = 24, LARGE_STRUCT = 512, LIST_BYTES = 2048, BUFFER_BYTES = 4096 };
+enum { SPAN_BYTES = 24, ARRAYS_BYTES = 128, LARGE_STRUCT = 512 };
+enum { LIST_BYTES = 2048, BUFFER_BYTES = 4096 };
 enum { CREDIT_FOR_A_BLOCK = 16, MOST_CREDIT = 128, LASTING_CREDIT = UINT8_MAX };
 
 static enum holder holder_of(uint32_t size)
@@ -41,6 +42,7 @@ static void add_slots(struct kernel_facts *facts, const struct kernel *kernel, u
             .is_parameter = is_parameter,
             .is_const = use.mode == ACCESS_READ,
             .is_in_span = parameter->size <= SPAN_BYTES,
+            .is_by_arrays = parameter->size >= ARRAYS_BYTES,
             .is_first_word = at == parameter->offset,
             .holder = holder_of(parameter->size) & 3U,
         };
@@ -142,11 +144,21 @@ static bool is_given_twice(const struct argument *arguments, size_t count,
     return false;
 }
 
+/* Many kernels declare their inputs as pointers to non-const, as PyTorch's gather does. In a launch
+ * that has an output, such a pointer to another block is no sign of a write. */
+static void doubt_other_writes(struct argument *arguments, size_t count)
+{
+    for (struct argument *each = arguments; each < arguments + count; each++)
+        if (each->use.mode == ACCESS_WRITABLE && each->allocation->parent)
+            each->use.mode = ACCESS_UNKNOWN;
+}
+
 /* Fresh memory holds nothing to read, so a slot that is the first to reach it is an output. Pools
  * hand out so many blocks that one will seem fresh by mistake: a kernel filled it through a table
  * of pointers, or nothing ever did. So a block teaches only the next launch, and not for ever. */
 void inference_learn(struct argument *arguments, size_t count, uint64_t previous_launch)
 {
+    bool has_output = false, has_writable = false;
     for (struct argument *each = arguments; each < arguments + count; each++) {
         const struct allocation *owner = each->allocation;
         struct slot *slot = each->slot;
@@ -160,10 +172,15 @@ void inference_learn(struct argument *arguments, size_t count, uint64_t previous
         else if (fresh && owner->made.serial > previous_launch &&
                  slot->output_credit < MOST_CREDIT && !is_given_twice(arguments, count, each))
             slot->output_credit += CREDIT_FOR_A_BLOCK;
-        if (!slot->output_credit)
+        if (!slot->output_credit) {
+            has_writable |= each->use.mode == ACCESS_WRITABLE;
             continue;
+        }
+        has_output = true;
         each->use.mode = ACCESS_WRITE;
         if (slot->output_credit != LASTING_CREDIT)
             slot->output_credit--;
     }
+    if (has_output && has_writable)
+        doubt_other_writes(arguments, count);
 }

@@ -22,6 +22,7 @@ struct slot {
     bool is_const : 1;
     bool is_first_word : 1; /* of its parameter */
     bool is_in_span : 1;    /* or in another parameter that is too small to have much padding */
+    bool is_by_arrays : 1;  /* its parameter has room for the sizes and strides of a tensor */
     bool was_stale : 1;     /* it has pointed to a freed block */
     unsigned holder : 2;    /* enum holder */
     bool closed_a_range : 1, never_closes : 1; /* see closes_range */

@@ -66,6 +66,28 @@ static size_t weigh_struct_words(struct argument *first, const struct argument *
     return length;
 }
 
+static bool is_new_result(const struct argument *argument, const struct launcher *launcher)
+{
+    const struct allocation *block = argument->allocation;
+    return argument->address == block->base && !block->touched && is_at_home(argument, launcher);
+}
+
+/* PyTorch describes a tensor with arrays for 25 dimensions, and sets only those that it has. So its
+ * structs keep old pointers at a few hundred bytes already. What counts there is the run of
+ * pointers that opens the struct, and the launch's own result. Returns as weigh_struct_words. */
+static size_t weigh_tensor_struct(struct argument *run, const struct argument *end,
+                                  const struct launcher *launcher)
+{
+    size_t length = run_length(run, end);
+    if (run->slot->is_first_word)
+        return length;
+    vouch_for_run(run, length, launcher);
+    for (struct argument *each = run; each < run + length; each++)
+        if (!is_new_result(each, launcher))
+            each->use.evidence = EVIDENCE_UNDECIDED;
+    return length;
+}
+
 /* Whether `last` may close a range that `first` opens. Where no pool tells of its blocks, a range
  * may end anywhere in the allocation. */
 static bool may_close(const struct argument *first, const struct argument *last)
@@ -151,6 +173,9 @@ void plausibility_weigh(struct argument *arguments, size_t count, const struct l
     for (struct argument *each = arguments, *end = each + count; each < end; each++) {
         if (each->slot->holder != IN_SMALL_PARAMETER)
             each += weigh_struct_words(each, end, launcher) - 1;
+        else if (each->slot->is_by_arrays && each->allocation->pool == POOL_PYTORCH &&
+                 !launcher->vendor)
+            each += weigh_tensor_struct(each, end, launcher) - 1;
         else if (closes_range(arguments, each) || is_between_buffers(each) ||
                  (is_foreign_buffer(each, launcher->lane) &&
                   (may_be_padding(each) || is_lone_end(arguments, each, launcher->lane))))

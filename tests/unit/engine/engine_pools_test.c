@@ -8,6 +8,10 @@
 #define CATCH_ALL(kind) "warning " kind " shared-arguments"
 
 enum { SEGMENT = 8 * SIZE, STRUCT_WORDS = 80, LIST_WORDS = 400, OPERANDS = 70 };
+enum {
+    TENSOR_INFO_WORDS = 27,
+    UNSET_SIZE = 9
+}; /* PyTorch's TensorInfo, and a word of its arrays */
 
 static uintptr_t segment(void)
 {
@@ -243,6 +247,58 @@ static void stale_words_are_undecided(bool bug)
     launch_struct(struct_kernel(LIST_WORDS), 0, tensor(segment(), SIZE), values, bug ? side : home);
     drop(values);
     clear(tensor(values, SIZE), home);
+}
+
+/* A tensor that a copy on a stream of its own is still filling. */
+static uintptr_t being_filled(void)
+{
+    uintptr_t values = tensor(segment(), SIZE);
+    copy(values, on_device(), new_stream());
+    return values;
+}
+
+static void unset_size_holds_an_old_pointer(bool bug)
+{
+    uintptr_t others = bug ? being_filled() : 0;
+    launch_struct(struct_kernel(TENSOR_INFO_WORDS), UNSET_SIZE, others, 0, new_stream());
+}
+
+static void tensor_struct_opens_with_its_operands(bool bug)
+{
+    handle stream = new_stream();
+    uintptr_t first = handed_off(new_stream(), stream);
+    launch_struct(struct_kernel(TENSOR_INFO_WORDS), 0, first, bug ? being_filled() : first, stream);
+}
+
+static void tensor_struct_ends_with_its_result(bool bug)
+{
+    handle home = new_stream();
+    launch(&reader, 0, 0, home);
+    uintptr_t result = tensor(segment(), SIZE);
+    launch_struct(struct_kernel(TENSOR_INFO_WORDS), TENSOR_INFO_WORDS - 2, 0, result, home);
+    copy(on_device(), result, bug ? new_stream() : home);
+}
+
+/* Both of the kernel's parameters are pointers to non-const. Returns its input. */
+static uintptr_t read_beside_an_output(handle stream)
+{
+    uintptr_t input = tensor(segment(), SIZE);
+    launch(&functor, input, input, stream);
+    sync_device();
+    launch(&writer, tensor(segment(), SIZE), input, stream);
+    return input;
+}
+
+static void input_beside_an_output_is_copied(bool bug)
+{
+    handle home = new_stream();
+    copy(on_device(), read_beside_an_output(home), bug ? new_stream() : home);
+}
+
+static void input_beside_an_output_is_overwritten(bool bug)
+{
+    handle home = new_stream();
+    clear(read_beside_an_output(home), bug ? new_stream() : home);
 }
 
 static void slice_meets_its_base(bool bug)
@@ -553,6 +609,11 @@ SUITE(pools)
         TWINS(operand_of_a_large_struct, "warning " RECYCLED, NULL),
         TWINS(operand_of_a_library_kernel, "warning " RECYCLED, NULL),
         TWINS(stale_words_are_undecided, CATCH_ALL("use-after-free"), NULL),
+        TWINS(unset_size_holds_an_old_pointer, CATCH_ALL("race"), NULL),
+        TWINS(tensor_struct_opens_with_its_operands, "warning race unordered", NULL),
+        TWINS(tensor_struct_ends_with_its_result, "warning race unordered", NULL),
+        TWINS(input_beside_an_output_is_copied, CATCH_ALL("race"), NULL),
+        TWINS(input_beside_an_output_is_overwritten, "warning race unordered", NULL),
         TWINS(slice_meets_its_base, CATCH_ALL("race"), NULL),
         TWINS(tensor_is_read_too_soon, "warning race unordered", "b.wait_stream(a)"),
         TWINS(late_first_use_teaches_nothing, CATCH_ALL("race"), NULL),
