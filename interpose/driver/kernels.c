@@ -5,6 +5,7 @@
 #include "interpose/driver/host_memory.h"
 #include "src/output/note.h"
 #include "src/support/array.h"
+#include "src/support/hash.h"
 #include "src/support/lasting.h"
 #include "src/support/map.h"
 #include "src/support/thread_stack.h"
@@ -93,7 +94,7 @@ static struct kernel *intern(struct kernel found)
 
 static struct known_handle *_Atomic *recent_slot(handle function)
 {
-    return &recent[(map_key(function, 0) >> 32) % RECENT_HANDLES];
+    return &recent[(hash_word(0, function) >> 32) % RECENT_HANDLES];
 }
 
 static void remember(handle function, struct kernel *kernel, unsigned as_of)

@@ -101,8 +101,8 @@ static void end_operation(struct driver_call *state, int result)
 /* A call seen at both layers counts once. */
 static inline ALWAYS_INLINE void count(enum row_id id, unsigned traits)
 {
-    if (!this_thread.runtime && !(traits & (UNCOUNTED | INCIDENTAL)))
-        counter_add(COUNTER_CALLS, 1);
+    if (!(traits & (UNCOUNTED | INCIDENTAL)))
+        counter_add(COUNTER_CALLS, !this_thread.runtime);
     if (traits & KERNEL)
         counter_add(COUNTER_LAUNCHES, 1);
     /* A process may end where no hook sees it, as Go's do, so its log must not lag far behind. */
@@ -112,7 +112,7 @@ static inline ALWAYS_INLINE void count(enum row_id id, unsigned traits)
 }
 
 /* Resolves and checks the call's stream. Returns 0 if it has none. */
-static inline ALWAYS_INLINE handle settle_stream(struct driver_call *state)
+static inline ALWAYS_INLINE handle settle_stream(struct driver_call *state, unsigned traits)
 {
     struct call *call = &state->call;
     struct runtime_call *runtime = this_thread.runtime;
@@ -126,7 +126,7 @@ static inline ALWAYS_INLINE handle settle_stream(struct driver_call *state)
         state->target = target_of(call);
     }
     handle meant = stream_meant(stream, row->flavour);
-    if ((row->traits & WORKS) && !(runtime && runtime->checked)) {
+    if ((traits & WORKS) && LIKELY(!(runtime && runtime->checked))) {
         if (runtime)
             runtime->checked = true;
         call_check_stream(written, stream, meant, call);
@@ -144,7 +144,7 @@ static inline ALWAYS_INLINE void describe_routine(struct driver_call *state)
     work->site.stack = stack_capture_with(launch->kernel);
     work->site.api = api_as_written(state);
     work->site.thread = this_thread_id();
-    work->context = state->stream > STREAM_PER_THREAD ? 0 : driver_current_context();
+    work->context = LIKELY(state->stream > STREAM_PER_THREAD) ? 0 : driver_current_context();
     work->stream = state->stream;
     state->is_described = true;
 }
@@ -157,9 +157,9 @@ static inline ALWAYS_INLINE bool passes_for_routine(struct driver_call *state)
                  this_thread.in_host_function))
         return false;
     enum prospect prospect = engine_launch_prospect(state->stream);
-    if (prospect == PROSPECT_TURN || (HAS(call, config) && launch_event(call)))
+    if (UNLIKELY(prospect == PROSPECT_TURN) || (UNLIKELY(HAS(call, config)) && launch_event(call)))
         return false;
-    if (prospect == PROSPECT_ASK_AFTER)
+    if (LIKELY(prospect == PROSPECT_ASK_AFTER))
         return true;
     describe_routine(state);
     return engine_admits_launch(&state->routine);
@@ -172,7 +172,7 @@ static inline ALWAYS_INLINE void begin_started(struct driver_call *state, enum r
     count(id, traits);
     if (traits & KERNEL)
         driver_ensure(state->target); /* a report names the kernel */
-    state->stream = settle_stream(state);
+    state->stream = settle_stream(state, traits);
     state->succeeded = state->is_described = false;
     state->owned = NULL;
     this_thread.in_driver = true;
@@ -269,7 +269,7 @@ HOT_CODE int driver_end_launch(struct driver_call *state, int result)
     struct entry entry = checker_enter();
     bool was_admitted = state->is_described;
     state->succeeded = true;
-    if (!was_admitted)
+    if (LIKELY(!was_admitted))
         describe_routine(state);
     if (UNLIKELY(!engine_add_launch(&state->routine, was_admitted)))
         end_checked(state, result);

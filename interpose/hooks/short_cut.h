@@ -9,6 +9,7 @@
 /* Whether a hook has nothing to start, hide, catch up with or leave unchecked. */
 static inline bool short_cut_is_open(void)
 {
-    return checker_is_started() && counter_block && !thread_sanitizer_is_present() &&
-           !dlclose_calls_running && !this_thread.in_driver && !this_thread.in_checker;
+    return LIKELY(checker_is_started()) && LIKELY(counter_block) &&
+           LIKELY(!thread_sanitizer_is_present()) && LIKELY(!dlclose_calls_running) &&
+           LIKELY(!this_thread.in_driver && !this_thread.in_checker);
 }

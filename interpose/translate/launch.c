@@ -76,20 +76,27 @@ void launch_return_room(struct driver_call *state)
     state->owned = NULL;
 }
 
+static HOT_CODE NEVER_INLINE const unsigned char *read_arguments(struct driver_call *state,
+                                                                 const struct kernel *kernel)
+{
+    struct passed_arguments passed = {POINTER(&state->call, parameters),
+                                      POINTER(&state->call, extra), state->succeeded};
+    if (LIKELY(kernel->argument_bytes <= sizeof state->arguments))
+        return kernel_pack_arguments(kernel, &passed, state->arguments);
+    const unsigned char *in_place = kernel_arguments_in_place(kernel, &passed);
+    if (in_place || kernel->argument_bytes > MOST_ARGUMENT_BYTES || !borrow_room(state))
+        return in_place;
+    return kernel_pack_arguments(kernel, &passed, state->owned);
+}
+
 HOT_CODE void launch_describe(struct driver_call *state, struct launch *launch)
 {
     const struct call *call = &state->call;
     struct kernel *kernel = kernel_of(ARG(call, function), state->succeeded);
     launch->kernel = kernel;
-    struct passed_arguments passed = {POINTER(call, parameters), POINTER(call, extra),
-                                      state->succeeded};
-    if (LIKELY(kernel->argument_bytes <= sizeof state->arguments)) {
-        launch->arguments = kernel_pack_arguments(kernel, &passed, state->arguments);
-        return;
-    }
-    launch->arguments = kernel_arguments_in_place(kernel, &passed);
-    if (!launch->arguments && kernel->argument_bytes <= MOST_ARGUMENT_BYTES && borrow_room(state))
-        launch->arguments = kernel_pack_arguments(kernel, &passed, state->owned);
+    launch->arguments = kernel->described && !kernel->argument_bytes
+                            ? state->arguments
+                            : read_arguments(state, kernel);
 }
 
 void translate_launch_arguments(struct operation *op)

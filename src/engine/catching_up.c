@@ -51,8 +51,10 @@ static void prefetch_call(struct memory *memory, const struct deferred_call *cal
 /* Asked for all at once, the blocks arrive side by side and not one after another. */
 static void prefetch_calls(struct model *model, size_t position, size_t end)
 {
+    enum { RING_AHEAD = 16 * CACHE_LINE }; /* since only a call's size leads to the next */
     while (position < end) {
         const struct deferred_call *call = backlog_at(&model->backlog, position);
+        prefetch_lines((const char *)call + RING_AHEAD, 1);
         prefetch_call(&model->memory, call);
         position += call->size;
     }

@@ -16,10 +16,10 @@ static inline struct enqueued enqueued_by(const struct operation *op)
 static inline bool continues_streak(const struct backlog *backlog, const struct enqueued *work)
 {
     const struct streak *streak = &backlog->streak;
-    return work->stream == streak_stream(streak) &&
-           (work->stream > STREAM_PER_THREAD || work->context == streak->context) &&
-           (!streak->thread || streak->thread == work->site.thread) &&
-           engine.destroyed_streams == streak->destroyed_streams;
+    return LIKELY(work->stream == streak_stream(streak)) &&
+           LIKELY(work->stream > STREAM_PER_THREAD || work->context == streak->context) &&
+           LIKELY(!streak->thread || streak->thread == work->site.thread) &&
+           LIKELY(engine.destroyed_streams == streak->destroyed_streams);
 }
 
 static inline uint8_t *path_byte(struct backlog *backlog, stack_id stack)
@@ -223,38 +223,33 @@ static size_t keep_whole(struct deferred_call *call, const struct launch *launch
 }
 
 /* Under --thorough each launch is admitted before it is forwarded, or not at all. */
-static HOT_CODE bool add_launch(const struct enqueued *work, struct launch *launch,
-                                bool was_admitted)
+HOT_CODE bool engine_add_launch(struct routine_launch *routine, bool was_admitted)
 {
-    struct kernel *kernel = launch->kernel;
+    const struct enqueued *work = &routine->work;
+    struct launch *launch = &routine->launch;
     size_t most_bytes =
-        sizeof(struct launch) + kernel->argument_bytes * (sizeof(struct kept_word) / WORD);
-    if (UNLIKELY(most_bytes > LARGEST_CALL - sizeof(struct deferred_call)))
+        sizeof *launch + launch->kernel->argument_bytes * (sizeof(struct kept_word) / WORD);
+    if (UNLIKELY(most_bytes > LARGEST_CALL - sizeof(struct deferred_call) || engine.stopped))
         return false;
     struct backlog *backlog = lock_with_room(most_bytes);
-    bool routine =
-        was_admitted ? continues_streak(backlog, work) : is_routine(engine.model, work, launch);
-    if (LIKELY(routine)) {
-        struct deferred_call *call = begin_work(backlog, OP_KERNEL, work);
-        call->kernel = kernel;
-        call->previous_launch = launch_take_place(call->serial);
-        end_call(backlog, call,
-                 was_admitted && engine_learns() ? keep_whole(call, launch)
-                                                 : keep_words(call, launch));
+    if (UNLIKELY(UNLIKELY(was_admitted) ? !continues_streak(backlog, work)
+                                        : !is_routine(engine.model, work, launch))) {
+        engine_unlock_front();
+        return false;
     }
+    struct deferred_call *call = begin_work(backlog, OP_KERNEL, work);
+    call->kernel = launch->kernel;
+    call->previous_launch = launch_take_place(call->serial);
+    end_call(backlog, call,
+             UNLIKELY(was_admitted && engine_learns()) ? keep_whole(call, launch)
+                                                       : keep_words(call, launch));
     engine_unlock_front();
-    return routine;
-}
-
-HOT_CODE bool engine_add_launch(struct routine_launch *call, bool was_admitted)
-{
-    return LIKELY(!engine.stopped) && add_launch(&call->work, &call->launch, was_admitted);
+    return true;
 }
 
 bool deferral_add_launch(struct operation *op)
 {
-    struct enqueued work = enqueued_by(op);
-    return add_launch(&work, &op->launch, true);
+    return engine_add_launch(&(struct routine_launch){enqueued_by(op), op->launch}, true);
 }
 
 bool deferral_add_memset(const struct operation *op)

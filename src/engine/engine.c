@@ -119,7 +119,7 @@ static inline ALWAYS_INLINE void describe(struct operation *op, struct carried *
 /* Whether the kernel's writes to host memory may matter before the launch returns. */
 static bool must_describe_early(void)
 {
-    return watches_count(&engine.model->watches) ||
+    return (watches_count(&engine.model->watches) != 0) |
            atomic_load_explicit(&engine.kernels_signal, memory_order_relaxed);
 }
 
@@ -141,10 +141,10 @@ static inline ALWAYS_INLINE bool needs_turn_before(const struct operation *op,
 
 HOT_CODE enum prospect engine_launch_prospect(handle stream)
 {
-    if (engine_has_stopped() || !backlog_may_continue(&engine.model->backlog, stream) ||
-        UNLIKELY(host_call_running))
+    if (UNLIKELY(engine_has_stopped()) || UNLIKELY(host_call_running) ||
+        UNLIKELY(!backlog_may_continue(&engine.model->backlog, stream)))
         return PROSPECT_TURN;
-    if (must_describe_early())
+    if (UNLIKELY(must_describe_early()))
         return PROSPECT_ASK_BEFORE;
     return LIKELY(is_surely_alive(stream) && !captures_are_open(&engine.model->captures))
                ? PROSPECT_ASK_AFTER

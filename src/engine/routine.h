@@ -14,7 +14,7 @@ struct enqueued {
 
 struct routine_launch {
     struct enqueued work;
-    struct launch launch; /* only its kernel and arguments */
+    struct launch launch; /* only --thorough needs more than its kernel and arguments */
 };
 
 /* What a launch needs before it is forwarded. Its arguments are cheaper to read afterwards, when

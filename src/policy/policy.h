@@ -63,7 +63,7 @@ static inline void policy_count(handle stream)
 /* Whether --expect alone decides. It never objects to a created stream. */
 static inline bool policy_is_plain(void)
 {
-    return !policy_scopes.expecting && !policy.custom;
+    return LIKELY(!policy_scopes.expecting) && LIKELY(!policy.custom);
 }
 
 /* True if policy_judge would surely have nothing to say. */
@@ -71,7 +71,7 @@ static inline bool policy_settled(handle stream, bool was_zero, const void *call
 {
     if (UNLIKELY(!policy_is_plain()))
         return false;
-    if (!stream_is_default(stream))
+    if (LIKELY(!stream_is_default(stream)))
         return true;
     if (was_zero && policy.compares_modules)
         return mixed_defaults_include(module_at(caller), stream);

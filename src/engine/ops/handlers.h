@@ -19,8 +19,15 @@ bool launch_touch(struct submission *submission, const struct launch *launch);
 /* --thorough: starts to fetch what a routine launch will touch. */
 void launch_prefetch(struct memory *memory, const struct launch *launch);
 
+extern PER_THREAD uint64_t latest_launch; /* the serial of this thread's */
+
 /* This thread's latest launch has that serial. Returns that of the one before. */
-uint64_t launch_take_place(uint64_t serial);
+static inline uint64_t launch_take_place(uint64_t serial)
+{
+    uint64_t previous = latest_launch;
+    latest_launch = serial;
+    return previous;
+}
 
 /* Enters the turn's launch in the model. `previous` is what launch_take_place returned for it.
  * Returns its stream, or NULL if that is dead. */

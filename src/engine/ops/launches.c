@@ -7,14 +7,7 @@
 #include "src/engine/watching.h"
 #include "src/model/kernel/plausibility.h"
 
-static PER_THREAD uint64_t previous_launch; /* the serial of the thread's last one */
-
-HOT_CODE uint64_t launch_take_place(uint64_t serial)
-{
-    uint64_t previous = previous_launch;
-    previous_launch = serial;
-    return previous;
-}
+PER_THREAD uint64_t latest_launch;
 
 /* Returns whether the host may poll what the kernel writes there. */
 static NEVER_INLINE bool prepare_host_word(struct turn *turn, const struct slot *slot,

@@ -48,8 +48,9 @@ static inline ALWAYS_INLINE bool marks_match(const struct imprint *imprint, cons
 static inline bool imprint_matches(const struct imprint *imprint, struct frame_state state)
 {
     const uintptr_t base = state.stack_pointer, *stack = (const uintptr_t *)base;
-    if (imprint->address != state.address ||
-        (imprint->frame_pointer && imprint->frame_pointer != state.frame_pointer - base + 1))
+    if (UNLIKELY(imprint->address != state.address) ||
+        UNLIKELY(imprint->frame_pointer &&
+                 imprint->frame_pointer != state.frame_pointer - base + 1))
         return false;
     /* A path mostly recurs in the same thread at the same depth, which takes half the work. */
     return LIKELY(base == imprint->base) ? marks_match(imprint, stack, 0)
