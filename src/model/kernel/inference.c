@@ -167,19 +167,23 @@ void inference_learn(struct argument *arguments, size_t count, uint64_t previous
         /* A struct's padding may point anywhere into a pool that has yet to hand out a block. */
         bool fresh = !owner->touched && !owner->is_freed && !owner->blocks &&
                      (slot->is_parameter || each->address == owner->base);
+        uint8_t credit = slot->output_credit;
         if (UNLIKELY(fresh && !owner->parent))
-            slot->output_credit = LASTING_CREDIT;
-        else if (fresh && owner->made.serial > previous_launch &&
-                 slot->output_credit < MOST_CREDIT && !is_given_twice(arguments, count, each))
-            slot->output_credit += CREDIT_FOR_A_BLOCK;
-        if (!slot->output_credit) {
+            credit = LASTING_CREDIT;
+        else if (fresh && owner->made.serial > previous_launch && credit != LASTING_CREDIT &&
+                 !is_given_twice(arguments, count, each))
+            credit = credit < MOST_CREDIT - CREDIT_FOR_A_BLOCK ? credit + CREDIT_FOR_A_BLOCK
+                                                               : MOST_CREDIT;
+        if (!credit) {
             has_writable |= each->use.mode == ACCESS_WRITABLE;
             continue;
         }
         has_output = true;
         each->use.mode = ACCESS_WRITE;
-        if (slot->output_credit != LASTING_CREDIT)
-            slot->output_credit--;
+        if (credit != LASTING_CREDIT)
+            credit--;
+        if (slot->output_credit != credit) /* the program's threads keep the slot's cache line */
+            slot->output_credit = credit;
     }
     if (has_output && has_writable)
         doubt_other_writes(arguments, count);

@@ -31,7 +31,8 @@ static void vouch_for_run(struct argument *run, size_t length, const struct laun
 {
     bool at_home = false;
     for (struct argument *each = run; each < run + length; each++) {
-        if ((!is_live(each) || each->allocation->blocks) && !is_in_graph_pool(each))
+        if (!each->slot->was_stale && (!is_live(each) || each->allocation->blocks) &&
+            !is_in_graph_pool(each))
             each->slot->was_stale = true;
         at_home = at_home || (!each->slot->was_stale && is_at_home(each, launcher));
     }
