@@ -24,6 +24,14 @@ static bool is_at_home(const struct argument *argument, const struct launcher *l
            is_in_graph_pool(argument);
 }
 
+/* It writes only a change, so that the program's threads can keep the slot's cache line. */
+static void note_if_stale(const struct argument *argument)
+{
+    if (!argument->slot->was_stale && (!is_live(argument) || argument->allocation->blocks) &&
+        !is_in_graph_pool(argument))
+        argument->slot->was_stale = true;
+}
+
 /* A kernel's operands lie side by side in its struct, as a short run of pointers. A stale run, left
  * on the stack by a launch on another stream, holds no block that is at home here; and sooner or
  * later its slots point to a block that is gone. */
@@ -31,9 +39,7 @@ static void vouch_for_run(struct argument *run, size_t length, const struct laun
 {
     bool at_home = false;
     for (struct argument *each = run; each < run + length; each++) {
-        if (!each->slot->was_stale && (!is_live(each) || each->allocation->blocks) &&
-            !is_in_graph_pool(each))
-            each->slot->was_stale = true;
+        note_if_stale(each);
         at_home = at_home || (!each->slot->was_stale && is_at_home(each, launcher));
     }
     for (struct argument *each = run; each < run + length; each++)
@@ -42,11 +48,15 @@ static void vouch_for_run(struct argument *run, size_t length, const struct laun
             (at_home && !each->slot->was_stale && length > 1 && length <= LONGEST_OPERAND_RUN);
 }
 
+static bool is_beside(const struct argument *first, const struct argument *next)
+{
+    return next->slot->offset == first->slot->offset + WORD && !next->slot->is_first_word;
+}
+
 static size_t run_length(const struct argument *first, const struct argument *end)
 {
     const struct argument *last = first;
-    while (last + 1 < end && last[1].slot->offset == last->slot->offset + WORD &&
-           !last[1].slot->is_first_word)
+    while (last + 1 < end && is_beside(last, last + 1))
         last++;
     return (size_t)(last - first) + 1;
 }
@@ -74,19 +84,26 @@ static bool is_new_result(const struct argument *argument, const struct launcher
 }
 
 /* PyTorch describes a tensor with arrays for 25 dimensions, and sets only those that it has. So its
- * structs keep old pointers at a few hundred bytes already. What counts there is the run of
- * pointers that opens the struct, and the launch's own result. Returns as weigh_struct_words. */
-static size_t weigh_tensor_struct(struct argument *run, const struct argument *end,
-                                  const struct launcher *launcher)
+ * structs keep old pointers at a few hundred bytes already. A word there counts if it is in the run
+ * of pointers that opens the struct, or in one with the launch's own result. */
+static bool may_be_unset_size(struct argument *word, const struct argument *arguments,
+                              const struct argument *end, const struct launcher *launcher)
 {
-    size_t length = run_length(run, end);
+    struct slot *slot = word->slot;
+    if (!slot->is_by_arrays || word->allocation->pool != POOL_PYTORCH || launcher->vendor)
+        return false;
+    const struct argument *run = word;
+    while (run > arguments && is_beside(run - 1, run))
+        run--;
     if (run->slot->is_first_word)
-        return length;
-    vouch_for_run(run, length, launcher);
-    for (struct argument *each = run; each < run + length; each++)
-        if (!is_new_result(each, launcher))
-            each->use.evidence = EVIDENCE_UNDECIDED;
-    return length;
+        return false;
+    size_t length = run_length(run, end);
+    for (const struct argument *each = run; each < run + length; each++)
+        if (is_new_result(each, launcher))
+            return false;
+    note_if_stale(word);
+    word->use.vouched = length > 1 && !slot->was_stale;
+    return true;
 }
 
 /* Whether `last` may close a range that `first` opens. Where no pool tells of its blocks, a range
@@ -174,10 +191,8 @@ void plausibility_weigh(struct argument *arguments, size_t count, const struct l
     for (struct argument *each = arguments, *end = each + count; each < end; each++) {
         if (each->slot->holder != IN_SMALL_PARAMETER)
             each += weigh_struct_words(each, end, launcher) - 1;
-        else if (each->slot->is_by_arrays && each->allocation->pool == POOL_PYTORCH &&
-                 !launcher->vendor)
-            each += weigh_tensor_struct(each, end, launcher) - 1;
-        else if (closes_range(arguments, each) || is_between_buffers(each) ||
+        else if (may_be_unset_size(each, arguments, end, launcher) ||
+                 closes_range(arguments, each) || is_between_buffers(each) ||
                  (is_foreign_buffer(each, launcher->lane) &&
                   (may_be_padding(each) || is_lone_end(arguments, each, launcher->lane))))
             each->use.evidence = EVIDENCE_UNDECIDED;

@@ -265,9 +265,25 @@ static void unset_size_holds_an_old_pointer(bool bug)
 
 static void tensor_struct_opens_with_its_operands(bool bug)
 {
-    handle stream = new_stream();
-    uintptr_t first = handed_off(new_stream(), stream);
-    launch_struct(struct_kernel(TENSOR_INFO_WORDS), 0, first, bug ? being_filled() : first, stream);
+    launch_struct(struct_kernel(TENSOR_INFO_WORDS), 0, on_device(), bug ? being_filled() : 0,
+                  new_stream());
+}
+
+static void tensor_struct_holds_other_memory(bool bug)
+{
+    handle home = new_stream(), side = new_stream();
+    uintptr_t values = handed_off(home, side), plain = on_device();
+    clear(plain, bug ? home : side);
+    launch_struct(struct_kernel(TENSOR_INFO_WORDS), UNSET_SIZE, values, plain, side);
+}
+
+static void operands_amid_a_tensor_struct_are_recycled(bool bug)
+{
+    handle home = new_stream(), side = new_stream();
+    uintptr_t values = handed_off(home, side), other = handed_off(home, side);
+    launch_struct(struct_kernel(TENSOR_INFO_WORDS), UNSET_SIZE, values, other, bug ? side : home);
+    drop(values);
+    clear(tensor(values, SIZE), home);
 }
 
 static void tensor_struct_ends_with_its_result(bool bug)
@@ -361,6 +377,18 @@ static void graph_outlives_its_tensor(bool bug)
         drop(values);
         tensor(values, SIZE);
     }
+    launch_graph(graph, new_stream());
+}
+
+static void graph_outlives_an_operand_amid_a_struct(bool bug)
+{
+    uintptr_t values = tensor(segment(), SIZE);
+    const uintptr_t words[TENSOR_INFO_WORDS] = {[UNSET_SIZE] = values, tensor(segment(), SIZE)};
+    struct graph_node node = {
+        .id = 1, .type = OP_KERNEL, .launch = launch_of(struct_kernel(TENSOR_INFO_WORDS), words)};
+    handle graph = instantiate(&node, 1, NULL, 0);
+    if (bug)
+        drop(values);
     launch_graph(graph, new_stream());
 }
 
@@ -611,6 +639,8 @@ SUITE(pools)
         TWINS(stale_words_are_undecided, CATCH_ALL("use-after-free"), NULL),
         TWINS(unset_size_holds_an_old_pointer, CATCH_ALL("race"), NULL),
         TWINS(tensor_struct_opens_with_its_operands, "warning race unordered", NULL),
+        TWINS(tensor_struct_holds_other_memory, "warning race unordered", NULL),
+        TWINS(operands_amid_a_tensor_struct_are_recycled, "warning " RECYCLED, NULL),
         TWINS(tensor_struct_ends_with_its_result, "warning race unordered", NULL),
         TWINS(input_beside_an_output_is_copied, CATCH_ALL("race"), NULL),
         TWINS(input_beside_an_output_is_overwritten, "warning race unordered", NULL),
@@ -620,6 +650,7 @@ SUITE(pools)
         TWINS(use_in_place_teaches_nothing, CATCH_ALL("race"), NULL),
         TWINS(padding_in_an_unused_pool_teaches_nothing, CATCH_ALL("race"), NULL),
         TWINS(graph_outlives_its_tensor, DROPPED, "Keep a reference to the tensor"),
+        TWINS(graph_outlives_an_operand_amid_a_struct, DROPPED, NULL),
         TWINS(graph_outlives_the_cache, DROPPED, NULL),
         TWINS(graphs_copy_outlives_the_cache, "error use-after-free already-freed", NULL),
         TWINS(private_pool_reuses_its_blocks, DROPPED, NULL),
