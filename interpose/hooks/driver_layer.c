@@ -14,10 +14,8 @@
 #include "interpose/process/unloads.h"
 #include "interpose/translate/translate.h"
 #include "src/engine/engine.h"
-#include "src/model/kernel/inference.h"
 #include "src/output/counters.h"
 #include "src/report/report.h"
-#include "src/stack/capture/stack.h"
 
 #include <stdlib.h>
 
@@ -139,9 +137,7 @@ static inline ALWAYS_INLINE void describe_routine(struct driver_call *state)
     struct enqueued *work = &state->routine.work;
     struct launch *launch = &state->routine.launch;
     *launch = (struct launch){0};
-    launch_describe(state, launch);
-    inference_prefetch(launch->kernel); /* while the backtrace is taken */
-    work->site.stack = stack_capture_with(launch->kernel);
+    work->site.stack = launch_describe(state, launch);
     work->site.api = api_as_written(state);
     work->site.thread = this_thread_id();
     work->context = LIKELY(state->stream > STREAM_PER_THREAD) ? 0 : driver_current_context();
@@ -264,7 +260,8 @@ HOT_CODE void *driver_begin_launch(struct driver_call *state, enum row_id id)
 
 HOT_CODE int driver_end_launch(struct driver_call *state, int result)
 {
-    if (UNLIKELY(result || state->stage != STAGE_LIKELY_ROUTINE || this_thread.in_checker))
+    if (UNLIKELY(result || state->stage != STAGE_LIKELY_ROUTINE || this_thread.in_checker ||
+                 engine_has_stopped()))
         return driver_end_fully(state, result);
     struct entry entry = checker_enter();
     bool was_admitted = state->is_described;

@@ -16,6 +16,8 @@ int driver_end_launch(struct driver_call *state, int result);
 static inline ALWAYS_INLINE void *driver_begin(struct driver_call *state, enum row_id id,
                                                unsigned traits)
 {
+    if (traits & KERNEL)
+        state->caller = frame_of_caller();
     if ((traits & KERNEL) && state->call.route == ROUTE_LOOKED_UP)
         return driver_begin_launch(state, id);
     if (!(traits & INCIDENTAL) || state->call.route != ROUTE_LOOKED_UP ||

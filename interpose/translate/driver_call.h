@@ -3,6 +3,7 @@
 
 #include "interpose/table/call.h"
 #include "src/engine/routine.h"
+#include "src/stack/capture/frame_rule.h"
 
 enum { INLINE_ARGUMENT_BYTES = 1152 }; /* enough for PyTorch's reductions */
 
@@ -19,8 +20,9 @@ struct driver_call {
     struct call call;
     enum stage stage;
     void *target;
+    struct frame_state caller; /* only of a launch, whose backtrace starts there */
 
-    /* From here on, only for the last two stages. */
+    /* From here on, only for the last three stages. */
     handle stream; /* as it is meant, or 0 if the call has none */
     bool succeeded;
     bool is_described; /* `routine` is filled in */

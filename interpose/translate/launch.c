@@ -4,7 +4,9 @@
 #include "interpose/entry/thread.h"
 #include "interpose/translate/newer_types.h"
 #include "interpose/translate/translate.h"
+#include "src/model/kernel/inference.h"
 #include "src/output/counters.h"
+#include "src/stack/capture/stack.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -89,7 +91,7 @@ static HOT_CODE NEVER_INLINE const unsigned char *read_arguments(struct driver_c
     return kernel_pack_arguments(kernel, &passed, state->owned);
 }
 
-HOT_CODE void launch_describe(struct driver_call *state, struct launch *launch)
+HOT_CODE stack_id launch_describe(struct driver_call *state, struct launch *launch)
 {
     const struct call *call = &state->call;
     struct kernel *kernel = kernel_of(ARG(call, function), state->succeeded);
@@ -97,12 +99,14 @@ HOT_CODE void launch_describe(struct driver_call *state, struct launch *launch)
     launch->arguments = kernel->described && !kernel->argument_bytes
                             ? state->arguments
                             : read_arguments(state, kernel);
+    inference_prefetch(kernel); /* while the backtrace is taken */
+    return stack_capture_from(&state->caller, kernel);
 }
 
 void translate_launch_arguments(struct operation *op)
 {
     if (!op->launch.arguments)
-        launch_describe(this_thread.launch, &op->launch);
+        op->site.stack = launch_describe(this_thread.launch, &op->launch);
 }
 
 const struct translator as_launch = {

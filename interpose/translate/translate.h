@@ -40,8 +40,9 @@ struct region region_2d(uintptr_t address, size_t width, size_t rows, size_t row
 /* The event that a launch with a `config` records, or 0. */
 handle launch_event(const struct call *call);
 
-/* Fills in the kernel and its arguments. Large ones may make the call borrow room, as `owned`. */
-void launch_describe(struct driver_call *state, struct launch *launch);
+/* Fills in the kernel and its arguments, and returns the backtrace. Large arguments may make the
+ * call borrow room, as `owned`. */
+stack_id launch_describe(struct driver_call *state, struct launch *launch);
 void launch_return_room(struct driver_call *state);
 
 /* backend.describe_launch */

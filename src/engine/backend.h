@@ -22,8 +22,9 @@ struct backend {
     /* CU_CTX_SYNC_MEMOPS: every blocking copy or memset in the current context waits. */
     bool (*context_is_synchronous)(void);
 
-    /* Fills in op->launch for the OP_KERNEL that this thread is making. Cheap after the call has
-     * succeeded; before, it may need system calls to guard against wild pointers. */
+    /* Fills in op->launch and the backtrace for the OP_KERNEL that this thread is making. Cheap
+     * after the call has succeeded; before, it may need system calls to guard against wild
+     * pointers. */
     void (*describe_launch)(struct operation *op);
 
     /* Only for a live stream. For the legacy stream the status is always CAPTURE_NONE. */

@@ -229,7 +229,7 @@ HOT_CODE bool engine_add_launch(struct routine_launch *routine, bool was_admitte
     struct launch *launch = &routine->launch;
     size_t most_bytes =
         sizeof *launch + launch->kernel->argument_bytes * (sizeof(struct kept_word) / WORD);
-    if (UNLIKELY(most_bytes > LARGEST_CALL - sizeof(struct deferred_call) || engine.stopped))
+    if (UNLIKELY(most_bytes > LARGEST_CALL - sizeof(struct deferred_call)))
         return false;
     struct backlog *backlog = lock_with_room(most_bytes);
     if (UNLIKELY(UNLIKELY(was_admitted) ? !continues_streak(backlog, work)

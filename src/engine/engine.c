@@ -102,7 +102,7 @@ void engine_start(const struct options *options, const struct backend *backend)
     start_model();
 }
 
-bool engine_has_stopped(void)
+HOT_CODE bool engine_has_stopped(void)
 {
     return atomic_load_explicit(&engine.stopped, memory_order_relaxed);
 }
@@ -110,9 +110,6 @@ bool engine_has_stopped(void)
 static inline ALWAYS_INLINE void describe(struct operation *op, struct carried *carried)
 {
     engine.backend->describe_launch(op);
-    inference_prefetch(op->launch.kernel); /* while the backtrace is taken */
-    if (LIKELY(!op->site.stack))
-        op->site.stack = stack_capture_with(op->launch.kernel);
     carried->described = true;
 }
 
@@ -230,7 +227,8 @@ static inline bool needs_nothing_before(struct operation *op, struct carried *ca
     if (!must_describe_early())
         return !needs_turn_before(op, &kernel_handler);
     describe(op, carried);
-    return op->is_routine = engine.defers_launches && deferral_admits_launch(op);
+    /* But for these modes, it has been refused already: see routine.h. */
+    return op->is_routine = (engine_learns() || engine_guards()) && deferral_admits_launch(op);
 }
 
 HOT_CODE void engine_before(struct operation *op)

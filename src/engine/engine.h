@@ -8,7 +8,8 @@
 /* Once, before any operation. Keeps both pointers. */
 void engine_start(const struct options *options, const struct backend *backend);
 
-/* Around the forwarding of every driver call, on the calling thread, failed calls too. */
+/* Around the forwarding of a driver call, on the calling thread, failed calls too. Routine
+ * launches have an entry of their own: routine.h. */
 void engine_before(struct operation *op);
 void engine_after(struct operation *op);
 

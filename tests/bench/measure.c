@@ -159,7 +159,8 @@ static double median_of(double *values, size_t count)
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-/* The true median lies within sqrt(count) places of that of the sorted values, 19 times in 20. */
+/* Of independent values, the true median lies within sqrt(count) places of theirs 19 times in 20.
+ * The rounds of one process are not quite independent, so this is a lower bound. */
 static double margin_of(const double *sorted, size_t count)
 {
     size_t places = (size_t)sqrt((double)count), middle = (count - 1) / 2;

@@ -14,7 +14,7 @@ struct figure {
     const char *failure;    /* what went wrong, or NULL */
     double minimum, median; /* nanoseconds per step */
     double added, ratio;    /* medians too, of each round against the bare program's same round */
-    double margin;          /* half the width of the ratio's 95% confidence interval */
+    double margin;          /* how far chance among the rounds may move the ratio */
     double peak_kib;        /* of resident memory, in the largest process */
 };
 

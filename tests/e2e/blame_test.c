@@ -87,6 +87,16 @@ TEST names_the_culprit_on_the_standin(const char *scenario, int faulting_store)
     PASS();
 }
 
+/* The first launch takes a turn, and the later ones go into the backlog by another way. */
+TEST without_it_a_loops_launches_are_one_suspect(void)
+{
+    struct run result =
+        run_checked_with("STANDIN_FAULT=10", "-- %s empty_launches 10", on_standin("bench/loops"));
+    ASSERT_EQ(1, occurrences(result.err, "unfinished:"));
+    ASSERT_CONTAINS(result.err, "10 times");
+    PASS();
+}
+
 TEST adds_a_marker_per_launch_and_no_wait(void)
 {
     const char *log = scratch_file("calls", "");
@@ -111,6 +121,7 @@ int main(int argc, char **argv)
     RUN_TESTp(names_the_culprit_on_the_standin, "per_thread_stream", 21);
     RUN_TESTp(names_the_culprit_on_the_standin, "in_a_graph", 22);
     RUN_TESTp(names_the_culprit_on_the_standin, "after_a_reset", 62);
+    RUN_TEST(without_it_a_loops_launches_are_one_suspect);
     RUN_TEST(adds_a_marker_per_launch_and_no_wait);
     GREATEST_MAIN_END();
 }

@@ -40,7 +40,7 @@ exact_NEEDS = $(call cuda_outputs,cases/scratch_shared_between_instances,static)
     $(call on_gpu,intrusive/hidden_races intrusive/oracle)
 thorough_NEEDS = $(call cuda_outputs,cases/pinned_result_read_too_soon,static) \
     $(call on_gpu,$(addprefix intrusive/,late_races hidden_races harmless unpatched_races tensor_races))
-blame_NEEDS = $(call cuda_outputs,intrusive/faults cases/vector_load_on_unaligned_view,static)
+blame_NEEDS = $(call cuda_outputs,intrusive/faults cases/vector_load_on_unaligned_view bench/loops,static)
 shake_NEEDS = $(call cuda_outputs,intrusive/latent_races,static) \
     $(call on_gpu,intrusive/pinned_result_without_backlog)
 intrusive_harmless_NEEDS = $(call cuda_outputs,intrusive/harmless,static)

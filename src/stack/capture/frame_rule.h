@@ -35,6 +35,14 @@ struct frame_state {
     uintptr_t stack_pointer, frame_pointer;
 };
 
+/* The caller of the function that this is inlined into. */
+static inline ALWAYS_INLINE struct frame_state frame_of_caller(void)
+{
+    return (struct frame_state){.address = (uintptr_t)__builtin_return_address(0),
+                                .stack_pointer = (uintptr_t)__builtin_dwarf_cfa(),
+                                .frame_pointer = *(uintptr_t *)__builtin_frame_address(0)};
+}
+
 /* The rule for a return address; `object` holds it, or is NULL. */
 struct frame_rule frame_rule_at(const struct object *object, uintptr_t address);
 

@@ -65,29 +65,19 @@ static inline ALWAYS_INLINE stack_id capture_from(struct frame_state state, uint
     return remembered(path.id);
 }
 
-/* Inlined, so that the built-ins describe the caller of the function that it is in. */
-static inline ALWAYS_INLINE stack_id capture(uint64_t position, const void *companion,
-                                             bool for_finding)
-{
-    struct frame_state caller = {.address = (uintptr_t)__builtin_return_address(0),
-                                 .stack_pointer = (uintptr_t)__builtin_dwarf_cfa(),
-                                 .frame_pointer = *(uintptr_t *)__builtin_frame_address(0)};
-    return capture_from(caller, position, companion, for_finding);
-}
-
 NEVER_INLINE stack_id stack_capture(void)
 {
-    return capture(python_position(0), NULL, false);
+    return capture_from(frame_of_caller(), python_position(0), NULL, false);
 }
 
-HOT_CODE NEVER_INLINE stack_id stack_capture_with(const void *companion)
+HOT_CODE stack_id stack_capture_from(const struct frame_state *frame, const void *companion)
 {
-    return capture(python_position(0), companion, false);
+    return capture_from(*frame, python_position(0), companion, false);
 }
 
 NEVER_INLINE stack_id stack_capture_for_finding(void)
 {
-    return capture(python_position(0), NULL, true);
+    return capture_from(frame_of_caller(), python_position(0), NULL, true);
 }
 
 HOT_CODE NEVER_INLINE stack_id stack_capture_briefly(void)
@@ -96,7 +86,7 @@ HOT_CODE NEVER_INLINE stack_id stack_capture_briefly(void)
     stack_id path = position ? path_with_no_frames() : 0;
     return path ? remembered(under_python(
                       visit_at((uintptr_t)__builtin_dwarf_cfa(), position, NULL), path, position))
-                : capture(position, NULL, false);
+                : capture_from(frame_of_caller(), position, NULL, false);
 }
 
 /* Every address in a path is taken for a return address, and looked up one byte before it. */

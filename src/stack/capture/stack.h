@@ -9,9 +9,11 @@
  * linker, so hold no lock. */
 stack_id stack_capture(void);
 
-/* The same, for a call that comes with some lasting memory, as a launch does with its kernel. When
- * the call is about to recur, the start of that memory is fetched ahead of it. */
-stack_id stack_capture_with(const void *companion);
+/* The same from one of the thread's frames on, so that the id does not depend on the way from there
+ * to here. `companion` is lasting memory that comes with the call, as a kernel does with a launch.
+ * When the call is about to recur, the start of that memory is fetched ahead of it. */
+struct frame_state;
+stack_id stack_capture_from(const struct frame_state *frame, const void *companion);
 
 /* The same, but only its Python lines if it has any, which is quicker. */
 stack_id stack_capture_briefly(void);

@@ -15,7 +15,7 @@ struct visit {
     _Atomic uint32_t next;
     const struct imprint *_Atomic imprint;
     _Atomic uint64_t answer;       /* the id with its Python lines, under a tag that says which */
-    const void *_Atomic companion; /* see stack_capture_with */
+    const void *_Atomic companion; /* see stack_capture_from */
 };
 
 enum { VISIT_COUNT = 1 << 15 };

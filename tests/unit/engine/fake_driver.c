@@ -35,12 +35,6 @@ stack_id stack_capture(void)
     return caller.last_stack;
 }
 
-stack_id stack_capture_with(const void *companion)
-{
-    (void)companion;
-    return stack_capture();
-}
-
 stack_id stack_capture_briefly(void)
 {
     return caller.last_stack;
@@ -67,6 +61,7 @@ static bool context_is_synchronous(void)
 static void describe_launch(struct operation *op)
 {
     op->launch = caller.launch;
+    op->site.stack = caller.last_stack;
 }
 
 static struct capture_state capture_state(handle stream)
@@ -186,7 +181,7 @@ void end_call(struct operation *op)
 {
     if (op->type == OP_KERNEL && caller.has_no_operation) {
         struct routine_launch call = routine_of(op);
-        if (!op->result && engine_add_launch(&call, op->is_routine))
+        if (!op->result && !engine_has_stopped() && engine_add_launch(&call, op->is_routine))
             return;
         op->is_routine = false;
     }
