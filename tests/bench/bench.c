@@ -79,8 +79,8 @@ static bool is_chosen(const struct choices *choices, const struct row *row)
 static enum outcome show_row(const struct choices *choices, const struct row *row, bool on_gpu)
 {
     struct effort effort = choices->quick ? quick_effort : full_effort;
-    if (!choices->quick && row->sets)
-        effort.sets = row->sets;
+    if (!choices->quick && row->effort.sets)
+        effort = row->effort;
     if (choices->instructions)
         return show_instructions(&(struct setting){row, PROFILED_STEPS, .on_gpu = false});
     if (row->target != FLAT)

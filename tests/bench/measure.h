@@ -3,11 +3,6 @@
 
 #include "tests/bench/commands.h"
 
-/* Fresh processes are started for each set, since memory layout biases all the rounds of one. */
-struct effort {
-    int sets, rounds;
-};
-
 struct figure {
     bool wanted;            /* bare, checked, or one of the row's peers */
     const char *obstacle;   /* why it was not run, or NULL */

@@ -5,21 +5,24 @@
 #define LAUNCH_PEERS (PEER(CALLBACK) | PEER(BLOCKING) | PEER(MEMCHECK))
 
 /* One process launches up to 9% more slowly than the next, with the checker or without. */
-enum { LAUNCH_SETS = 12 };
+#define MORE_PROCESSES .effort = {.sets = 12, .rounds = 11}
+
+/* A step's time varies as much from round to round, and its process takes long to start. */
+#define MORE_ROUNDS .effort = {.sets = 4, .rounds = 33}
 
 const struct row rows[] = {
     {"copy", "--checks=wrong-stream, zero-byte cudaMemcpyAsync", "zero_byte_copies", 200000,
      SHARED_LOOP, ADDED_NS, 15, .options = "--checks=wrong-stream", .peers = PEER(CALLBACK)},
     {"launch", "Empty launches, static runtime", "empty_launches", 10000, STATIC_LOOP, RATIO, 1.07,
-     .sets = LAUNCH_SETS, .peers = LAUNCH_PEERS},
+     MORE_PROCESSES, .peers = LAUNCH_PEERS},
     {"launch-shared", "Empty launches, shared runtime", "empty_launches", 10000, SHARED_LOOP, RATIO,
-     1.07, .sets = LAUNCH_SETS, .peers = PEER(CALLBACK)},
+     1.07, MORE_PROCESSES, .peers = PEER(CALLBACK)},
     {"deep", "Launches from 35 frames deep, ten pointers, changing callers", "deep_launches", 10000,
      STATIC_LOOP, RATIO, 1.25, .peers = PEER(CALLBACK)},
     {"torch", "Small PyTorch operations", "torch_loop.py", 4000, PYTHON_LOOP, RATIO, 1.10,
      .module = "torch", .peers = PEER(TORCH_SANITIZER), .needs_gpu = true},
     {"resnet", "A ResNet-50 training step", "resnet_loop.py", 10, PYTHON_LOOP, RATIO, 1.08,
-     .module = "torchvision", .needs_gpu = true, .is_threaded = true},
+     MORE_ROUNDS, .module = "torchvision", .needs_gpu = true, .is_threaded = true},
     {"cudf", "cuDF's steps on RMM's pool", "cudf_loop.py 1", 2, PYTHON_LOOP, RATIO, 1.08,
      .module = "pylibcudf", .options = "--fail-on=never", .needs_gpu = true, .is_threaded = true},
     {"cudf-threads", "The same on four threads", "cudf_loop.py 4", 2, PYTHON_LOOP, RATIO, 1.08,

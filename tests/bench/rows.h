@@ -35,6 +35,11 @@ enum target {
     FLAT,          /* neither time per step nor memory grows with the number of steps */
 };
 
+/* Fresh processes are started for each set, since memory layout biases all the rounds of one. */
+struct effort {
+    int sets, rounds;
+};
+
 struct row {
     const char *name, *title;
     const char *loop;
@@ -42,9 +47,9 @@ struct row {
     enum subject subject;
     enum target target;
     double limit;
-    const char *module;  /* that a Python loop needs */
-    const char *options; /* for the checker; NULL for none */
-    int sets;            /* of processes, if the usual number leaves its verdict to chance */
+    const char *module;   /* that a Python loop needs */
+    const char *options;  /* for the checker; NULL for none */
+    struct effort effort; /* if the usual one leaves its verdict to chance */
     unsigned peers;
     bool needs_gpu;
     bool has_finding;
