@@ -1,7 +1,7 @@
 """One stream copies some tensors while another runs operators that only read them.
 
-The operators' kernels declare an input as non-const, or take structs whose unset parts keep the
-pointers of the copies.
+The operators' kernels declare an input as non-const, or take structs whose unset parts may keep
+the pointers of the copies.
 """
 
 import torch
