@@ -17,7 +17,7 @@ static inline ALWAYS_INLINE void *driver_begin(struct driver_call *state, enum r
                                                unsigned traits)
 {
     if (traits & KERNEL)
-        state->caller = frame_of_caller();
+        state->caller_frame = frame_of_caller();
     if ((traits & KERNEL) && state->call.route == ROUTE_LOOKED_UP)
         return driver_begin_launch(state, id);
     if (!(traits & INCIDENTAL) || state->call.route != ROUTE_LOOKED_UP ||

@@ -20,7 +20,7 @@ struct driver_call {
     struct call call;
     enum stage stage;
     void *target;
-    struct frame_state caller; /* only of a launch, whose backtrace starts there */
+    struct frame_state caller_frame; /* only of a launch, whose backtrace starts there */
 
     /* From here on, only for the last three stages. */
     handle stream; /* as it is meant, or 0 if the call has none */

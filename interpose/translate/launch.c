@@ -100,7 +100,7 @@ HOT_CODE stack_id launch_describe(struct driver_call *state, struct launch *laun
                             ? state->arguments
                             : read_arguments(state, kernel);
     inference_prefetch(kernel); /* while the backtrace is taken */
-    return stack_capture_from(&state->caller, kernel);
+    return stack_capture_from(&state->caller_frame, kernel);
 }
 
 void translate_launch_arguments(struct operation *op)

@@ -146,7 +146,7 @@ static bool is_given_twice(const struct argument *arguments, size_t count,
 
 /* Many kernels declare their inputs as pointers to non-const, as PyTorch's gather does. In a launch
  * that has an output, such a pointer to another block is no sign of a write. */
-static void doubt_other_writes(struct argument *arguments, size_t count)
+static void discount_other_writes(struct argument *arguments, size_t count)
 {
     for (struct argument *each = arguments; each < arguments + count; each++)
         if (each->use.mode == ACCESS_WRITABLE && each->allocation->parent)
@@ -186,5 +186,5 @@ void inference_learn(struct argument *arguments, size_t count, uint64_t previous
             slot->output_credit = credit;
     }
     if (has_output && has_writable)
-        doubt_other_writes(arguments, count);
+        discount_other_writes(arguments, count);
 }
