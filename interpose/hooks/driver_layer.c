@@ -34,9 +34,10 @@ static handle context_of(const struct call *call)
     return UNLIKELY(ARG(call, context)) ? ARG(call, context) : driver_current_context();
 }
 
-static inline const char *api_as_written(const struct driver_call *state)
+/* The call that the program made: the runtime's if a hook saw that, else this one. */
+static inline const struct call *written_call(const struct driver_call *state)
 {
-    return (this_thread.runtime ? &this_thread.runtime->call : &state->call)->row->symbol;
+    return this_thread.runtime ? &this_thread.runtime->call : &state->call;
 }
 
 static void fill_in_operation(struct driver_call *state)
@@ -48,7 +49,7 @@ static void fill_in_operation(struct driver_call *state)
     clear_quickly(op, sizeof *op);
     op->type = translator->type;
     op->flags = policy_ignoring() ? OP_IGNORED : 0U;
-    op->site.api = api_as_written(state);
+    op->site.api = written_call(state)->row->symbol;
     op->site.thread = this_thread_id();
     op->context = context_of(call);
     op->stream = state->stream;
@@ -114,7 +115,7 @@ static inline ALWAYS_INLINE handle settle_stream(struct driver_call *state, unsi
 {
     struct call *call = &state->call;
     struct runtime_call *runtime = this_thread.runtime;
-    const struct call *written = runtime ? &runtime->call : call;
+    const struct call *written = written_call(state);
     handle stream;
     if (UNLIKELY(!call_stream(call, &stream)))
         return 0;
@@ -138,7 +139,7 @@ static inline ALWAYS_INLINE void describe_routine(struct driver_call *state)
     struct launch *launch = &state->routine.launch;
     *launch = (struct launch){0};
     work->site.stack = launch_describe(state, launch);
-    work->site.api = api_as_written(state);
+    work->site.api = written_call(state)->row->symbol;
     work->site.thread = this_thread_id();
     work->context = LIKELY(state->stream > STREAM_PER_THREAD) ? 0 : driver_current_context();
     work->stream = state->stream;

@@ -2,7 +2,6 @@
  * capture or calls back into the engine. */
 #pragma once
 
-#include "src/model/memory/checksum.h"
 #include "src/model/memory/recorded.h"
 
 struct memory_info {

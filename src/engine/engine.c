@@ -227,7 +227,7 @@ static inline bool needs_nothing_before(struct operation *op, struct carried *ca
     if (!must_describe_early())
         return !needs_turn_before(op, &kernel_handler);
     describe(op, carried);
-    /* But for these modes, it has been refused already: see routine.h. */
+    /* Only --thorough and --guard bring a routine launch here. Others come by routine.h. */
     return op->is_routine = (engine_learns() || engine_guards()) && deferral_admits_launch(op);
 }
 

@@ -46,11 +46,10 @@ static inline uint16_t *dormant_offsets(const struct kernel_facts *facts)
 /* The cache lines at the start of the facts that a launch of most kernels reads. */
 enum { FACTS_LINES = 3 };
 
-/* Needs no lock. The kernel may be NULL. */
+/* Needs no lock. */
 static inline void inference_prefetch(const struct kernel *kernel)
 {
-    if (LIKELY(kernel))
-        prefetch_lines(__atomic_load_n(&kernel->facts, __ATOMIC_RELAXED), FACTS_LINES);
+    prefetch_lines(__atomic_load_n(&kernel->facts, __ATOMIC_RELAXED), FACTS_LINES);
 }
 
 /* NULL if memory runs out. */

@@ -8,10 +8,9 @@
 #define CATCH_ALL(kind) "warning " kind " shared-arguments"
 
 enum { SEGMENT = 8 * SIZE, STRUCT_WORDS = 80, LIST_WORDS = 400, OPERANDS = 70 };
-enum {
-    TENSOR_INFO_WORDS = 27,
-    UNSET_SIZE = 9
-}; /* PyTorch's TensorInfo, and a word of its arrays */
+
+/* PyTorch's TensorInfo, and a word of its arrays. */
+enum { TENSOR_INFO_WORDS = 27, UNSET_SIZE = 9 };
 
 static uintptr_t segment(void)
 {
