@@ -118,14 +118,6 @@ void interval_remove(struct interval **root, struct interval *node)
     interval_remove_summarized(root, node, NULL);
 }
 
-struct interval *interval_find(struct interval *root, uintptr_t start, uint64_t key)
-{
-    const struct interval wanted = {.start = start, .key = key};
-    while (root && (root->start != start || root->key != key))
-        root = interval_sorts_before(&wanted, root) ? root->left : root->right;
-    return root;
-}
-
 struct interval *interval_next(struct interval *root, const struct interval *after, uintptr_t start,
                                uintptr_t end)
 {
@@ -139,4 +131,20 @@ struct interval *interval_next(struct interval *root, const struct interval *aft
             return root;
     }
     return NULL;
+}
+
+struct interval *interval_first_disjoint(struct interval *root, uintptr_t start, uintptr_t end)
+{
+    struct interval *first = NULL;
+    while (root) {
+        if (root->end <= start) {
+            root = root->right;
+        } else if (root->start <= start) {
+            return root;
+        } else {
+            first = root->start < end ? root : NULL;
+            root = root->left;
+        }
+    }
+    return first;
 }

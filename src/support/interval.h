@@ -38,12 +38,22 @@ static inline bool interval_sorts_before(const struct interval *a, const struct 
     return a->start != b->start ? a->start < b->start : a->key < b->key;
 }
 
-struct interval *interval_find(struct interval *root, uintptr_t start, uint64_t key);
+static inline struct interval *interval_find(struct interval *root, uintptr_t start, uint64_t key)
+{
+    const struct interval wanted = {.start = start, .key = key};
+    while (root && (root->start != start || root->key != key))
+        root = interval_sorts_before(&wanted, root) ? root->left : root->right;
+    return root;
+}
 
 /* The first range that overlaps [start, end) and sorts behind `after`, which may be NULL.
  * `after` need not be in the tree any more, so a loop may remove what it visits. */
 struct interval *interval_next(struct interval *root, const struct interval *after, uintptr_t start,
                                uintptr_t end);
+
+/* The first range that overlaps [start, end), in a tree whose ranges never overlap each other. It
+ * reads only the nodes on one way down, where interval_next also reads their neighbours. */
+struct interval *interval_first_disjoint(struct interval *root, uintptr_t start, uintptr_t end);
 
 #define FOR_EACH_OVERLAP(node, root, start, end)                                                   \
     for (struct interval *node = interval_next(root, NULL, start, end); node;                      \

@@ -65,11 +65,31 @@ TEST search_gives_each_overlap_in_order(void)
     PASS();
 }
 
+TEST disjoint_search_gives_the_first_overlap(void)
+{
+    struct interval *disjoint = NULL;
+    static struct interval ranges[PLACES];
+    for (size_t place = 0; place < PLACES; place++) {
+        uintptr_t start = place * SPACING + below(SPACING);
+        ranges[place] =
+            (struct interval){.start = start, .end = start + 1 + below(SPACING - start % SPACING)};
+        if (below(4))
+            interval_insert(&disjoint, &ranges[place]);
+    }
+    for (uintptr_t start = 0; start < (uintptr_t)PLACES * SPACING; start++) {
+        uintptr_t end = start + 1 + below((size_t)3 * SPACING);
+        ASSERT_EQ(interval_next(disjoint, NULL, start, end),
+                  interval_first_disjoint(disjoint, start, end));
+    }
+    PASS();
+}
+
 GREATEST_MAIN_DEFS();
 
 int main(int argc, char **argv)
 {
     GREATEST_MAIN_BEGIN();
     RUN_TEST(search_gives_each_overlap_in_order);
+    RUN_TEST(disjoint_search_gives_the_first_overlap);
     GREATEST_MAIN_END();
 }

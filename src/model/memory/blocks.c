@@ -81,7 +81,7 @@ static struct allocation *first_block(struct memory *memory, const struct alloca
     if (LIKELY(cached && cached->is_freed && cached->indexed && cached->parent == parent &&
                allocation_holds(cached, start)))
         return cached;
-    return allocation_of(interval_next(*parent->blocks, NULL, start, end));
+    return allocation_of(interval_first_disjoint(*parent->blocks, start, end));
 }
 
 /* Puts the block in its parent's tree, instead of those that were there. One of them nearly always
@@ -161,7 +161,7 @@ void blocks_forget(struct memory *memory, const struct allocation *parent, uintp
 {
     for (struct allocation *block;
          parent->blocks &&
-         (block = allocation_of(interval_next(*parent->blocks, NULL, start, end)));) {
+         (block = allocation_of(interval_first_disjoint(*parent->blocks, start, end)));) {
         memory_retain(block);
         memory_forget(memory, block);
         /* A graph may still hold the block, and must learn that it went with its parent. */

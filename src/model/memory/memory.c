@@ -169,7 +169,8 @@ struct allocation *memory_add(struct memory *memory, uintptr_t address, size_t s
     if (!address || !size || size > UINTPTR_MAX - address ||
         limit_is_full(LIMIT_ALLOCATIONS, memory->indexed_count - memory->freed.count))
         return NULL;
-    for (struct interval *old; (old = interval_next(memory->index, NULL, address, address + size));)
+    for (struct interval *old;
+         (old = interval_first_disjoint(memory->index, address, address + size));)
         memory_forget(memory, allocation_of(old));
     struct allocation *allocation = memory_new(memory, address, size, kind, allocator);
     if (!allocation)

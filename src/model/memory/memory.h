@@ -154,7 +154,7 @@ static inline struct allocation *memory_find(struct memory *memory, uintptr_t ad
         return NULL;
     struct allocation **cached = &memory->cache[map_key(0, address) >> (64 - MEMORY_CACHE_BITS)];
     if (!*cached || !(*cached)->indexed || (*cached)->parent || !allocation_holds(*cached, address))
-        *cached = allocation_of(interval_next(memory->index, NULL, address, address + 1));
+        *cached = allocation_of(interval_first_disjoint(memory->index, address, address + 1));
     return *cached;
 }
 
@@ -165,7 +165,7 @@ struct allocation *memory_holder(struct memory *memory, uintptr_t address);
 static inline struct allocation *memory_block(const struct allocation *parent, uintptr_t address)
 {
     return parent->blocks
-               ? allocation_of(interval_next(*parent->blocks, NULL, address, address + 1))
+               ? allocation_of(interval_first_disjoint(*parent->blocks, address, address + 1))
                : NULL;
 }
 

@@ -1,7 +1,6 @@
 #include "src/model/memory/region_index.h"
 
 #include "src/model/limits.h"
-#include "src/support/list.h"
 
 #include <stdlib.h>
 
@@ -58,13 +57,6 @@ void region_index_remove(struct region_index *index, struct indexed_region *entr
     } else {
         interval_remove(&index->linear, &entry->range);
     }
-}
-
-struct indexed_region *region_index_find(const struct region_index *index,
-                                         const struct region *region, uint64_t key)
-{
-    return entry_of(interval_find(region_is_linear(region) ? index->linear : index->tiles,
-                                  region->address, key));
 }
 
 struct indexed_region *region_index_any(const struct region_index *index)

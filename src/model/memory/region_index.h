@@ -5,6 +5,7 @@
 
 #include "src/model/memory/region.h"
 #include "src/support/interval.h"
+#include "src/support/list.h"
 
 /* A member of the item that is indexed. */
 struct indexed_region {
@@ -23,8 +24,12 @@ bool region_index_add(struct region_index *index, struct indexed_region *entry,
 void region_index_remove(struct region_index *index, struct indexed_region *entry);
 
 /* The entry that was added with this region and key, or NULL. */
-struct indexed_region *region_index_find(const struct region_index *index,
-                                         const struct region *region, uint64_t key);
+static inline struct indexed_region *region_index_find(const struct region_index *index,
+                                                       const struct region *region, uint64_t key)
+{
+    struct interval *root = region_is_linear(region) ? index->linear : index->tiles;
+    return CONTAINER(interval_find(root, region->address, key), struct indexed_region, range);
+}
 
 static inline bool region_index_is_empty(const struct region_index *index)
 {
