@@ -93,7 +93,7 @@ static void touch_allocation(struct submission *submission, struct allocation *a
         allocation->last_lane = (uint16_t)stamp_lane(submission->point.own);
     if (submission->finished)
         return;
-    accesses_add(&model->accesses, known, allocation, *region, &submission->party,
+    accesses_add(&model->accesses, known, allocation, region, &submission->party,
                  submission->party.use, submission->point);
     submission->stream->lane->last_access = submission->point.own;
 }
@@ -135,8 +135,9 @@ static NEVER_INLINE void keep_private(struct submission *submission, struct allo
                                       uintptr_t address, size_t width, struct use use)
 {
     struct model *model = submission->turn->model;
-    accesses_add(&model->accesses, &model->order.known, allocation, region_linear(address, width),
-                 &submission->party, use, submission->point);
+    struct region region = region_linear(address, width);
+    accesses_add(&model->accesses, &model->order.known, allocation, &region, &submission->party,
+                 use, submission->point);
 }
 
 /* What touch() comes to for private memory. The caller sets its lane's `last_access`. */

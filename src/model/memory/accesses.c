@@ -19,11 +19,9 @@ static struct region_index *index_for(struct allocation *allocation, struct use 
     return use_may_write(use) ? &allocation->writes : &allocation->reads;
 }
 
-/* Accesses go to the spares and never back to malloc, so the cache may keep stale ones. */
 static NEVER_INLINE void drop(struct accesses *accesses, struct access *access)
 {
     region_index_remove(index_for(access->allocation, access->party.use), &access->extent);
-    access->allocation = NULL;
     list_remove(&accesses->by_age, &access->link);
     spares_put(&accesses->spare, &access->link);
 }
@@ -35,14 +33,19 @@ static struct access *any_access(const struct allocation *allocation)
     return access_of(write ? write : region_index_any(&allocation->reads));
 }
 
-void accesses_drop_all(struct accesses *accesses, struct allocation *allocation)
+static inline void drop_indexed(struct accesses *accesses, struct allocation *allocation)
 {
-    memset(allocation->held_keys, 0, sizeof allocation->held_keys);
     if (LIKELY(region_index_is_empty(&allocation->writes) &&
                region_index_is_empty(&allocation->reads)))
         return;
     for (struct access *access; (access = any_access(allocation));)
         drop(accesses, access);
+}
+
+void accesses_drop_all(struct accesses *accesses, struct allocation *allocation)
+{
+    memset(allocation->held_keys, 0, sizeof allocation->held_keys);
+    drop_indexed(accesses, allocation);
 }
 
 /* Each new access retires up to two finished ones, so their number follows the unfinished work. */
@@ -69,22 +72,23 @@ static void forget(struct accesses *accesses, const struct knowledge *known, str
     drop(accesses, access);
 }
 
-struct access *accesses_find_or_insert(struct accesses *accesses, const struct knowledge *known,
-                                       struct allocation *allocation, const struct region *region,
-                                       uint64_t key, struct use use)
+/* A new entry, whose stamp is 0. NULL if memory runs out. */
+static NEVER_INLINE struct access *insert(struct accesses *accesses, const struct knowledge *known,
+                                          struct allocation *allocation,
+                                          const struct region *region, uint64_t key, struct use use)
 {
-    struct region_index *index = index_for(allocation, use);
-    struct access *access = access_of(region_index_find(index, region, key));
-    if (access)
-        return access;
+    /* A library that stages its copies uses ever other bytes of one allocation, and waits for each.
+     * Their accesses would make a large index that is seldom in the CPU's caches. */
+    if (frontier_is_done(known, allocation->all_uses))
+        drop_indexed(accesses, allocation);
     if (accesses->by_age.count >= limits[LIMIT_ACCESSES])
         forget(accesses, known, CONTAINER(accesses->by_age.first, struct access, link),
                LIMIT_ACCESSES);
     retire_some(accesses, known);
-    access = CONTAINER(spares_take(&accesses->spare), struct access, link);
+    struct access *access = CONTAINER(spares_take(&accesses->spare), struct access, link);
     if (!access && !(access = model_lasting(sizeof *access)))
         return NULL;
-    if (!region_index_add(index, &access->extent, region, key)) {
+    if (!region_index_add(index_for(allocation, use), &access->extent, region, key)) {
         spares_put(&accesses->spare, &access->link);
         return NULL;
     }
@@ -94,13 +98,52 @@ struct access *accesses_find_or_insert(struct accesses *accesses, const struct k
     return access;
 }
 
+/* All that tells apart the accesses that start at one byte. */
+static inline uint64_t key_of(const struct region *region, const struct party *party,
+                              struct use use, uint32_t lane)
+{
+    enum { FLAG_BITS = 3 };
+    uint32_t flags = (uint32_t)party->staged << 2 | (uint32_t)party->quiet << 1 | party->recorded;
+    uint64_t key = map_key(region->width, (lane << FLAG_BITS | flags) << USE_BITS | use_bits(use));
+    if (region_is_linear(region))
+        return key;
+    return map_key(map_key(map_key(key, region->rows), region->row_pitch),
+                   map_key(region->slices, region->slice_pitch));
+}
+
+/* The entry for such an access on `lane`, which is inserted if there is none. */
+static inline ALWAYS_INLINE struct access *
+entry_for(struct accesses *accesses, const struct knowledge *known, struct allocation *allocation,
+          const struct region *region, const struct party *party, struct use use, uint32_t lane)
+{
+    uint64_t key = key_of(region, party, use, lane);
+    struct access *access = access_of(region_index_find(index_for(allocation, use), region, key));
+    return LIKELY(access) ? access : insert(accesses, known, allocation, region, key, use);
+}
+
+void accesses_add(struct accesses *accesses, const struct knowledge *known,
+                  struct allocation *allocation, const struct region *region,
+                  const struct party *party, struct use use, struct point point)
+{
+    struct access *access =
+        entry_for(accesses, known, allocation, region, party, use, stamp_lane(point.own));
+    if (UNLIKELY(!access))
+        return;
+    access->stamp = point.own;
+    access->party = *party;
+    access->party.use = use;
+    frontier_add(known, &allocation->all_uses, point);
+    if (use_may_write(use))
+        frontier_add(known, &allocation->all_writes, point);
+}
+
 /* Adds an access that may be older than the entry for its like. */
 static void add_late(struct accesses *accesses, const struct knowledge *known,
                      struct allocation *allocation, struct region region, const struct party *party,
                      stamp at)
 {
     struct access *access =
-        accesses_entry(accesses, known, allocation, region, party, party->use, stamp_lane(at));
+        entry_for(accesses, known, allocation, &region, party, party->use, stamp_lane(at));
     if (access && access->stamp < at) {
         access->stamp = at;
         access->party = *party;

@@ -24,7 +24,7 @@ struct party {
 
 struct access {
     struct indexed_region extent;
-    struct allocation *allocation; /* NULL in a spare one */
+    struct allocation *allocation;
     stamp stamp;
     struct party party;
     struct link link;
@@ -41,10 +41,7 @@ struct block {
     } held[HELD_ACCESSES];
 };
 
-enum { ACCESS_CACHE_BITS = 10 };
-
 struct accesses {
-    struct access *cache[1 << ACCESS_CACHE_BITS];
     struct list by_age;
     struct spares spare;
 };
@@ -104,65 +101,12 @@ static inline bool frontier_is_done(const struct knowledge *known, struct point 
                                   : frontier_precedes(known, frontier, (struct point){0});
 }
 
-/* For accesses_add, whose usual path is inlined for each pointer of each launch. */
-struct access *accesses_find_or_insert(struct accesses *accesses, const struct knowledge *known,
-                                       struct allocation *allocation, const struct region *region,
-                                       uint64_t key, struct use use);
-
-enum { USE_BITS = 8, SORT_BITS = USE_BITS + 3 };
-
-/* All that tells apart one stream's accesses of the same bytes. */
-static inline uint32_t access_sort(const struct party *party, struct use use)
-{
-    uint32_t flags = (uint32_t)party->staged << 2 | (uint32_t)party->quiet << 1 | party->recorded;
-    return flags << USE_BITS | use_bits(use);
-}
-
-/* The entry for such an access on `lane`, whose stamp is 0 if it is new. NULL if memory runs out.
- */
-static inline ALWAYS_INLINE struct access *
-accesses_entry(struct accesses *accesses, const struct knowledge *known,
-               struct allocation *allocation, struct region region, const struct party *party,
-               struct use use, uint32_t lane)
-{
-    uint64_t key = map_key(region.width, lane << SORT_BITS | access_sort(party, use));
-    if (!region_is_linear(&region))
-        key = map_key(map_key(map_key(key, region.rows), region.row_pitch),
-                      map_key(region.slices, region.slice_pitch));
-    struct access **cached =
-        &accesses->cache[map_key(0, region.address ^ key) >> (64 - ACCESS_CACHE_BITS)];
-    struct access *access = *cached;
-    if (LIKELY(access && access->allocation == allocation &&
-               access->extent.range.start == region.address && access->extent.range.key == key))
-        return access;
-    const struct region in_memory = region; /* so that `region` can stay in registers */
-    return *cached = accesses_find_or_insert(accesses, known, allocation, &in_memory, key, use);
-}
-
-static inline void frontiers_add(const struct knowledge *known, struct allocation *allocation,
-                                 struct use use, struct point point)
-{
-    frontier_add(known, &allocation->all_uses, point);
-    if (use_may_write(use))
-        frontier_add(known, &allocation->all_writes, point);
-}
+enum { USE_BITS = 8 };
 
 /* Notes that the work at `point` touches `region` of the allocation. */
-static inline ALWAYS_INLINE void accesses_add(struct accesses *accesses,
-                                              const struct knowledge *known,
-                                              struct allocation *allocation, struct region region,
-                                              const struct party *party, struct use use,
-                                              struct point point)
-{
-    struct access *access =
-        accesses_entry(accesses, known, allocation, region, party, use, stamp_lane(point.own));
-    if (UNLIKELY(!access))
-        return;
-    access->stamp = point.own;
-    access->party = *party;
-    access->party.use = use;
-    frontiers_add(known, allocation, use, point);
-}
+void accesses_add(struct accesses *accesses, const struct knowledge *known,
+                  struct allocation *allocation, const struct region *region,
+                  const struct party *party, struct use use, struct point point);
 
 /* The same for a block's first `width` bytes, by work at `own` whose lane has all the block's
  * accesses, and whose party is not staged, quiet or recorded. Returns false, having done nothing,

@@ -158,6 +158,25 @@ TEST finished_work_is_retired(void)
     PASS();
 }
 
+TEST finished_accesses_of_a_staging_buffer_make_way(void)
+{
+    handle stream = new_stream(), other = new_stream();
+    uintptr_t staging = on_device();
+    for (uintptr_t i = 0; i < 100; i++) {
+        transfer(copy_of(staging + i, 0, 1), stream, 0);
+        sync_stream(stream);
+    }
+    ASSERT_EQ(1, engine.model->accesses.by_age.count);
+    transfer(copy_of(staging, 0, 1), stream, 0);
+    transfer(copy_of(staging + 1, 0, 1), other, 0);
+    sync_stream(other);
+    transfer(copy_of(staging + 2, 0, 1), other, 0);
+    ASSERT_STR_EQ("", verdicts());
+    transfer(copy_of(staging, 0, 1), other, 0); /* the first stream's is unfinished, and stayed */
+    ASSERT_CONTAINS(verdicts(), "error race");
+    PASS();
+}
+
 TEST overlapping_windows_do_not_pile_up(void)
 {
     handle stream = new_stream();
@@ -246,6 +265,7 @@ SUITE(bounded)
     RUN_TEST1(steady_launches_neither_allocate_nor_ask_the_driver, false);
     RUN_TEST1(steady_launches_neither_allocate_nor_ask_the_driver, true);
     RUN_TEST(finished_work_is_retired);
+    RUN_TEST(finished_accesses_of_a_staging_buffer_make_way);
     RUN_TEST(overlapping_windows_do_not_pile_up);
     for (int variant = 0; variant < 4; variant++)
         RUN_TESTp(unfinished_neighbours_are_not_searched, variant & 1, variant & 2);
