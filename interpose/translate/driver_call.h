@@ -12,6 +12,7 @@ enum stage {
     STAGE_INCIDENTAL, /* of interest only if the driver refuses it */
     STAGE_LOOK_UP,
     STAGE_STREAM_ONLY,    /* no check needs an operation */
+    STAGE_QUERY,          /* of a live stream: it gets an operation only if it fails */
     STAGE_LIKELY_ROUTINE, /* a launch that gets an operation only if it turns out to need one */
     STAGE_OPERATION,
 };
@@ -22,7 +23,7 @@ struct driver_call {
     void *target;
     struct frame_state caller_frame; /* only of a launch, whose backtrace starts there */
 
-    /* From here on, only for the last three stages. */
+    /* From here on, only for the last four stages. */
     handle stream; /* as it is meant, or 0 if the call has none */
     bool succeeded;
     bool is_described; /* `routine` is filled in */

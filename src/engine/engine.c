@@ -127,13 +127,18 @@ static inline bool is_surely_alive(handle stream)
             engine.destroyed_streams == last_alive.destroyed_streams);
 }
 
+/* Whether a call on that stream could neither name a dead one nor be captured. */
+static inline bool is_plain_stream(handle stream)
+{
+    return is_surely_alive(stream) && !captures_are_open(&engine.model->captures);
+}
+
 static inline ALWAYS_INLINE bool needs_turn_before(const struct operation *op,
                                                    const struct handler *handler)
 {
     bool creates = op->type == OP_STREAM_CREATE || op->type == OP_EVENT_CREATE;
     bool has_work = op->type == OP_KERNEL ? must_describe_early() : handler->before != NULL;
-    return !creates && (has_work || !is_surely_alive(op->stream) || op->event ||
-                        captures_are_open(&engine.model->captures));
+    return !creates && (has_work || op->event || !is_plain_stream(op->stream));
 }
 
 HOT_CODE enum prospect engine_launch_prospect(handle stream)
@@ -143,9 +148,12 @@ HOT_CODE enum prospect engine_launch_prospect(handle stream)
         return PROSPECT_TURN;
     if (UNLIKELY(must_describe_early()))
         return PROSPECT_ASK_BEFORE;
-    return LIKELY(is_surely_alive(stream) && !captures_are_open(&engine.model->captures))
-               ? PROSPECT_ASK_AFTER
-               : PROSPECT_TURN;
+    return LIKELY(is_plain_stream(stream)) ? PROSPECT_ASK_AFTER : PROSPECT_TURN;
+}
+
+bool engine_admits_query(handle stream)
+{
+    return !host_call_running && !engine_has_stopped() && is_plain_stream(stream);
 }
 
 /* Returns whether the stream is alive. */

@@ -327,6 +327,20 @@ SCENARIO(work_on_a_destroyed_stream)
     last_act([] { clear(x, a); });
 }
 
+// what: A stream that has answered queries before is asked for its flags after its destruction.
+// kind: invalid-handle
+// severity: error
+// alone: the bug ends the process
+SCENARIO(query_of_a_destroyed_stream)
+{
+    static unsigned flags;
+    for (int i = 0; i < 3; i++)
+        CHECK(cudaStreamGetFlags(a, &flags));
+    if (bug)
+        on_thread([] { CHECK(cudaStreamDestroy(a)); });
+    last_act([] { CALL(cudaStreamGetFlags(a, &flags)); });
+}
+
 // what: A stream is destroyed twice.
 // kind: invalid-handle
 // severity: error
