@@ -27,7 +27,7 @@ HOT_CODE void pool_tell_cached(enum op_type type, const char *api, enum pool poo
 
 bool pool_tell(const struct block_news *news)
 {
-    if (!is_listening())
+    if (!news->pointer || !is_listening()) /* a buffer that was moved from frees nothing */
         return false;
     struct entry entry = checker_enter();
     bool needs_context = news->stream && !this_thread.in_host_function;

@@ -126,7 +126,10 @@ static void copy_3d_peer(struct driver_call *state)
 
 struct transfer *translate_transfers(struct driver_call *state, size_t count)
 {
-    struct transfer *transfers = translate_allocate(state, count, sizeof *transfers);
+    /* libcudf makes nearly every copy as a batch of one. */
+    state->transfer = (struct transfer){0};
+    struct transfer *transfers =
+        count == 1 ? &state->transfer : translate_allocate(state, count, sizeof *transfers);
     state->op.transfers = transfers;
     state->op.transfer_count = transfers ? count : 0;
     return transfers;

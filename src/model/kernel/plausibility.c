@@ -176,7 +176,8 @@ static bool may_be_padding(const struct argument *argument)
     if (slot->is_parameter || buffer->pool != POOL_RMM)
         return false;
     bool inside = argument->address != buffer->base;
-    slot->was_stale = slot->was_stale || (buffer->is_freed && (inside || !slot->is_in_span));
+    if (!slot->was_stale && buffer->is_freed && (inside || !slot->is_in_span))
+        slot->was_stale = true;
     return inside || slot->was_stale;
 }
 

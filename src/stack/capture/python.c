@@ -202,13 +202,15 @@ static inline ALWAYS_INLINE uint64_t hash_frame(uint64_t hash, const struct layo
 
 /* Each frame leads to the next, so a walk would wait for one cache miss after another. But most
  * frames lie where the thread's last walk found them. */
-static PER_THREAD uintptr_t last_walk[REMEMBERED_FRAMES];
+static PER_THREAD struct {
+    size_t count;
+    uintptr_t frames[REMEMBERED_FRAMES];
+} last_walk;
 
 static inline ALWAYS_INLINE void prefetch_last_walk(void)
 {
-#pragma GCC unroll 24
-    for (size_t i = 0; i < REMEMBERED_FRAMES; i++)
-        prefetch_lines((const void *)last_walk[i], 2);
+    for (size_t i = 0; i < last_walk.count; i++)
+        prefetch_lines((const void *)last_walk.frames[i], 2);
 }
 
 static inline ALWAYS_INLINE uint64_t hash_window(const struct interpreter *python,
@@ -221,7 +223,7 @@ static inline ALWAYS_INLINE uint64_t hash_window(const struct interpreter *pytho
         prefetch_last_walk();
     for (; frame; frame = caller_of(layout, frame)) {
         if (LIKELY(walked < REMEMBERED_FRAMES))
-            last_walk[walked++] = (uintptr_t)frame;
+            last_walk.frames[walked++] = (uintptr_t)frame;
         const char *code = code_of(python, layout, frame);
         if (UNLIKELY(!code))
             continue;
@@ -229,6 +231,7 @@ static inline ALWAYS_INLINE uint64_t hash_window(const struct interpreter *pytho
         if (UNLIKELY(!--left))
             break;
     }
+    last_walk.count = walked;
     return hash;
 }
 
