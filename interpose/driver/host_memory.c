@@ -1,5 +1,6 @@
 #include "interpose/driver/host_memory.h"
 
+#include "interpose/entry/thread.h"
 #include "src/model/memory/checksum.h"
 #include "src/support/thread_stack.h"
 
@@ -42,10 +43,11 @@ bool host_peek(void *destination, uintptr_t source, size_t size)
     return true;
 }
 
-/* Not through libc: a sanitizer would object to our reading memory that the program freed. */
+/* Not through libc: a sanitizer would object to our reading memory that the program freed. A
+ * thread's id names the process too, and does so even after the main thread has ended. */
 static long read_own_memory(struct iovec destination, const struct iovec *sources, size_t count)
 {
-    return syscall(SYS_process_vm_readv, getpid(), &destination, 1, sources, count, 0);
+    return syscall(SYS_process_vm_readv, this_thread_id(), &destination, 1, sources, count, 0);
 }
 
 bool host_read(void *destination, uintptr_t source, size_t size)

@@ -1,6 +1,7 @@
 #include "interpose/linker/unchecked.h"
 
 #include "src/output/note.h"
+#include "src/support/file.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -20,7 +21,7 @@ void unchecked_library(const char *path, const char *how)
 bool unchecked_cuda_was_used(void)
 {
     /* dl_iterate_phdr does not show other namespaces. */
-    FILE *maps = bypass_path ? fopen("/proc/self/maps", "re") : NULL;
+    FILE *maps = bypass_path ? fopen(OWN_MAPS, "re") : NULL;
     if (!maps)
         return false;
     char *line = NULL;

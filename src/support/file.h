@@ -3,6 +3,9 @@
 
 #include "src/support/text.h"
 
+/* /proc/self/maps is empty once the main thread has ended. */
+#define OWN_MAPS "/proc/thread-self/maps"
+
 /* Appends the file's bytes. EFBIG, with what was read so far kept, once `content` is longer than
  * `limit`; pass SIZE_MAX for none. */
 int file_read(const char *path, size_t limit, struct text *content);

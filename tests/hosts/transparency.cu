@@ -130,6 +130,32 @@ static void unwinding(char **)
     printf("libunwind is global: %d\n", dlsym(RTLD_DEFAULT, "unw_backtrace") != nullptr);
 }
 
+static pthread_t main_thread;
+static unsigned char *registered;
+
+static void *finish_upload(void *stream)
+{
+    MUST(pthread_join(main_thread, nullptr));
+    usleep(20000); /* the kernel wakes us just before the thread lets go of the process's memory */
+    if (getenv("FAULT"))
+        registered[0]++;
+    MUST(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)));
+    exit(0);
+}
+
+/* Once the main thread has ended, the process's id no longer leads to its memory. */
+static void upload_outlives_main(char **)
+{
+    registered = static_cast<unsigned char *>(calloc(1, BUFFER_BYTES));
+    MUST(cudaHostRegister(registered, BUFFER_BYTES, 0));
+    cudaStream_t stream = new_stream();
+    MUST(cudaMemcpyAsync(new_buffer(), registered, BUFFER_BYTES, cudaMemcpyHostToDevice, stream));
+    pthread_t thread;
+    main_thread = pthread_self();
+    MUST(pthread_create(&thread, nullptr, finish_upload, stream));
+    pthread_exit(nullptr);
+}
+
 /* Some calls crash inside CUDA, with or without us. A new child then goes on with the next. */
 static int *calls_started, calls_passed;
 
@@ -207,9 +233,13 @@ static void bad_arguments(char **arguments)
 int main(int argc, char **argv)
 {
     static const scenario scenarios[] = {
-        {"launch", launch},       {"error_state", error_state},
-        {"capture", capture},     {"call_during_wait", call_during_wait},
-        {"unwinding", unwinding}, {"bad_arguments", bad_arguments},
+        {"launch", launch},
+        {"error_state", error_state},
+        {"capture", capture},
+        {"call_during_wait", call_during_wait},
+        {"unwinding", unwinding},
+        {"bad_arguments", bad_arguments},
+        {"upload_outlives_main", upload_outlives_main},
         {nullptr, nullptr},
     };
     return run_scenario(scenarios, argc, argv);

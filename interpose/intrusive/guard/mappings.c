@@ -25,7 +25,7 @@ bool mappings_are_plain_data(struct address_range pages)
     struct stack_bounds stack = thread_stack_bounds();
     if (pages.start < stack.high && stack.low < pages.end)
         return false;
-    struct text maps = read_whole("/proc/self/maps");
+    struct text maps = read_whole(OWN_MAPS);
     char *position = NULL;
     for (char *line = maps.bytes ? strtok_r(maps.bytes, "\n", &position) : NULL;
          line && pages.start < pages.end; line = strtok_r(NULL, "\n", &position)) {
@@ -49,7 +49,7 @@ HOT_CODE void mappings_keep_room(void)
     if (pages_protections() < next_look || pages_trouble())
         return;
     struct text limit = read_whole("/proc/sys/vm/max_map_count");
-    struct text maps = read_whole("/proc/self/maps");
+    struct text maps = read_whole(OWN_MAPS);
     long room = strtol(text_string(&limit), NULL, 10);
     room -= room / RESERVED_SHARE;
     for (const char *line = text_string(&maps); (line = strchr(line, '\n')); line++)
