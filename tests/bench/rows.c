@@ -7,7 +7,8 @@
 /* One process launches up to 9% more slowly than the next, with the checker or without. */
 #define MORE_PROCESSES .effort = {.sets = 12, .rounds = 11}
 
-/* A step's time varies as much from round to round, and its process takes long to start. */
+/* Python's speed varies as much from round to round, with the load on its core's other hardware
+ * thread, and its process takes long to start. */
 #define MORE_ROUNDS .effort = {.sets = 4, .rounds = 33}
 
 const struct row rows[] = {
@@ -20,13 +21,15 @@ const struct row rows[] = {
     {"deep", "Launches from 35 frames deep, ten pointers, changing callers", "deep_launches", 10000,
      STATIC_LOOP, RATIO, 1.25, .peers = PEER(CALLBACK)},
     {"torch", "Small PyTorch operations", "torch_loop.py", 4000, PYTHON_LOOP, RATIO, 1.10,
-     .module = "torch", .peers = PEER(TORCH_SANITIZER), .needs_gpu = true},
+     MORE_ROUNDS, .module = "torch", .peers = PEER(TORCH_SANITIZER), .needs_gpu = true},
     {"resnet", "A ResNet-50 training step", "resnet_loop.py", 10, PYTHON_LOOP, RATIO, 1.08,
      MORE_ROUNDS, .module = "torchvision", .needs_gpu = true, .is_threaded = true},
     {"cudf", "cuDF's steps on RMM's pool", "cudf_loop.py 1", 2, PYTHON_LOOP, RATIO, 1.08,
-     .module = "pylibcudf", .options = "--fail-on=never", .needs_gpu = true, .is_threaded = true},
+     MORE_ROUNDS, .module = "pylibcudf", .options = "--fail-on=never", .needs_gpu = true,
+     .is_threaded = true},
     {"cudf-threads", "The same on four threads", "cudf_loop.py 4", 2, PYTHON_LOOP, RATIO, 1.08,
-     .module = "pylibcudf", .options = "--fail-on=never", .needs_gpu = true, .is_threaded = true},
+     MORE_ROUNDS, .module = "pylibcudf", .options = "--fail-on=never", .needs_gpu = true,
+     .is_threaded = true},
     {"threads", "16 threads launching on their own streams", "threaded_launches", 16000,
      STATIC_LOOP, RATIO, 1.15, .peers = PEER(CALLBACK), .is_threaded = true},
     {"upload", "256 MiB pinned uploads", "large_uploads", 4, STATIC_LOOP, RATIO, 1.05,
