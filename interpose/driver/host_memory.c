@@ -1,6 +1,5 @@
 #include "interpose/driver/host_memory.h"
 
-#include "interpose/entry/thread.h"
 #include "src/model/memory/checksum.h"
 #include "src/support/thread_stack.h"
 
@@ -43,11 +42,12 @@ bool host_peek(void *destination, uintptr_t source, size_t size)
     return true;
 }
 
-/* Not through libc: a sanitizer would object to our reading memory that the program freed. A
- * thread's id names the process too, and does so even after the main thread has ended. */
+/* Not through libc: a sanitizer would object to our reading memory that the program freed. The
+ * process's id leads to no memory once the main thread has ended, and a cached id may be from
+ * before a fork. */
 static long read_own_memory(struct iovec destination, const struct iovec *sources, size_t count)
 {
-    return syscall(SYS_process_vm_readv, this_thread_id(), &destination, 1, sources, count, 0);
+    return syscall(SYS_process_vm_readv, syscall(SYS_gettid), &destination, 1, sources, count, 0);
 }
 
 bool host_read(void *destination, uintptr_t source, size_t size)

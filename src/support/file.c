@@ -37,7 +37,7 @@ int file_read(const char *path, size_t limit, struct text *content)
 
 int file_read_command_line(struct text *words)
 {
-    return file_read("/proc/self/cmdline", COMMAND_LINE_LIMIT, words);
+    return file_read("/proc/thread-self/cmdline", COMMAND_LINE_LIMIT, words);
 }
 
 static int make_one_folder(const char *path)

@@ -133,10 +133,26 @@ static void unwinding(char **)
 static pthread_t main_thread;
 static unsigned char *registered;
 
-static void *finish_upload(void *stream)
+static void wait_for_main()
 {
     MUST(pthread_join(main_thread, nullptr));
     usleep(20000); /* the kernel wakes us just before the thread lets go of the process's memory */
+}
+
+static void *begin_upload()
+{
+    registered = static_cast<unsigned char *>(calloc(1, BUFFER_BYTES));
+    MUST(cudaHostRegister(registered, BUFFER_BYTES, 0));
+    cudaStream_t stream = new_stream();
+    MUST(cudaMemcpyAsync(new_buffer(), registered, BUFFER_BYTES, cudaMemcpyHostToDevice, stream));
+    return stream;
+}
+
+static void *finish_upload(void *stream)
+{
+    wait_for_main();
+    if (!stream)
+        stream = begin_upload();
     if (getenv("FAULT"))
         registered[0]++;
     MUST(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)));
@@ -144,12 +160,9 @@ static void *finish_upload(void *stream)
 }
 
 /* Once the main thread has ended, the process's id no longer leads to its memory. */
-static void upload_outlives_main(char **)
+static void upload_outlives_main(char **arguments)
 {
-    registered = static_cast<unsigned char *>(calloc(1, BUFFER_BYTES));
-    MUST(cudaHostRegister(registered, BUFFER_BYTES, 0));
-    cudaStream_t stream = new_stream();
-    MUST(cudaMemcpyAsync(new_buffer(), registered, BUFFER_BYTES, cudaMemcpyHostToDevice, stream));
+    void *stream = strcmp(arguments[0], "begun-before") == 0 ? begin_upload() : nullptr;
     pthread_t thread;
     main_thread = pthread_self();
     MUST(pthread_create(&thread, nullptr, finish_upload, stream));

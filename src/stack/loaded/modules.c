@@ -13,6 +13,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 enum { OBJECT_LIMIT = 8192 };
 
@@ -91,8 +92,9 @@ static void measure(const struct dl_phdr_info *info, struct object *object)
 static const char *program_file(void)
 {
     const char *started_as = (const char *)getauxval(AT_EXECFN);
+    /* Valgrind and QEMU answer for the first of these alone, which ends with the main thread. */
     if (getauxval(AT_BASE))
-        return "/proc/self/exe";
+        return access("/proc/self/exe", F_OK) == 0 ? "/proc/self/exe" : "/proc/thread-self/exe";
     return started_as && !is_system_library(path_base(started_as)) ? started_as
                                                                    : program_invocation_name;
 }

@@ -37,15 +37,17 @@ TEST programs_unwinder_stays_in_place(const char *variant)
     PASS();
 }
 
-TEST upload_is_judged_after_the_main_thread_has_ended(const char *variant)
+TEST upload_is_judged_after_the_main_thread_has_ended(const char *variant, const char *when)
 {
     NEED_VARIANT(variant);
-    const char *command = transparency(variant, "upload_outlives_main");
+    /* Started through PATH, the program's name does not lead to its file. */
+    const char *command =
+        format("env PATH='%s' transparency upload_outlives_main %s", host(variant, ""), when);
     struct run clean = run_checked("-- %s", command),
                faulty = run_checked_with("FAULT=1", "-- %s", command);
     ASSERT_EQ_FMT(0, clean.status, "%d");
     ASSERT_EQ(0, count_findings(&clean, NULL, NULL));
-    ASSERT(find_finding(&faulty, "host-buffer", "error", "upload_outlives_main"));
+    ASSERT(find_finding(&faulty, "host-buffer", "error", "begin_upload"));
     PASS();
 }
 
@@ -121,7 +123,8 @@ SUITE(with_cuda)
     RUN_ON_MOST_VARIANTS(own_queries_do_not_break_a_capture);
     RUN_ON_MOST_VARIANTS(no_lock_is_held_across_a_wait);
     RUN_WITH_RUNTIME("static", programs_unwinder_stays_in_place);
-    RUN_WITH_RUNTIME("static", upload_is_judged_after_the_main_thread_has_ended);
+    RUN_WITH_RUNTIME("static", upload_is_judged_after_the_main_thread_has_ended, "begun-before");
+    RUN_WITH_RUNTIME("static", upload_is_judged_after_the_main_thread_has_ended, "begun-after");
     RUN_WITH_RUNTIME("static", a_clerk_lives_only_during_long_streaks, "", 1);
     RUN_ON("standin-static", a_clerk_lives_only_during_long_streaks, ON_ONE_CPU, 0);
     RUN_WITH_RUNTIME("static", a_clerk_changes_nothing_and_loses_no_warning, "blocked_signal");
