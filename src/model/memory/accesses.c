@@ -5,8 +5,9 @@
 
 #include <string.h>
 
-/* Up to this many finished accesses stay, so that a loop finds its own again. */
-enum { KEPT_ACCESSES = 4096 };
+/* Finished accesses stay, so that a loop finds its own again. Beyond the first of these numbers, a
+ * new access displaces them from its own allocation, and beyond the second from any. */
+enum { FEW_ACCESSES = 64, KEPT_ACCESSES = 4096 };
 
 static struct access *access_of(const struct indexed_region *extent)
 {
@@ -79,7 +80,7 @@ static NEVER_INLINE struct access *insert(struct accesses *accesses, const struc
 {
     /* A library that stages its copies uses ever other bytes of one allocation, and waits for each.
      * Their accesses would make a large index that is seldom in the CPU's caches. */
-    if (frontier_is_done(known, allocation->all_uses))
+    if (accesses->by_age.count >= FEW_ACCESSES && frontier_is_done(known, allocation->all_uses))
         drop_indexed(accesses, allocation);
     if (accesses->by_age.count >= limits[LIMIT_ACCESSES])
         forget(accesses, known, CONTAINER(accesses->by_age.first, struct access, link),

@@ -166,11 +166,12 @@ TEST finished_accesses_of_a_staging_buffer_make_way(void)
         transfer(copy_of(staging + i, 0, 1), stream, 0);
         sync_stream(stream);
     }
-    ASSERT_EQ(1, engine.model->accesses.by_age.count);
+    ASSERT_LTE(engine.model->accesses.by_age.count, 64);
     transfer(copy_of(staging, 0, 1), stream, 0);
-    transfer(copy_of(staging + 1, 0, 1), other, 0);
-    sync_stream(other);
-    transfer(copy_of(staging + 2, 0, 1), other, 0);
+    for (uintptr_t i = 1; i < 100; i++) {
+        transfer(copy_of(staging + i, 0, 1), other, 0);
+        sync_stream(other);
+    }
     ASSERT_STR_EQ("", verdicts());
     transfer(copy_of(staging, 0, 1), other, 0); /* the first stream's is unfinished, and stayed */
     ASSERT_CONTAINS(verdicts(), "error race");
