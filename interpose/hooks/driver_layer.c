@@ -162,11 +162,11 @@ static inline ALWAYS_INLINE bool passes_for_routine(struct driver_call *state)
     return engine_admits_launch(&state->routine);
 }
 
-/* RMM asks for its stream's id at each allocation and free. */
-static inline bool is_harmless_query(const struct driver_call *state)
+/* Such as cuStreamGetId, which RMM calls at each allocation and free. */
+static inline bool is_inert(const struct driver_call *state)
 {
     return state->call.row->translator == &as_other && !checker.intrusive &&
-           checker.needs_operations && engine_admits_query(state->stream);
+           checker.needs_operations && engine_admits_inert(state->stream);
 }
 
 static inline ALWAYS_INLINE void begin_started(struct driver_call *state, enum row_id id,
@@ -182,8 +182,8 @@ static inline ALWAYS_INLINE void begin_started(struct driver_call *state, enum r
     this_thread.in_driver = true;
     if ((traits & KERNEL) && LIKELY(passes_for_routine(state)))
         state->stage = STAGE_LIKELY_ROUTINE;
-    else if (!(traits & WORKS) && is_harmless_query(state))
-        state->stage = STAGE_QUERY;
+    else if (!(traits & WORKS) && is_inert(state))
+        state->stage = STAGE_INERT;
     else if (LIKELY(checker.needs_operations) || state->call.row->translator->always)
         begin_operation(state);
     else
@@ -225,7 +225,7 @@ static NEVER_INLINE void end_checked(struct driver_call *state, int result)
     /* A graph's host node runs without our trampoline; the refusal is all that shows. */
     if (UNLIKELY(state->stage == STAGE_INCIDENTAL))
         begin_checked(state);
-    if (UNLIKELY(state->stage == STAGE_LIKELY_ROUTINE || state->stage == STAGE_QUERY))
+    if (UNLIKELY(state->stage == STAGE_LIKELY_ROUTINE || state->stage == STAGE_INERT))
         fill_in_operation(state);
     if (LIKELY(state->stage == STAGE_OPERATION))
         end_operation(state, result);
@@ -245,7 +245,7 @@ static NEVER_INLINE int end_slowly(struct driver_call *state, int result)
 
 int driver_end_fully(struct driver_call *state, int result)
 {
-    if (state->stage == STAGE_STREAM_ONLY || (state->stage == STAGE_QUERY && !result)) {
+    if (state->stage == STAGE_STREAM_ONLY || (state->stage == STAGE_INERT && !result)) {
         this_thread.in_driver = false;
         return result;
     }

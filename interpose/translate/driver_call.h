@@ -12,7 +12,7 @@ enum stage {
     STAGE_INCIDENTAL, /* of interest only if the driver refuses it */
     STAGE_LOOK_UP,
     STAGE_STREAM_ONLY,    /* no check needs an operation */
-    STAGE_QUERY,          /* of a live stream: it gets an operation only if it fails */
+    STAGE_INERT,          /* it only names a live stream, and gets an operation only if it fails */
     STAGE_LIKELY_ROUTINE, /* a launch that gets an operation only if it turns out to need one */
     STAGE_OPERATION,
 };

@@ -151,7 +151,7 @@ HOT_CODE enum prospect engine_launch_prospect(handle stream)
     return LIKELY(is_plain_stream(stream)) ? PROSPECT_ASK_AFTER : PROSPECT_TURN;
 }
 
-bool engine_admits_query(handle stream)
+bool engine_admits_inert(handle stream)
 {
     return !host_call_running && !engine_has_stopped() && is_plain_stream(stream);
 }

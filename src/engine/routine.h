@@ -1,6 +1,6 @@
-/* The engine's entry for routine launches (deferral.h), which most are, and for queries. They need
- * no operation, and so neither engine_before nor engine_after. It is not for a call that names an
- * event or is made under an intrusive option, nor for a launch that is ignored. */
+/* The engine's entry for routine launches (deferral.h), which most are, and for inert calls. They
+ * need no operation, and so neither engine_before nor engine_after. It is not for a call that names
+ * an event or is made under an intrusive option, nor for a launch that is ignored. */
 #pragma once
 
 #include "src/model/operation.h"
@@ -34,6 +34,6 @@ bool engine_admits_launch(struct routine_launch *call);
  * if it has failed, it needs engine_after. */
 bool engine_add_launch(struct routine_launch *call, bool was_admitted);
 
-/* Before an OP_OTHER is forwarded: whether it can give no finding. If not, it needs engine_before.
- * If it fails, it needs engine_after all the same. */
-bool engine_admits_query(handle stream);
+/* Before an OP_OTHER is forwarded: whether it is inert, as it can give no finding. If not, it needs
+ * engine_before. If it fails, it needs engine_after all the same. */
+bool engine_admits_inert(handle stream);
