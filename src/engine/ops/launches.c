@@ -57,7 +57,7 @@ static inline ALWAYS_INLINE bool touch_arguments(struct submission *submission, 
 {
     struct model *model = submission->turn->model;
     const struct party *party = &submission->party;
-    plausibility_weigh(model->arguments, count,
+    plausibility_weigh(&model->memory, model->arguments, count,
                        &(struct launcher){stamp_lane(submission->point.own),
                                           party->actor.site.thread, party->vendor});
     inference_learn(model->arguments, count, previous);

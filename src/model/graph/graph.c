@@ -49,7 +49,7 @@ static void keep_arguments(struct memory *memory, struct node *node, struct kern
     static struct argument arguments[MAX_SLOTS]; /* under the engine lock */
     size_t count;
     inference_run(memory, facts, &node->work.launch, true, arguments, &count);
-    plausibility_weigh(arguments, count,
+    plausibility_weigh(memory, arguments, count,
                        &(struct launcher){.vendor = stack_in_vendor_library(node->stack)});
     for (size_t i = 0; i < count; i++)
         keep_address(memory, node, arguments[i].address, arguments[i].use);

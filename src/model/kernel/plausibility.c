@@ -181,13 +181,28 @@ static bool may_be_padding(const struct argument *argument)
     return inside || slot->was_stale;
 }
 
+/* Padding may also keep the whole address of a buffer that its thread has freed. If another thread
+ * has been given that address since, nothing else shows the word to be stale. */
+static bool is_left_over(const struct memory *memory, const struct argument *argument,
+                         const struct launcher *launcher)
+{
+    const struct allocation *buffer = argument->allocation;
+    if (argument->slot->is_parameter || pool_caches(buffer->pool) || !launcher->thread ||
+        buffer->last_lane == launcher->lane || buffer->made.site.thread == launcher->thread ||
+        (buffer->is_freed && buffer->freed.site.thread == launcher->thread))
+        return false;
+    return argument->address == buffer->base &&
+           memory_was_freed_by(memory, buffer->base, launcher->thread);
+}
+
 /* Before 26.6 RMM's pools hide their blocks. What lies between the buffers may be anyone's. */
 static bool is_between_buffers(const struct argument *argument)
 {
     return argument->allocation->pool == POOL_RMM && argument->allocation->blocks;
 }
 
-void plausibility_weigh(struct argument *arguments, size_t count, const struct launcher *launcher)
+void plausibility_weigh(const struct memory *memory, struct argument *arguments, size_t count,
+                        const struct launcher *launcher)
 {
     for (struct argument *each = arguments, *end = each + count; each < end; each++) {
         if (each->slot->holder != IN_SMALL_PARAMETER)
@@ -195,7 +210,8 @@ void plausibility_weigh(struct argument *arguments, size_t count, const struct l
         else if (may_be_unset_size(each, arguments, end, launcher) ||
                  closes_range(arguments, each) || is_between_buffers(each) ||
                  (is_foreign_buffer(each, launcher->lane) &&
-                  (may_be_padding(each) || is_lone_end(arguments, each, launcher->lane))))
+                  (may_be_padding(each) || is_lone_end(arguments, each, launcher->lane))) ||
+                 is_left_over(memory, each, launcher))
             each->use.evidence = EVIDENCE_UNDECIDED;
     }
 }

@@ -7,10 +7,11 @@
 /* Who launches the kernel. */
 struct launcher {
     uint32_t lane;
-    int thread;
+    int thread;  /* 0 for a graph's node */
     bool vendor; /* one of NVIDIA's libraries */
 };
 
 /* Makes end pointers undecided, and vouches for the words of large structs that are probably real.
  */
-void plausibility_weigh(struct argument *arguments, size_t count, const struct launcher *launcher);
+void plausibility_weigh(const struct memory *memory, struct argument *arguments, size_t count,
+                        const struct launcher *launcher);

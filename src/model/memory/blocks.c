@@ -151,6 +151,8 @@ void blocks_free(struct memory *memory, struct allocation *block, const struct m
 {
     block->is_freed = true;
     block->freed = *free;
+    if (!pool_caches(block->pool))
+        memory_note_free(memory, block);
     list_append(&memory->freed_blocks, &block->link);
     if (limit_is_full(LIMIT_FREED_BLOCKS, memory->freed_blocks.count - 1))
         memory_forget(memory, CONTAINER(memory->freed_blocks.first, struct allocation, link));

@@ -198,10 +198,30 @@ void memory_reserve(struct memory *memory, uintptr_t address, size_t size)
         allocation->by_graph = allocation->touched = true;
 }
 
+static size_t past_free_bit(uintptr_t address, int thread)
+{
+    return map_key((uint64_t)thread, address) >> (64 - PAST_FREE_BITS);
+}
+
+bool memory_was_freed_by(const struct memory *memory, uintptr_t address, int thread)
+{
+    size_t bit = past_free_bit(address, thread);
+    return memory->past_frees[bit / 8] >> bit % 8 & 1;
+}
+
+/* It writes only a change, so that other threads can keep the cache line. */
+void memory_note_free(struct memory *memory, const struct allocation *allocation)
+{
+    size_t bit = past_free_bit(allocation->base, allocation->freed.site.thread);
+    if (!memory_was_freed_by(memory, allocation->base, allocation->freed.site.thread))
+        memory->past_frees[bit / 8] |= (uint8_t)(1U << bit % 8);
+}
+
 void memory_begin_free(struct memory *memory, struct allocation *allocation, struct milestone free)
 {
     allocation->is_freed = true;
     allocation->freed = free;
+    memory_note_free(memory, allocation);
     mark_device_areas(memory, allocation, false);
     list_append(&memory->freed, &allocation->link);
     if (memory->freed.count > limits[LIMIT_FREED]) {

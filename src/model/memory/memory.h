@@ -81,7 +81,8 @@ enum {
     MEMORY_CACHE_BITS = 10,
     KEEPER_CACHE_BITS = 15,
     PINNED_AREAS = 4096,
-    DEVICE_AREAS = 1 << 16
+    DEVICE_AREAS = 1 << 16,
+    PAST_FREE_BITS = 16,
 };
 
 /* See past_owners.h. The lists are by age, and all that are rebuilt are older than the rest. */
@@ -109,6 +110,7 @@ struct memory {
     bool pinned_areas[PINNED_AREAS]; /* set for each in which pinned memory has ever lain */
     /* The area_tag of each that a live device allocation fills. */
     uint16_t device_areas[DEVICE_AREAS];
+    uint8_t past_frees[(1 << PAST_FREE_BITS) / 8];      /* see memory_was_freed_by */
     struct allocation *cache[1 << MEMORY_CACHE_BITS];   /* memory_find's */
     struct allocation *keepers[1 << KEEPER_CACHE_BITS]; /* memory_keeper's */
 };
@@ -229,6 +231,11 @@ static inline bool memory_is_surely_device(const struct memory *memory, uintptr_
 
 /* The same for all those bytes, of which there must be some. */
 bool memory_is_all_device(const struct memory *memory, uintptr_t address, size_t size);
+
+/* Whether that thread has freed some allocation that started at `address`. It may err towards yes,
+ * the more so the longer the program has run. A caching pool's blocks are left out. */
+bool memory_was_freed_by(const struct memory *memory, uintptr_t address, int thread);
+void memory_note_free(struct memory *memory, const struct allocation *allocation);
 
 /* An allocation that counts as indexed, for the caller to insert. NULL if memory runs out. */
 struct allocation *memory_new(struct memory *memory, uintptr_t address, size_t size,

@@ -553,6 +553,35 @@ static void padding_holds_part_of_a_pointer(bool bug)
     launch(&functor, bug ? gone : gone + 1, 0, stream);
 }
 
+/* The other thread writes its buffer. The word for it is real only if this thread never had one
+ * there, and is else undecided. */
+TEST padding_holds_an_address_that_another_thread_has_now(bool in_pool, bool had_it)
+{
+    handle own = new_stream(), other = new_stream();
+    uintptr_t address = in_pool ? segment() : device_address(SIZE);
+    for (caller.thread = had_it ? 1 : 2; caller.thread <= 2; caller.thread++) {
+        if (in_pool)
+            buffer(address, caller.thread == 1 ? own : other);
+        else
+            allocate(address, SIZE, MEMORY_DEVICE, ALLOCATOR_PLAIN, 0);
+        if (caller.thread == 2)
+            launch(&writer, address, 0, other);
+        else if (in_pool)
+            destroy(address, own);
+        else
+            release(address, ALLOCATOR_PLAIN, 0);
+        sync_stream(own);
+    }
+    caller.thread = 1;
+    launch_struct(struct_kernel(8), 3, address, 0, own);
+    engine_finish();
+    ASSERT_CONTAINS(verdicts(), "warning");
+    ASSERT_EQ_FMT(had_it,
+                  occurrences(verdicts(), "warning") == occurrences(verdicts(), "shared-arguments"),
+                  "%d");
+    PASS();
+}
+
 static void scratch_ends_in_a_freed_block(bool bug)
 {
     handle stream = new_stream();
@@ -615,6 +644,13 @@ static void whole_pool_is_cleared_under_a_block(bool bug)
     uintptr_t pool = segment();
     clear(buffer(pool + SIZE, a), a);
     transfer(copy_of(pool, 0, SEGMENT), bug ? b : a, 0);
+}
+
+SUITE(left_over_words)
+{
+    SET_SETUP(fake_start, NULL);
+    for (int variant = 0; variant < 4; variant++)
+        RUN_TESTp(padding_holds_an_address_that_another_thread_has_now, variant & 1, variant & 2);
 }
 
 SUITE(pools)
@@ -682,5 +718,6 @@ int main(int argc, char **argv)
 {
     GREATEST_MAIN_BEGIN();
     RUN_SUITE(pools);
+    RUN_SUITE(left_over_words);
     GREATEST_MAIN_END();
 }
