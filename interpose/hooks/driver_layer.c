@@ -162,20 +162,11 @@ static inline ALWAYS_INLINE bool passes_for_routine(struct driver_call *state)
     return engine_admits_launch(&state->routine);
 }
 
-/* RMM asks for its stream's id at each allocation and free. After record_stream, PyTorch polls an
- * event at each allocation. */
-static inline enum stage stage_of_other_call(const struct driver_call *state)
+/* Such as cuStreamGetId, which RMM calls at each allocation and free. */
+static inline bool is_inert(const struct driver_call *state)
 {
-    const struct translator *translator = state->call.row->translator;
-    if (UNLIKELY(!checker.needs_operations))
-        return translator->always ? STAGE_OPERATION : STAGE_STREAM_ONLY;
-    if (UNLIKELY(checker.intrusive))
-        return STAGE_OPERATION;
-    if (translator == &as_other && engine_admits_inert(state->stream))
-        return STAGE_INERT;
-    if (translator == &as_event_query && engine_admits_poll(ARG(&state->call, event)))
-        return STAGE_POLL;
-    return STAGE_OPERATION;
+    return state->call.row->translator == &as_other && !checker.intrusive &&
+           checker.needs_operations && engine_admits_inert(state->stream);
 }
 
 static inline ALWAYS_INLINE void begin_started(struct driver_call *state, enum row_id id,
@@ -191,8 +182,12 @@ static inline ALWAYS_INLINE void begin_started(struct driver_call *state, enum r
     this_thread.in_driver = true;
     if ((traits & KERNEL) && LIKELY(passes_for_routine(state)))
         state->stage = STAGE_LIKELY_ROUTINE;
-    else if ((state->stage = stage_of_other_call(state)) == STAGE_OPERATION)
+    else if (!(traits & WORKS) && is_inert(state))
+        state->stage = STAGE_INERT;
+    else if (LIKELY(checker.needs_operations) || state->call.row->translator->always)
         begin_operation(state);
+    else
+        state->stage = STAGE_STREAM_ONLY;
 }
 
 static NEVER_INLINE void begin_checked(struct driver_call *state)
@@ -232,8 +227,6 @@ static NEVER_INLINE void end_checked(struct driver_call *state, int result)
         begin_checked(state);
     if (UNLIKELY(state->stage == STAGE_LIKELY_ROUTINE || state->stage == STAGE_INERT))
         fill_in_operation(state);
-    else if (UNLIKELY(state->stage == STAGE_POLL))
-        begin_operation(state);
     if (LIKELY(state->stage == STAGE_OPERATION))
         end_operation(state, result);
     this_thread.in_driver = false;
@@ -252,8 +245,7 @@ static NEVER_INLINE int end_slowly(struct driver_call *state, int result)
 
 int driver_end_fully(struct driver_call *state, int result)
 {
-    if (state->stage == STAGE_STREAM_ONLY || (state->stage == STAGE_INERT && !result) ||
-        (state->stage == STAGE_POLL && result == CUDA_ERROR_NOT_READY)) {
+    if (state->stage == STAGE_STREAM_ONLY || (state->stage == STAGE_INERT && !result)) {
         this_thread.in_driver = false;
         return result;
     }

@@ -13,7 +13,6 @@ enum stage {
     STAGE_LOOK_UP,
     STAGE_STREAM_ONLY,    /* no check needs an operation */
     STAGE_INERT,          /* it only names a live stream, and gets an operation only if it fails */
-    STAGE_POLL,           /* of a live event: it gets no operation if that is not ready */
     STAGE_LIKELY_ROUTINE, /* a launch that gets an operation only if it turns out to need one */
     STAGE_OPERATION,
 };
@@ -24,7 +23,7 @@ struct driver_call {
     void *target;
     struct frame_state caller_frame; /* only of a launch, whose backtrace starts there */
 
-    /* From here on, only for STAGE_STREAM_ONLY and those behind it. */
+    /* From here on, only for the last four stages. */
     handle stream; /* as it is meant, or 0 if the call has none */
     bool succeeded;
     bool is_described; /* `routine` is filled in */

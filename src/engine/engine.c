@@ -57,11 +57,11 @@ static const struct handler *const handlers[OP_TYPE_COUNT] = {
     [OP_USER_OBJECT_DESTROY] = &user_object_destroy_handler,
 };
 
-/* The stream and the event that this thread last found alive. While none has been destroyed since,
- * a launch on the one or a poll of the other needs no turn before it is forwarded. */
+/* The stream that this thread last found alive. While no stream has been destroyed since, a launch
+ * on it needs no turn before it is forwarded. */
 static PER_THREAD struct {
-    handle stream, event;
-    uint64_t destroyed_streams, destroyed_events;
+    handle stream;
+    uint64_t destroyed_streams;
 } last_alive;
 
 /* The model is large, but only the pages that are used take memory. */
@@ -85,7 +85,6 @@ static void start_model(void)
     engine.defers_launches = engine.checks_memory && !engine.options->shake &&
                              !engine.options->blame && (!engine_records() || engine_learns());
     engine.destroyed_streams++;
-    engine.destroyed_events++;
     limits_reached = 0;
     size_t count;
     free(undecided_take(&count));
@@ -157,12 +156,6 @@ bool engine_admits_inert(handle stream)
     return !host_call_running && !engine_has_stopped() && is_plain_stream(stream);
 }
 
-bool engine_admits_poll(handle event)
-{
-    return engine_admits_inert(0) && event == last_alive.event &&
-           engine.destroyed_events == last_alive.destroyed_events;
-}
-
 /* Returns whether the stream is alive. */
 static bool check_handles(struct turn *turn)
 {
@@ -171,10 +164,8 @@ static bool check_handles(struct turn *turn)
     struct actor actor = turn_actor(turn, NULL);
     bool alive = op->stream <= STREAM_PER_THREAD ||
                  !invalid_handle_check(model, &turn->outbox, &actor, HANDLE_STREAM, op->stream);
-    if (op->event && !invalid_handle_check(model, &turn->outbox, &actor, HANDLE_EVENT, op->event)) {
-        last_alive.event = op->event;
-        last_alive.destroyed_events = engine.destroyed_events;
-    }
+    if (op->event)
+        invalid_handle_check(model, &turn->outbox, &actor, HANDLE_EVENT, op->event);
     if (UNLIKELY(op->second_event))
         invalid_handle_check(model, &turn->outbox, &actor, HANDLE_EVENT, op->second_event);
     if (UNLIKELY(turn_is_ignored(turn)))

@@ -1,6 +1,6 @@
-/* The engine's entry for routine launches (deferral.h), which most are, and for inert calls and
- * polls. They need no operation, and so neither engine_before nor engine_after. It is not for a
- * call under an intrusive option, nor for a launch that is ignored or records an event. */
+/* The engine's entry for routine launches (deferral.h), which most are, and for inert calls. They
+ * need no operation, and so neither engine_before nor engine_after. It is not for a call that names
+ * an event or is made under an intrusive option, nor for a launch that is ignored. */
 #pragma once
 
 #include "src/model/operation.h"
@@ -37,8 +37,3 @@ bool engine_add_launch(struct routine_launch *call, bool was_admitted);
 /* Before an OP_OTHER is forwarded: whether it is inert, as it can give no finding. If not, it needs
  * engine_before. If it fails, it needs engine_after all the same. */
 bool engine_admits_inert(handle stream);
-
-/* Before an OP_EVENT_QUERY is forwarded: whether it needs nothing if the event is not ready. With
- * any other result it needs engine_before, late as that is, and engine_after. A record that another
- * thread has made meanwhile then counts, and it might as well have come first. */
-bool engine_admits_poll(handle event);

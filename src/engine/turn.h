@@ -22,7 +22,6 @@ struct engine {
     _Atomic bool kernels_signal;  /* a kernel was given writable pinned memory; or recording */
     _Atomic bool defers_launches; /* see deferral.h */
     _Atomic uint64_t destroyed_streams; /* changes whenever a stream's handle may have died */
-    _Atomic uint64_t destroyed_events;  /* the same for an event's */
 };
 
 extern struct engine engine;

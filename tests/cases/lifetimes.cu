@@ -375,20 +375,6 @@ SCENARIO(query_of_a_destroyed_event)
     last_act([] { CALL(cudaEventQuery(event)); });
 }
 
-// what: A thread goes on polling an event that another has destroyed.
-// kind: invalid-handle
-// severity: error
-// alone: the bug ends the process
-SCENARIO(poll_of_a_destroyed_event)
-{
-    CHECK(cudaEventRecord(event, a));
-    while (cudaEventQuery(event) == cudaErrorNotReady)
-        continue;
-    if (bug)
-        on_thread([] { CHECK(cudaEventDestroy(event)); });
-    last_act([] { CALL(cudaEventQuery(event)); });
-}
-
 // what: A stream is used after its context's destruction.
 // kind: invalid-handle
 // severity: error

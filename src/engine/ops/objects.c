@@ -54,8 +54,6 @@ static void before_destroy(struct turn *turn)
     turn->carried->serial = entry->serial;
     if (entry->type == HANDLE_STREAM)
         engine.destroyed_streams++;
-    else
-        engine.destroyed_events++;
 }
 
 /* NULL if the handle has a new owner already. */
@@ -111,7 +109,6 @@ static void context_destroyed(struct turn *turn)
     if (!context || context->parent)
         return; /* a green context's streams and memory outlive it */
     engine.destroyed_streams++;
-    engine.destroyed_events++;
     capturing_abandon(turn, 0);
     handles_bury_context(&model->handles, &model->order, id, turn->carried->serial, turn->op->site);
     struct point all = order_context_point(&model->order, context);
