@@ -4,10 +4,8 @@
 #include "src/stack/capture/trace.h"
 #include "src/stack/capture/visits.h"
 #include "tests/support/test.h"
-#include "tests/unit/looper.h"
 
 #include <alloca.h>
-#include <dlfcn.h>
 #include <execinfo.h>
 #include <pthread.h>
 #include <signal.h>
@@ -196,35 +194,6 @@ TEST a_signal_frame_is_left_to_the_unwinder(void)
     PASS();
 }
 
-enum { SHORT_LOOP = 4000, LONG_LOOP = 20000, NEXT_LOOP = 1000 };
-
-/* How many backtraces of a second loop pass for those of the first. */
-static size_t count_mistaken(const char *library, stack_id (*capture)(void), size_t at_first)
-{
-    static stack_id ids[LONG_LOOP + NEXT_LOOP];
-    struct loop loop = {capture, at_first, at_first + NEXT_LOOP, ids};
-    memset(visits, 0, sizeof visits);
-    pthread_t thread;
-    void *loaded = dlopen(built(format("looper/%s", library)), RTLD_NOW);
-    pthread_create(&thread, NULL, dlsym(loaded, "run_loop"), &loop);
-    pthread_join(thread, NULL);
-    size_t mistaken = 0;
-    for (size_t i = at_first; i < loop.count; i++)
-        mistaken += ids[i] == ids[0];
-    return mistaken;
-}
-
-TEST only_pytorchs_frames_in_a_long_loop_are_assumed(void)
-{
-    ASSERT_EQ(0, count_mistaken("extension.so", stack_capture_briefly, LONG_LOOP));
-    ASSERT_EQ(0, count_mistaken("libtorch_cpu.so", stack_capture, LONG_LOOP));
-    ASSERT_EQ(0, count_mistaken("libtorch_cpu.so", stack_capture_briefly, SHORT_LOOP));
-    size_t until_a_spot_check = count_mistaken("libtorch_cpu.so", stack_capture_briefly, LONG_LOOP);
-    ASSERT_GT(until_a_spot_check, 0);
-    ASSERT_LT(until_a_spot_check, 100);
-    PASS();
-}
-
 TEST an_address_has_its_module(void)
 {
     int local;
@@ -265,7 +234,6 @@ int main(int argc, char **argv)
     RUN_TEST(paths_that_differ_only_far_out_are_told_apart);
     RUN_TEST(a_very_deep_stack_keeps_its_innermost_frames);
     RUN_TEST(a_signal_frame_is_left_to_the_unwinder);
-    RUN_TEST(only_pytorchs_frames_in_a_long_loop_are_assumed);
     RUN_TEST(an_address_has_its_module);
     RUN_TEST(a_full_table_keeps_old_paths_and_room_for_findings);
     GREATEST_MAIN_END();

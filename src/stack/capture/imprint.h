@@ -18,9 +18,9 @@ struct imprint {
     uint32_t span;     /* the values up to this far above `base` are frame pointers */
     /* 1 + its distance from the stack pointer, or 0 if nothing depends on it. */
     uint32_t frame_pointer;
-    uintptr_t root; /* this and the next three are the caller's */
+    uintptr_t root; /* this and the next two are the caller's */
     uint32_t path;
-    bool in_python, is_pytorchs;
+    bool in_python;
     uint16_t count;
     uint64_t marks[];
 };

@@ -49,9 +49,8 @@ struct node {
     stack_id id;
     uint8_t shared, count, python_count;
     bool in_vendor_library;
-    bool is_pytorchs; /* its native frames are PyTorch's, and those of what PyTorch stands on */
-    bool in_python;   /* Python lines follow; in a Python node, because it has none of the user's */
-    uintptr_t from;   /* the step that it branches off after; at the root, the generation */
+    bool in_python; /* Python lines follow; in a Python node, because it has none of the user's */
+    uintptr_t from; /* the step that it branches off after; at the root, the generation */
     struct step steps[];
 };
 
@@ -60,7 +59,7 @@ struct path {
     struct step steps[STACK_DEPTH + 1];
     uint16_t objects[STACK_DEPTH + 1];
     size_t count;
-    bool in_vendor_library, in_python, is_pytorchs;
+    bool in_vendor_library, in_python;
 };
 
 static struct shared_map branches;
@@ -118,19 +117,12 @@ static struct departure look_up(uintptr_t root, const uintptr_t *addresses)
     return at;
 }
 
-/* CUDA, NVIDIA's libraries, the interpreter, the system's libraries, and the checker itself. */
-static bool is_platform(const struct object *object)
-{
-    return object->module.role != MODULE_USER || object == python_interpreter() ||
-           is_system_library(object->module.name);
-}
-
 /* Finds each frame's rule, and keeps it only if it leads to where the unwinder went. */
 static void describe(struct path *path, const uintptr_t *addresses, struct frame_state state,
                      uintptr_t root)
 {
     *path = (struct path){0};
-    bool followed = true, ended = false, has_pytorch = false, has_other = false;
+    bool followed = true, ended = false;
     for (size_t i = 0; addresses[i] && !ended; i++, path->count++) {
         struct object *object = object_at(addresses[i] - 1);
         struct frame_rule rule = frame_rule_at(object, addresses[i]);
@@ -141,19 +133,13 @@ static void describe(struct path *path, const uintptr_t *addresses, struct frame
         if (!followed)
             rule = (struct frame_rule){.base = ended ? BASE_OUTERMOST : BASE_UNKNOWN};
         path->steps[i] = (struct step){addresses[i], rule};
-        has_other |= !object;
         if (!object)
             continue;
         object->in_a_backtrace = true;
         path->objects[i] = object->number;
         path->in_vendor_library |= object->module.role == MODULE_VENDOR;
         path->in_python = path->in_python || python_recognise(object);
-        if (is_pytorch_library(object->module.name))
-            has_pytorch = true;
-        else
-            has_other |= !is_platform(object);
     }
-    path->is_pytorchs = has_pytorch && !has_other;
     path->count++;
 }
 
@@ -182,7 +168,6 @@ static const struct node *add_path(const struct path *path, struct departure at)
                           .shared = (uint8_t)at.depth,
                           .count = (uint8_t)count,
                           .in_vendor_library = path->in_vendor_library,
-                          .is_pytorchs = path->is_pytorchs,
                           .in_python = path->in_python,
                           .from = at.from};
     memcpy(node->steps, path->steps + at.depth, count * sizeof(struct step));
@@ -361,7 +346,6 @@ static void take_imprint(struct node *node, struct frame_state state, uintptr_t 
     imprint->root = root;
     imprint->path = node->id;
     imprint->in_python = node->in_python;
-    imprint->is_pytorchs = node->is_pytorchs;
     node->imprint = imprint;
 }
 

@@ -1,19 +1,12 @@
 /* The path that came next last time is tried before the table of all paths. Either way every frame
- * is checked on every call, but for PyTorch's own frames in a long loop: see may_assume. */
+ * is checked on every call, so a backtrace is never wrong. */
 #include "src/stack/capture/stack.h"
 
 #include "src/stack/capture/paths.h"
 #include "src/stack/capture/python.h"
 #include "src/stack/capture/trace.h"
 #include "src/stack/capture/visits.h"
-#include "src/support/hash.h"
 #include "src/support/map.h"
-
-enum purpose {
-    FOR_ROUTINE, /* a launch or a caching pool's news, of which a training step makes thousands */
-    FOR_OTHER_CALL,
-    FOR_FINDING,
-};
 
 static PER_THREAD uint64_t last_three_ids;
 
@@ -52,48 +45,18 @@ static inline stack_id under_python(struct visit *visit, stack_id path, uint64_t
                                                         : find_answer(visit, path, position, tag);
 }
 
-/* Checking PyTorch's dozens of frames pushes as many of the program's cache lines out. A visit is
- * particular to the Python lines, the kernel, the stack's depth and the last three backtraces. So
- * one that has only ever had one path, with no frame of the user's, is taken to have it again. A
- * thread checks all its first backtraces, so that a loop can show which visits are fickle, and
- * afterwards a random few. */
-static inline bool may_assume(const struct visit *visit)
-{
-    enum { ALL_CHECKED = 8192, SPOT_CHECK_BITS = 5 };
-    static PER_THREAD uint64_t taken;
-    return ++taken > ALL_CHECKED && VISIT_READ(visit->confirmations) == SETTLED &&
-           hash_word(0, taken) >> (64 - SPOT_CHECK_BITS);
-}
-
-static inline ALWAYS_INLINE bool guess_holds(struct visit *visit, const struct imprint *guess,
-                                             struct frame_state state, enum purpose purpose)
-{
-    if (LIKELY(!guess->is_pytorchs))
-        return imprint_matches(guess, state);
-    if (purpose == FOR_ROUTINE && may_assume(visit) && LIKELY(guess->address == state.address))
-        return true;
-    bool holds = imprint_matches(guess, state);
-    uint8_t confirmations = VISIT_READ(visit->confirmations);
-    if (holds && confirmations < SETTLED)
-        atomic_store_explicit(&visit->confirmations, confirmations + 1, memory_order_relaxed);
-    return holds;
-}
-
 static inline ALWAYS_INLINE stack_id capture_from(struct frame_state state, uint64_t position,
-                                                  const void *companion, enum purpose purpose)
+                                                  const void *companion, bool for_finding)
 {
     uintptr_t root = atomic_load_explicit(&objects_generation, memory_order_relaxed) |
                      (position ? BELOW_PYTHON : 0);
     struct visit *visit = visit_at(state.stack_pointer, position, companion);
     const struct imprint *guess = atomic_load_explicit(&visit->imprint, memory_order_acquire);
     struct found_path path;
-    if (LIKELY(guess && guess->root == root && guess_holds(visit, guess, state, purpose))) {
+    if (LIKELY(guess && guess->root == root && imprint_matches(guess, state))) {
         path = (struct found_path){guess->path, guess->in_python, guess};
     } else {
-        if (guess)
-            atomic_store_explicit(&visit->confirmations, guess->root == root ? FICKLE : 0,
-                                  memory_order_relaxed);
-        path = path_find(state, root, purpose == FOR_FINDING);
+        path = path_find(state, root, for_finding);
         atomic_store_explicit(&visit->imprint, path.imprint, memory_order_release);
     }
     /* The interpreter is first recognised when a path runs through it. */
@@ -104,17 +67,17 @@ static inline ALWAYS_INLINE stack_id capture_from(struct frame_state state, uint
 
 NEVER_INLINE stack_id stack_capture(void)
 {
-    return capture_from(frame_of_caller(), python_position(0), NULL, FOR_OTHER_CALL);
+    return capture_from(frame_of_caller(), python_position(0), NULL, false);
 }
 
 HOT_CODE stack_id stack_capture_from(const struct frame_state *frame, const void *companion)
 {
-    return capture_from(*frame, python_position(0), companion, FOR_ROUTINE);
+    return capture_from(*frame, python_position(0), companion, false);
 }
 
 NEVER_INLINE stack_id stack_capture_for_finding(void)
 {
-    return capture_from(frame_of_caller(), python_position(0), NULL, FOR_FINDING);
+    return capture_from(frame_of_caller(), python_position(0), NULL, true);
 }
 
 HOT_CODE NEVER_INLINE stack_id stack_capture_briefly(void)
@@ -123,7 +86,7 @@ HOT_CODE NEVER_INLINE stack_id stack_capture_briefly(void)
     stack_id path = position ? path_with_no_frames() : 0;
     return path ? remembered(under_python(
                       visit_at((uintptr_t)__builtin_dwarf_cfa(), position, NULL), path, position))
-                : capture_from(frame_of_caller(), position, NULL, FOR_ROUTINE);
+                : capture_from(frame_of_caller(), position, NULL, false);
 }
 
 /* Every address in a path is taken for a return address, and looked up one byte before it. */
@@ -132,5 +95,5 @@ stack_id stack_capture_interrupted(uintptr_t instruction, uintptr_t stack_pointe
 {
     struct frame_state state = {
         .address = instruction + 1, .stack_pointer = stack_pointer, .frame_pointer = frame_pointer};
-    return capture_from(state, python_position(0), NULL, FOR_FINDING);
+    return capture_from(state, python_position(0), NULL, true);
 }

@@ -11,15 +11,14 @@ stack_id stack_capture(void);
 
 /* The same from one of the thread's frames on, so that the id does not depend on the way from there
  * to here. `companion` is lasting memory that comes with the call, as a kernel does with a launch.
- * When the call is about to recur, the start of that memory is fetched ahead of it. In a long loop,
- * native frames that are all PyTorch's are mostly taken to be the same as last time. */
+ * When the call is about to recur, the start of that memory is fetched ahead of it. */
 struct frame_state;
 stack_id stack_capture_from(const struct frame_state *frame, const void *companion);
 
-/* The same from the caller on, but only its Python lines if it has any, which is quicker. */
+/* The same, but only its Python lines if it has any, which is quicker. */
 stack_id stack_capture_briefly(void);
 
-/* stack_capture in the handler of a fault, from the instruction that faulted on. */
+/* The same in the handler of a fault, from the instruction that faulted on. */
 stack_id stack_capture_interrupted(uintptr_t instruction, uintptr_t stack_pointer,
                                    uintptr_t frame_pointer);
 

@@ -2,8 +2,8 @@
  * caches. A visit remembers what one backtrace turned out to be, and which visit came next. So each
  * call is given a guess, and fetches what the next will read while the program runs on.
  *
- * Threads share visits with no lock, and the oldest is reused without notice. So what is in one
- * must be checked before it is believed, but for the path of a settled visit: see stack.c. */
+ * Threads share visits with no lock, and the oldest is reused without notice. Nothing in one may be
+ * believed before it has been checked. */
 #pragma once
 
 #include "src/stack/capture/imprint.h"
@@ -12,17 +12,13 @@
 
 struct visit {
     _Alignas(32) _Atomic uint32_t key;
-    _Atomic uint16_t next;
-    _Atomic uint8_t confirmations; /* of a path through PyTorch alone, up to SETTLED; or FICKLE */
+    _Atomic uint32_t next;
     const struct imprint *_Atomic imprint;
     _Atomic uint64_t answer;       /* the id with its Python lines, under a tag that says which */
     const void *_Atomic companion; /* see stack_capture_from */
 };
 
 enum { VISIT_COUNT = 1 << 15 };
-
-/* A fickle visit has had two paths, and never settles. */
-enum { SETTLED = 8, FICKLE };
 
 extern struct visit visits[VISIT_COUNT];
 extern PER_THREAD struct visit *last_visit; /* never NULL */
@@ -45,9 +41,7 @@ static inline struct visit *visit_enter(uint32_t key, const void *companion)
         return visit;
     const void *imprint = VISIT_READ(next->imprint), *its_companion = VISIT_READ(next->companion);
     __builtin_prefetch(&visits[VISIT_READ(next->next)]);
-    if (VISIT_READ(next->confirmations) == SETTLED)
-        prefetch_lines(imprint, 1);
-    else if (imprint)
+    if (imprint)
         prefetch_lines(imprint, IMPRINT_LINES);
     if (its_companion)
         prefetch_lines(its_companion, COMPANION_LINES);

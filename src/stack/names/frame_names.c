@@ -15,10 +15,6 @@ static const char *const system_libraries[] = {
     "libtsan", "libgomp",   "libomp",     "libpython3", "libjvm.so",
 };
 
-static const char *const pytorch_libraries[] = {
-    "libc10.so", "libc10_cuda.so", "libtorch_cpu.so", "libtorch_cuda.so", "libtorch_python.so",
-};
-
 static const char *const toolkit_functions[] = {
     "thrust::", "cub::", "cuda::std::", "cuda::__", "std::", "__gnu_cxx::",
 };
@@ -45,11 +41,6 @@ static const char *const wrapper_headers[] = {
 bool is_system_library(const char *name)
 {
     return STARTS_WITH_ANY(name, system_libraries);
-}
-
-bool is_pytorch_library(const char *name)
-{
-    return STARTS_WITH_ANY(name, pytorch_libraries);
 }
 
 bool is_runtime_entry(const char *symbol)

@@ -6,9 +6,6 @@
 /* The C and C++ libraries and the like, by file name. */
 bool is_system_library(const char *name);
 
-/* PyTorch's own libraries, by file name. Its extensions are not among them. */
-bool is_pytorch_library(const char *name);
-
 /* Symbols of a statically linked runtime: "cudaMemcpyAsync_ptsz", and the functions below it. */
 bool is_runtime_entry(const char *symbol);
 bool is_runtime_internal(const char *symbol);
