@@ -126,10 +126,11 @@ static void copy_3d_peer(struct driver_call *state)
 
 struct transfer *translate_transfers(struct driver_call *state, size_t count)
 {
-    /* libcudf makes nearly every copy as a batch of one. */
-    state->transfer = (struct transfer){0};
-    struct transfer *transfers =
-        count == 1 ? &state->transfer : translate_allocate(state, count, sizeof *transfers);
+    struct transfer *transfers = &state->transfer;
+    if (count == 1) /* libcudf makes nearly every copy as a batch of one */
+        *transfers = (struct transfer){0};
+    else
+        transfers = translate_allocate(state, count, sizeof *transfers);
     state->op.transfers = transfers;
     state->op.transfer_count = transfers ? count : 0;
     return transfers;

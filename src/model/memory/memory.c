@@ -213,8 +213,9 @@ bool memory_was_freed_by(const struct memory *memory, uintptr_t address, int thr
 void memory_note_free(struct memory *memory, const struct allocation *allocation)
 {
     size_t bit = past_free_bit(allocation->base, allocation->freed.site.thread);
-    if (!memory_was_freed_by(memory, allocation->base, allocation->freed.site.thread))
-        memory->past_frees[bit / 8] |= (uint8_t)(1U << bit % 8);
+    uint8_t *byte = &memory->past_frees[bit / 8], mask = (uint8_t)(1U << bit % 8);
+    if (!(*byte & mask))
+        *byte |= mask;
 }
 
 void memory_begin_free(struct memory *memory, struct allocation *allocation, struct milestone free)

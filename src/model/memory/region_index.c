@@ -10,22 +10,17 @@ struct tile {
     struct columns by_row, by_slice; /* cover the tile's subtree, at each of its two pitches */
 };
 
-static struct indexed_region *entry_of(const struct interval *range)
-{
-    return CONTAINER(range, struct indexed_region, range);
-}
-
 static void cover_child(struct tile *tile, const struct interval *child)
 {
     if (!child)
         return;
-    tile->by_row = columns_join(tile->by_row, entry_of(child)->tile->by_row);
-    tile->by_slice = columns_join(tile->by_slice, entry_of(child)->tile->by_slice);
+    tile->by_row = columns_join(tile->by_row, indexed_region_of(child)->tile->by_row);
+    tile->by_slice = columns_join(tile->by_slice, indexed_region_of(child)->tile->by_slice);
 }
 
 static void summarize(struct interval *node)
 {
-    struct tile *tile = entry_of(node)->tile;
+    struct tile *tile = indexed_region_of(node)->tile;
     tile->by_row = region_columns(&tile->region, tile->region.row_pitch);
     tile->by_slice = region_columns(&tile->region, tile->region.slice_pitch);
     cover_child(tile, node->left);
@@ -65,7 +60,7 @@ struct indexed_region *region_index_any(const struct region_index *index)
     struct interval *first = index->linear ? index->linear : index->tiles;
     while (first && first->left)
         first = first->left;
-    return entry_of(first);
+    return indexed_region_of(first);
 }
 
 static struct interval *next_linear(struct interval *root, const struct interval *after,
@@ -88,7 +83,7 @@ static struct interval *next_tile(struct interval *root, const struct interval *
                                   const struct region *region)
 {
     for (; root && root->reach > region->address; root = root->right) {
-        const struct tile *tile = entry_of(root)->tile;
+        const struct tile *tile = indexed_region_of(root)->tile;
         if (columns_exclude(tile->by_row, region) || columns_exclude(tile->by_slice, region))
             return NULL;
         if (after && !interval_sorts_before(after, root))
@@ -113,7 +108,7 @@ struct indexed_region *region_search_next(struct region_search *search)
     }
     if (search->in_tiles)
         search->last = next_tile(search->index->tiles, search->last, search->region);
-    return entry_of(search->last);
+    return indexed_region_of(search->last);
 }
 
 struct region indexed_region_bytes(const struct indexed_region *entry)

@@ -13,6 +13,11 @@ struct indexed_region {
     struct tile *tile;     /* NULL if the region is all of its span */
 };
 
+static inline struct indexed_region *indexed_region_of(const struct interval *range)
+{
+    return CONTAINER(range, struct indexed_region, range);
+}
+
 /* {0} is empty. */
 struct region_index {
     struct interval *linear, *tiles;
@@ -28,7 +33,7 @@ static inline struct indexed_region *region_index_find(const struct region_index
                                                        const struct region *region, uint64_t key)
 {
     struct interval *root = region_is_linear(region) ? index->linear : index->tiles;
-    return CONTAINER(interval_find(root, region->address, key), struct indexed_region, range);
+    return indexed_region_of(interval_find(root, region->address, key));
 }
 
 static inline bool region_index_is_empty(const struct region_index *index)
